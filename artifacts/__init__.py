@@ -1,0 +1,1 @@
+"""The trained bundle that ships with the package."""

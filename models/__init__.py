@@ -1,0 +1,1 @@
+"""Inference: terms to vectors, the networks, the bundle format and the engine."""

@@ -1,0 +1,29 @@
+"""Every error that lexsem raises on purpose, each under a stable code."""
+
+
+class LexSemError(Exception):
+    """A failure whose message is meant for the user."""
+
+    code = "error"
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+
+
+class InputError(LexSemError, ValueError):
+    """A term, an option or a setting that cannot be used."""
+
+    code = "invalid_input"
+
+
+class BundleError(LexSemError):
+    """A bundle that cannot be read or written."""
+
+    code = "invalid_bundle"
+
+
+class DataError(LexSemError):
+    """A data file that is missing or is not what it should be."""
+
+    code = "invalid_data"

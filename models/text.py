@@ -1,0 +1,48 @@
+"""How text becomes a dictionary key: normalisation and the regular inflections, for every caller."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from enum import IntEnum
+
+ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)", re.IGNORECASE)
+SEPARATORS = re.compile(r"[\s_\-\u2010-\u2015]+")
+LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
+ENDINGS = {
+    "n": [("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("ies", "y"),
+          ("oes", "o"), ("men", "man"), ("ves", "f"), ("ves", "fe")],
+    "v": [("s", ""), ("ies", "y"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", "")],
+}  # fmt: skip
+
+
+class Case(IntEnum):
+    LOWER = 0
+    MIXED = 1
+    UPPER = 2
+
+    @classmethod
+    def of(cls, text: str) -> "Case":
+        return cls.UPPER if text.isupper() else cls.LOWER if text == text.lower() else cls.MIXED
+
+
+def normalise(text: str) -> str:
+    """Fold width, accents, invisible characters and separators. Case stays: it is evidence about the sense."""
+    if text.isascii():
+        if text.isalnum():
+            return text
+    else:
+        visible = "".join(c for c in unicodedata.normalize("NFKD", text) if unicodedata.category(c) != "Cf")
+        text = unicodedata.normalize("NFC", LATIN_ACCENTS.sub("", visible)).replace("\u2019", "'")
+    return SEPARATORS.sub(" ", text).strip()
+
+
+def key(text: str) -> str:
+    return normalise(text).lower()
+
+
+def stems(form: str, pos: str = "n") -> Iterator[str]:
+    """What `form` would be a regular inflection of. Only a dictionary can tell which of these are words."""
+    if not form.endswith("ss"):
+        for ending, base in ENDINGS[pos]:
+            if form.endswith(ending) and len(form) - len(ending) + len(base) > 1:
+                yield form[: -len(ending)] + base

@@ -1,0 +1,1 @@
+"""Data set readers, lexicon building, training and evaluation."""

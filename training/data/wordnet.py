@@ -1,0 +1,97 @@
+"""WordNet 3.0, read from its database files."""
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lexsem.models.errors import DataError
+
+FILES = {"n": "noun", "v": "verb", "a": "adj"}
+SENSE_KEY_POS = {"1": "n", "2": "v", "3": "a", "5": "a"}
+
+
+@dataclass(frozen=True)
+class Synset:
+    """One sense. `links` maps a pointer symbol, such as `@` for hypernym, to rows of `WordNet.synsets`."""
+
+    pos: str
+    lemmas: list[str]
+    gloss: str
+    examples: list[str]
+    lexicographer_file: int
+    links: dict[str, list[int]]
+
+    @property
+    def parents(self) -> list[int]:
+        return self.links.get("@", []) + self.links.get("@i", [])
+
+    @property
+    def text(self) -> str:
+        return f"{', '.join(self.lemmas)}: {self.gloss}"
+
+
+@dataclass(frozen=True)
+class WordNet:
+    synsets: list[Synset]
+    senses: dict[tuple[str, str], list[int]]  # (lower-case lemma, pos) to its synsets, by rank
+    counts: dict[tuple[str, int], int]  # (lower-case lemma, synset) to its corpus count
+    irregular: dict[tuple[str, str], list[str]]  # (inflected form, pos) to its lemmas
+
+
+def folder() -> Path:
+    return Path(os.environ.get("LEXSEM_WORDNET", "/usr/share/wordnet"))
+
+
+def rows(name: str) -> list[str]:
+    path = folder() / name
+    if not path.is_file():
+        raise DataError(
+            f"WordNet 3.0 is needed, and {path} is missing. Install it (apt-get install wordnet-base "
+            "wordnet-sense-index), or set LEXSEM_WORDNET to the dict folder of Princeton's release."
+        )
+    return [line for line in path.read_text("ascii").splitlines() if not line.startswith(" ")]
+
+
+def spaced(lemma: str) -> str:
+    """Drop an adjective's position marker, as in `galore(ip)`, and write the lemma with spaces."""
+    return re.sub(r"\(\w+\)$", "", lemma).replace("_", " ")
+
+
+def parse_synset(line: str, pos: str, row_of: dict[tuple[str, str], int]) -> Synset:
+    record, text = line.split("|", 1)
+    fields = record.split()
+    end = 4 + 2 * int(fields[3], 16)
+    links = defaultdict(list)
+    for start in range(end + 1, end + 1 + 4 * int(fields[end]), 4):
+        symbol, offset, target = fields[start : start + 3]
+        if (key := (target.replace("s", "a"), offset)) in row_of:
+            links[symbol].append(row_of[key])
+    return Synset(
+        pos=pos,
+        lemmas=[spaced(lemma) for lemma in fields[4:end:2]],
+        gloss=re.split(r'[;:] +"', text)[0].strip(" ;"),
+        examples=re.findall(r'[;:] +"([^"]+)"', text),
+        lexicographer_file=int(fields[1]),
+        links=dict(links),
+    )
+
+
+@cache
+def read() -> WordNet:
+    lines = [(pos, line) for pos, name in FILES.items() for line in rows(f"data.{name}")]
+    row_of = {(pos, line[:8]): row for row, (pos, line) in enumerate(lines)}
+    senses, counts, irregular = {}, {}, defaultdict(list)
+    for pos, name in FILES.items():
+        for fields in map(str.split, rows(f"index.{name}")):
+            senses[spaced(fields[0]), pos] = [row_of[pos, at] for at in fields[-int(fields[2]) :]]
+        for form, *lemmas in map(str.split, rows(f"{name}.exc")):
+            irregular[spaced(form), pos] += map(spaced, lemmas)
+    for key, offset, _, count in map(str.split, rows("index.sense")):
+        lemma, kind = key.split("%")
+        if kind[0] in SENSE_KEY_POS:
+            counts[spaced(lemma), row_of[SENSE_KEY_POS[kind[0]], offset]] = int(count)
+    synsets = [parse_synset(line, pos, row_of) for pos, line in lines]
+    return WordNet(synsets, senses, counts, dict(irregular))

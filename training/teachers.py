@@ -1,0 +1,74 @@
+"""Large models that teach offline. Their answers are cached on disk, so an interrupted run resumes."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pooch
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
+
+EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
+
+
+def cache_folder() -> Path:
+    path = Path(os.environ.get("LEXSEM_CACHE") or pooch.os_cache("lexsem"))
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tensor]) -> Tensor:
+    """One row for each text, computed at most once on this machine."""
+    path = cache_folder() / f"{name.replace('/', '--')}.sqlite"
+    with closing(sqlite3.connect(path, timeout=60)) as db:
+        db.execute("CREATE TABLE IF NOT EXISTS answers (text TEXT PRIMARY KEY, row BLOB)")
+
+        def stored(text: str) -> Any:
+            return db.execute("SELECT row FROM answers WHERE text = ?", (text,)).fetchone()
+
+        missing = sorted({text for text in texts if not stored(text)}, key=lambda text: (len(text), text))
+        for start in tqdm(range(0, len(missing), 2048), desc=name, disable=not missing):
+            chunk = missing[start : start + 2048]
+            rows = map(bytes, compute(chunk).half().cpu().numpy())
+            with db:
+                db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", zip(chunk, rows, strict=True))
+        joined = bytearray().join(stored(text)[0] for text in texts)
+    return torch.from_numpy(np.frombuffer(joined, np.float16).reshape(len(texts), -1)).float()
+
+
+@cache
+def pretrained(name: str, kind: str) -> tuple[Any, Any]:
+    import transformers
+
+    fast_bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    model = getattr(transformers, kind).from_pretrained(name, dtype=torch.bfloat16 if fast_bfloat16 else torch.float32)
+    return transformers.AutoTokenizer.from_pretrained(name), model.eval()
+
+
+@torch.no_grad()
+def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tensor:
+    """Run token lists in batches of equal length, which need no padding."""
+    lengths = torch.tensor([len(row) for row in tokens])
+    batches = [
+        rows for n in lengths.unique().tolist() for rows in (lengths == n).nonzero()[:, 0].split(max(1, 1024 // n))
+    ]
+    answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
+    return answers[torch.cat(batches).argsort()]
+
+
+def embed(texts: Sequence[str]) -> Tensor:
+    """Unit sentence vectors, (texts, 768)."""
+
+    def compute(chunk: list[str]) -> Tensor:
+        tokenizer, model = pretrained(EMBEDDER, "AutoModel")
+        tokens = tokenizer(chunk, truncation=True, max_length=48)["input_ids"]
+        return F.normalize(by_length(tokens, lambda ids: model(ids).last_hidden_state.float().mean(1)))
+
+    return cached(EMBEDDER, texts, compute)
