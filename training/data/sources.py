@@ -1,0 +1,134 @@
+"""The public data sets: who made them, where they lie, and how they get there."""
+
+import hashlib
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pooch
+
+from lexsem.models.errors import DataError
+from lexsem.training.teachers import cache_folder
+
+BASE_URL = "https://raw.githubusercontent.com"
+UNSTATED = "not stated"
+
+
+class Source(NamedTuple):
+    """A data set's entry in the model card. `ship` says whether the shipped weights may train on it."""
+
+    title: str
+    makers: str
+    labelled_by: str
+    terms: str
+    ship: bool
+
+
+SOURCES = {
+    "visa": Source("VisA", "Silberer, Ferrari & Lapata 2013", "people", UNSTATED, True),
+    "mcrae": Source("McRae feature norms", "McRae et al. 2005", "people", "non-commercial", False),
+    "mcrae_x_things": Source("McRae x THINGS", "Oneata, Elliott & Frank 2025", "a model (GPT-4o)", UNSTATED, True),
+    "gajbhiye": Source("Concept-property pairs", "Gajbhiye and colleagues", "a model (ChatGPT)", UNSTATED, True),
+    "binder": Source("Binder ratings", "Binder et al. 2016", "people", UNSTATED, False),
+    "brysbaert": Source("Concreteness ratings", "Brysbaert, Warriner & Kuperman 2014", "people", UNSTATED, True),
+    "semsim_vissim": Source("SemSim and VisSim", "Silberer & Lapata 2014", "people", UNSTATED, False),
+    "men": Source("MEN", "Bruni, Tran & Baroni 2014", "people", "CC BY 2.0", False),
+    "simlex999": Source("SimLex-999", "Hill, Reichart & Korhonen 2015", "people", UNSTATED, False),
+    "hyperlex": Source("HyperLex", "Vulić et al. 2017", "scores by people, types from WordNet", UNSTATED, True),
+    "hypernymysuite": Source(
+        "WBLESS and BIBLESS", "Roller, Kiela & Nickel 2018", "people and WordNet", "CC BY-NC 4.0", False
+    ),
+    "lexrel": Source(
+        "BLESS, EVALution, ROOT09 and CogALex-V",
+        "Baroni & Lenci 2011; Santus et al. 2015, 2016; splits by Shwartz & Dagan 2016",
+        "people, WordNet, ConceptNet",
+        "hosts Apache-2.0 and CC0; another host says CC BY-NC 4.0",
+        False,
+    ),
+    "semeval2018_task9": Source(
+        "SemEval-2018 Task 9", "Camacho-Collados et al. 2018", "resources, checked by people", UNSTATED, True
+    ),
+    "tratz2011": Source(
+        "Tratz compounds",
+        "Tratz 2011; splits by Shwartz & Waterson 2018",
+        "people",
+        "not stated; a host says Apache-2.0",
+        True,
+    ),
+    "semeval2013": Source(
+        "SemEval-2013 Task 4", "Hendrickx et al. 2013", "people", "the paper says public domain", True
+    ),
+    "semeval2010": Source("SemEval-2010 Task 9", "Butnariu et al. 2010", "people", "CC BY 3.0", True),
+    "shwartz2019_paraphrases": Source("Corpus paraphrases", "Shwartz 2019", "extracted by program", "Apache-2.0", True),
+    "reddy2011": Source("Compound literality", "Reddy, McCarthy & Manandhar 2011", "people", UNSTATED, False),
+}
+
+
+class File(NamedTuple):
+    """`origin` is `owner/repository/commit/path` on GitHub. With a `member`, it is a zip that holds the file."""
+
+    name: str
+    origin: str
+    member: str
+    sha256: str
+
+
+def files() -> list[File]:
+    return [File(*row) for row in split(Path(__file__).with_name("sources.tsv").read_text("utf-8"))[1:]]
+
+
+def folder() -> Path:
+    return Path(os.environ.get("LEXSEM_DATA") or cache_folder() / "data")
+
+
+def path(name: str) -> Path:
+    found = folder() / name
+    if not found.exists():
+        raise DataError(f"{found} is missing. Run `lexsem data fetch`, or set LEXSEM_DATA to a folder that has it.")
+    return found
+
+
+def split(text: str, separator: str = "\t") -> list[list[str]]:
+    return [line.split(separator) for line in text.splitlines() if line.strip()]
+
+
+def rows(name: str, separator: str = "\t") -> list[list[str]]:
+    return split(path(name).read_text("utf-8"), separator)
+
+
+def spaced(word: str) -> str:
+    return " ".join(word.replace("_", " ").split())
+
+
+def fetch(
+    into: Path | None = None, *, base_url: str = BASE_URL, wanted: list[File] | None = None, progress: bool = True
+) -> Path:
+    """Download what is missing or damaged, and return the folder. A file appears only if its checksum is right."""
+    into = into or folder()
+    with tempfile.TemporaryDirectory() as downloads:
+        for file in files() if wanted is None else wanted:
+            target, url = into / file.name, f"{base_url.rstrip('/')}/{file.origin}"
+            if target.is_file() and pooch.file_hash(target) == file.sha256:
+                continue
+            try:
+                download = Path(downloads, file.origin)
+                if not download.exists():
+                    download.parent.mkdir(parents=True, exist_ok=True)
+                    pooch.HTTPDownloader(progressbar=progress)(url, str(download), None)
+                content = member(download, file.member) if file.member else download.read_bytes()
+                if (found := hashlib.sha256(content).hexdigest()) != file.sha256:
+                    raise DataError(f"{file.name} from {url} has the checksum {found}, not {file.sha256}.")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                partial = target.with_name(f"{target.name}.part")
+                partial.write_bytes(content)
+                partial.replace(target)
+            except (OSError, KeyError, zipfile.BadZipFile) as error:
+                raise DataError(f"Could not fetch {file.name} from {url}: {error}") from error
+    return into
+
+
+def member(archive: Path, name: str) -> bytes:
+    with zipfile.ZipFile(archive) as opened:
+        return opened.read(name)
