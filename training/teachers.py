@@ -15,6 +15,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
+from lexsem.models.network import by_length, fast_dtype
+
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 
 
@@ -47,22 +49,11 @@ def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tenso
 def pretrained(name: str, kind: str) -> tuple[Any, Any]:
     import transformers
 
-    fast_bfloat16 = torch.cpu._is_avx512_bf16_supported()
-    model = getattr(transformers, kind).from_pretrained(name, dtype=torch.bfloat16 if fast_bfloat16 else torch.float32)
+    model = getattr(transformers, kind).from_pretrained(name, dtype=fast_dtype(torch.device("cpu")))
     return transformers.AutoTokenizer.from_pretrained(name), model.eval()
 
 
 @torch.no_grad()
-def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tensor:
-    """Run token lists in batches of equal length, which need no padding."""
-    lengths = torch.tensor([len(row) for row in tokens])
-    batches = [
-        rows for n in lengths.unique().tolist() for rows in (lengths == n).nonzero()[:, 0].split(max(1, 1024 // n))
-    ]
-    answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
-    return answers[torch.cat(batches).argsort()]
-
-
 def embed(texts: Sequence[str]) -> Tensor:
     """Unit sentence vectors, (texts, 768)."""
 

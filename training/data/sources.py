@@ -27,6 +27,8 @@ class Source(NamedTuple):
 
 
 SOURCES = {
+    "wordnet": Source("WordNet 3.0", "Princeton University", "people", "WordNet 3.0 licence", True),
+    "labels": Source("The lists in training/labels", "this project", "a model", "MIT", True),
     "visa": Source("VisA", "Silberer, Ferrari & Lapata 2013", "people", UNSTATED, True),
     "mcrae": Source("McRae feature norms", "McRae et al. 2005", "people", "non-commercial", False),
     "mcrae_x_things": Source("McRae x THINGS", "Oneata, Elliott & Frank 2025", "a model (GPT-4o)", UNSTATED, True),

@@ -83,7 +83,7 @@ def parse_synset(line: str, pos: str, row_of: dict[tuple[str, str], int]) -> Syn
 def read() -> WordNet:
     lines = [(pos, line) for pos, name in FILES.items() for line in rows(f"data.{name}")]
     row_of = {(pos, line[:8]): row for row, (pos, line) in enumerate(lines)}
-    senses, counts, irregular = {}, {}, defaultdict(list)
+    senses, counts, irregular = {}, {}, defaultdict[tuple[str, str], list[str]](list)
     for pos, name in FILES.items():
         for fields in map(str.split, rows(f"index.{name}")):
             senses[spaced(fields[0]), pos] = [row_of[pos, at] for at in fields[-int(fields[2]) :]]

@@ -1,0 +1,87 @@
+"""The `lexsem` command. Each subcommand imports what it needs, so that `--help` answers at once."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import orjson
+import typer
+from typer import Argument, Option
+
+from lexsem.models.errors import LexSemError
+
+TRAINING_MODULES = {"gensim", "matplotlib", "openpyxl", "pooch", "scipy", "sklearn", "tqdm", "transformers", "wordfreq"}
+Artifacts = Annotated[Path | None, Option(help="A bundle's folder.", show_default="the shipped bundle")]
+Json = Annotated[Path | None, Option(help="Also write every figure to this file.")]
+
+cli = typer.Typer(
+    help="What English terms mean.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+data = typer.Typer(help="The public data sets.", no_args_is_help=True)
+cli.add_typer(data, name="data")
+
+
+@cli.command()
+def serve(
+    host: Annotated[str | None, Option(show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, Option(show_default="8000")] = None,
+    artifacts: Artifacts = None,
+    device: Annotated[str | None, Option(help="auto, cpu or cuda.", show_default="auto")] = None,
+    workers: Annotated[int | None, Option(show_default="1")] = None,
+) -> None:
+    """Serve the HTTP API. Each flag is also a variable: LEXSEM_PORT and so on."""
+    from lexsem.app.server import serve
+
+    serve(host=host, port=port, artifacts=artifacts, device=device, workers=workers)
+
+
+@data.command()
+def fetch() -> None:
+    """Download the data sets into LEXSEM_DATA, or your cache folder."""
+    from lexsem.training.data.sources import fetch
+
+    print(f"The data sets are in {fetch()}.")
+    print("Training also needs WordNet 3.0: apt-get install wordnet-base wordnet-sense-index, or set LEXSEM_WORDNET.")
+
+
+@cli.command()
+def train(
+    part: Annotated[Literal["lexicon", "encoder", "attributes", "entailment", "paraphrase", "all"], Argument()],
+    out: Annotated[Path, Option(help="The folder to write a whole bundle to.")],
+    artifacts: Annotated[
+        Path | None, Option(help="Take the other parts from this bundle.", show_default="the shipped one")
+    ] = None,
+    preset: Literal["default", "paper"] = "default",
+    seed: int = 0,
+    cross_validate: Annotated[bool, Option("--cross-validate", help="Also score the recipe on unseen words.")] = False,
+) -> None:
+    """Train a bundle that `serve --artifacts` accepts."""
+    from lexsem.training.pipeline import train
+
+    train(part, out, base=artifacts, preset=preset, seed=seed, cross_validate=cross_validate)
+    print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
+
+
+@cli.command()
+def evaluate(artifacts: Artifacts = None, json: Json = None) -> None:
+    """Score a bundle on the public test sets."""
+    from lexsem.models.engine import LexSem
+    from lexsem.training.card import table
+    from lexsem.training.evaluation.suite import evaluate
+
+    engine = LexSem.load(artifacts)
+    scores = [score for part in evaluate(engine, engine.bundle.records).values() for score in part]
+    print(table(["Measure", "Score", "Baseline", "Its score"], scores))
+    if json:
+        json.write_bytes(orjson.dumps([score._asdict() for score in scores], option=orjson.OPT_INDENT_2))
+
+
+def main() -> None:
+    try:
+        cli()
+    except LexSemError as error:
+        sys.exit(f"lexsem: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_MODULES:
+            raise
+        sys.exit(f"lexsem: this command needs {error.name}. In a clone, run: pip install '.[train]'")

@@ -1,0 +1,146 @@
+"""A bundle on disk: manifest.json, a safetensors file for each part, and a model card."""
+
+import hashlib
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+import safetensors.torch
+from pydantic import Field, ValidationError
+from torch import Tensor
+
+from lexsem.models.encoder import Encoder
+from lexsem.models.errors import BundleError
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import Network
+from lexsem.models.space import Space
+from lexsem.models.tasks import Strict
+from lexsem.models.vectors import WordVectors
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+CARD = "README.md"
+SHIPPED = Path(str(files("lexsem.artifacts"))) / "default"
+N = TypeVar("N", bound=Network[Any])
+
+
+class Record(Strict):
+    """What the manifest says of one part."""
+
+    sha256: str = ""
+    space: str | None = None  # the hash of the lexicon or vectors that a network was trained on
+    preset: str = "default"
+    seed: int = 0
+    data: list[str] = Field([])
+    scores: list[dict[str, Any]] = Field([])
+    config: dict[str, Any] = Field({})
+
+
+class Manifest(Strict):
+    format: int
+    parts: dict[str, Record]
+
+
+@dataclass
+class Bundle:
+    records: dict[str, Record] = field(default_factory=dict)
+    tensors: dict[str, dict[str, Tensor]] = field(default_factory=dict)
+
+    @property
+    def space_name(self) -> str:
+        return "vectors" if "vectors" in self.records else "lexicon"
+
+    def space(self) -> Space:
+        if self.space_name == "vectors":
+            return WordVectors(self.tensors["vectors"]).eval()
+        encoder = self.network("encoder", Encoder) if "encoder" in self.records else None
+        return Lexicon(self.tensors["lexicon"], encoder).eval()
+
+    def network(self, name: str, kind: type[N]) -> N:
+        if name not in self.records:
+            raise BundleError(f"{MANIFEST} lists no {name} part.")
+        if self.records[name].space != self.records[self.space_name].sha256:
+            raise BundleError(f"{name}.safetensors was trained on another {self.space_name}. Run `lexsem train all`.")
+        try:
+            return kind.restore(self.records[name].config, self.tensors[name])
+        except (ValidationError, KeyError, RuntimeError) as error:
+            raise BundleError(f"{name}.safetensors does not fit its config in {MANIFEST}: {error}") from error
+
+    def put(self, name: str, content: Network[Any] | dict[str, Tensor], record: Record) -> None:
+        """Add or replace a part: a network, or the tensors of the space."""
+        changes: dict[str, Any] = {}
+        if not isinstance(content, dict):
+            changes = {"config": content.config.model_dump(), "space": self.records[self.space_name].sha256}
+            content = content.tensors()
+        changes["sha256"] = hashlib.sha256(safetensors.torch.save(content)).hexdigest()
+        self.records[name], self.tensors[name] = record.model_copy(update=changes), content
+
+    @classmethod
+    def read(cls, folder: Path | str | None = None) -> "Bundle":
+        """Tensors are mapped from their files, not copied."""
+        folder = Path(folder or SHIPPED)
+        bundle = cls(read_manifest(folder / MANIFEST).parts)
+        for name, record in bundle.records.items():
+            path = folder / f"{name}.safetensors"
+            try:
+                with path.open("rb") as file:
+                    digest = hashlib.file_digest(file, "sha256").hexdigest()
+            except OSError as error:
+                raise BundleError(f"{path} cannot be read: {error.strerror}.") from error
+            if digest != record.sha256:
+                raise BundleError(
+                    f"{path} is not the file that {MANIFEST} lists: it is cut short, damaged or replaced."
+                )
+            bundle.tensors[name] = safetensors.torch.load_file(path)
+        if bundle.space_name not in bundle.records:
+            raise BundleError(f"{folder / MANIFEST} lists neither a lexicon nor vectors.")
+        return bundle
+
+    def write(self, folder: Path, card: str) -> None:
+        """Write beside `folder` and rename, so that a failure leaves any old bundle whole."""
+        check_target(folder)
+        folder = folder.resolve()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            for name, tensors in self.tensors.items():
+                (new / f"{name}.safetensors").write_bytes(safetensors.torch.save(tensors))
+            (new / MANIFEST).write_text(Manifest(format=FORMAT, parts=self.records).model_dump_json(), "utf-8")
+            (new / CARD).write_text(card, "utf-8")
+            try:
+                if folder.exists():
+                    folder.rename(old)
+                new.rename(folder)
+            finally:
+                if old.exists() and not folder.exists():
+                    shutil.move(old, folder)
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        content = orjson.loads(path.read_bytes())
+        if content["format"] > FORMAT:
+            raise BundleError(f"{path} has format {content['format']}, and this lexsem reads {FORMAT}. Upgrade it.")
+        return Manifest.model_validate(content)
+    except OSError as error:
+        raise BundleError(f"{path} cannot be read: {error.strerror}. Is this folder a bundle?") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise BundleError(f"{path} is not a bundle's manifest.") from error
+
+
+def check_target(folder: Path) -> None:
+    """Refuse to replace anything but an empty folder or a bundle's own files."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise BundleError(f"{folder} is a file. A bundle needs a folder.")
+    names = {path.name for path in folder.iterdir()}
+    if MANIFEST in names:
+        names -= {MANIFEST, CARD, *(f"{part}.safetensors" for part in read_manifest(folder / MANIFEST).parts)}
+    if names:
+        raise BundleError(f"{folder} holds {min(names)}, which is not part of a bundle. Choose another folder.")

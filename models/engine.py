@@ -1,0 +1,147 @@
+"""The engine: every task over one bundle, a batch at a time."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import BaseModel, create_model
+
+from lexsem.models import results, tasks
+from lexsem.models.attributes import AttributeModel
+from lexsem.models.bundle import Bundle
+from lexsem.models.entailment import EntailmentModel
+from lexsem.models.errors import InputError
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import fast_dtype
+from lexsem.models.paraphrase import ParaphraseModel, split
+from lexsem.models.results import Failure, Problem
+from lexsem.models.space import Reading
+from lexsem.models.tasks import InContext, Limits, Options, Pos, R, Task, Text
+
+BATCH = 1024
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+Word = Text | Mapping[str, str]
+
+
+def choose_device(name: str) -> torch.device:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise tasks.unknown_choice("device", name, ["auto", "cpu", "cuda"])
+    if name.startswith("cuda") and (torch.device(name).index or 0) >= torch.cuda.device_count():
+        raise InputError(f"The device {name} was asked for, but PyTorch finds no such GPU. Use cpu or auto.")
+    return torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+
+
+@cache
+def items_model(task: Task[Any]) -> type[BaseModel]:
+    fields: dict[str, Any] = {task.field: (list[task.item], ...)}  # type: ignore[name-defined]
+    return create_model(task.field, **fields)
+
+
+class LexSem:
+    """Each method takes a list and answers in order. An item that cannot be answered gets a `Failure` in its place."""
+
+    def __init__(self, bundle: Bundle, *, device: str = "auto", limits: Limits | None = None) -> None:
+        self.bundle = bundle
+        self.device = choose_device(device)
+        self.limits = limits or Limits()
+        self.space = bundle.space().to(self.device)
+        if isinstance(self.space, Lexicon) and self.space.encoder is not None:
+            self.space.encoder.layers.to(fast_dtype(self.device))
+        self.attribute_model = bundle.network("attributes", AttributeModel).to(self.device)
+        self.entailment_model = bundle.network("entailment", EntailmentModel).to(self.device)
+        self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to(self.device)
+        self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
+            tasks.ATTRIBUTES: self.attribute_model.answer,
+            tasks.ENTAILMENT: self.entailment_model.answer,
+            tasks.PARAPHRASE: self.paraphrase_model.answer,
+        }
+
+    @classmethod
+    def load(cls, path: Path | str | None = None, *, device: str = "auto", limits: Limits | None = None) -> "LexSem":
+        """Open the bundle at `path`, or the shipped one."""
+        return cls(Bundle.read(path), device=device, limits=limits)
+
+    def attributes(
+        self,
+        words: Iterable[Word],
+        *,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        type: str | None = None,
+        pos: Pos | None = None,
+    ) -> list[results.Attributes | Failure]:
+        return self.ask(tasks.ATTRIBUTES, words, top_k=top_k, threshold=threshold, type=type, pos=pos)
+
+    def entailment(
+        self, pairs: Iterable[Sequence[Word]], *, pos: Pos | None = None
+    ) -> list[results.Entailment | Failure]:
+        return self.ask(tasks.ENTAILMENT, pairs, pos=pos)
+
+    def paraphrase(
+        self,
+        compounds: Iterable[Word | Sequence[Word]],
+        *,
+        w_l: float = 0.5,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        relation: str | None = None,
+    ) -> list[results.Paraphrases | Failure]:
+        return self.ask(tasks.PARAPHRASE, compounds, w_l=w_l, top_k=top_k, threshold=threshold, relation=relation)
+
+    def info(self) -> dict[str, Any]:
+        """What is loaded, and the values that options accept."""
+        return {
+            "device": str(self.device),
+            "parts": {name: record.model_dump(exclude={"config"}) for name, record in self.bundle.records.items()},
+            "attribute_types": self.attribute_model.types,
+            "compound_relations": self.paraphrase_model.config.relations,
+        }
+
+    def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> list[R | Failure]:
+        """Validate a caller's items and options, and run them."""
+        if isinstance(items, str):
+            raise InputError(f"{task.field} takes a list, and got one string. Write [{items[:50]!r}].")
+        checked = getattr(tasks.validated(items_model(task), {task.field: items}), task.field)
+        return self.run(task, checked, tasks.validated(task.options, options))
+
+    @torch.inference_mode()
+    def run(self, task: Task[R], items: Sequence[Any], options: Options) -> list[R | Failure]:
+        """Answer items that are already validated."""
+        answers: list[R | Failure] = []
+        for start in range(0, len(items), BATCH):
+            rows = [self.read(task, item, options) for item in items[start : start + BATCH]]
+            columns = zip(*(row for row in rows if not isinstance(row, Failure)), strict=True)
+            terms = [self.space.embed(column) for column in columns]
+            answered = iter(self.answerers[task](*terms, options) if terms else ())
+            answers += [row if isinstance(row, Failure) else next(answered) for row in rows]
+        return answers
+
+    def read(self, task: Task[Any], item: Any, options: Options) -> list[Reading] | Failure:
+        """Look up an item's terms, with no tensor work."""
+        try:
+            parts = [self.checked(part) for part in (item if isinstance(item, tuple) else (item,))]
+            if task is tasks.PARAPHRASE and len(parts) == 1:
+                parts = [(word, parts[0][1]) for word in split(self.space, parts[0][0])]
+            readings = [self.space.read(*part, getattr(options, "pos", None)) for part in parts]
+            if not all(reading.text.strip() for reading in readings):
+                raise InputError("A term is empty.", "empty_term")
+        except InputError as error:
+            return Failure(Problem(error.code, str(error)))
+        return readings
+
+    def checked(self, word: Text) -> tuple[str, str]:
+        text, context = (word.text, word.context or "") if isinstance(word, InContext) else (word, "")
+        for value, kind, limit in (
+            (text, "term", self.limits.max_term_chars),
+            (context, "context", self.limits.max_context_chars),
+        ):
+            if len(value) > limit:
+                raise InputError(
+                    f"A {kind} has {len(value)} characters, and the limit is {limit} (max_{kind}_chars).", "too_long"
+                )
+            if UNPRINTABLE.search(value):
+                raise InputError(f"A {kind} holds a control character or a lone surrogate.", "invalid_text")
+        return text, context

@@ -1,0 +1,83 @@
+"""What every network shares: a config that rebuilds it, weights in a bundle, and lists cut by score."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from lexsem.models.results import DECIMALS
+from lexsem.models.tasks import ListOptions, Strict
+
+C = TypeVar("C", bound=Strict)
+
+
+class Network(nn.Module, Generic[C]):
+    """Large matrices are stored at eight bits with a scale for each row, and all else at full precision."""
+
+    config_type: ClassVar[type[Strict]]
+
+    def __init__(self, config: C) -> None:
+        super().__init__()
+        self.config = config
+
+    def tensors(self) -> dict[str, Tensor]:
+        stored = {}
+        for name, tensor in self.state_dict().items():
+            if tensor.is_floating_point() and tensor.dim() == 2 and tensor.numel() > 2**14:
+                scale = tensor.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+                tensor, stored[f"{name}.scale"] = (tensor / scale).round().char(), scale.cpu()
+            stored[name] = tensor.cpu().contiguous()
+        return stored
+
+    @classmethod
+    def restore(cls, config: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        network = cls(cls.config_type.model_validate(config))  # type: ignore[arg-type]
+        for name, tensor in network.state_dict().items():
+            scale = tensors.get(f"{name}.scale")
+            tensor.copy_(tensors[name] if scale is None else tensors[name] * scale)
+        return network.eval().requires_grad_(False)
+
+    def configure(self, **changes: Any) -> None:
+        self.config = self.config.model_copy(update=changes)
+
+
+def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, outputs))
+
+
+def rounded(scores: Tensor, decimals: int = DECIMALS) -> list[Any]:
+    return scores.double().round(decimals=decimals).tolist()
+
+
+def ranked(
+    scores: Tensor, options: ListOptions, *, threshold: float, top_k: int | None = None, decimals: int = DECIMALS
+) -> Iterator[Iterator[tuple[int, float]]]:
+    """Each row's best (column, score) pairs. The defaults cut it if `options` does not. Negative scores are out."""
+    if options.top_k is not None or options.threshold is not None:
+        threshold, top_k = options.threshold or 0, options.top_k
+    counts = (scores >= threshold).sum(1).clamp(max=top_k or scores.shape[1])
+    best, columns = scores.topk(int(counts.max()))
+    for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
+        yield zip(row[:count], values, strict=False)
+
+
+def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tensor:
+    """Run token lists in batches of equal length, which need no padding."""
+    groups: dict[int, list[int]] = {}
+    for row, ids in enumerate(tokens):
+        groups.setdefault(len(ids), []).append(row)
+    batches = [
+        rows[start : start + size]
+        for length, rows in groups.items()
+        for size in [max(1, 1024 // length)]
+        for start in range(0, len(rows), size)
+    ]
+    answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
+    return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it."""
+    native = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

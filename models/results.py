@@ -1,0 +1,80 @@
+"""What the tasks answer. The JSON of the service has exactly these fields."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Source = Literal["lexicon", "encoded", "unknown"]
+Relation = Literal["hypernym", "hyponym", "cohyponym", "synonym", "holonym", "meronym", "unrelated"]
+DECIMALS = 3
+
+
+@dataclass
+class Problem:
+    code: str
+    message: str
+
+
+@dataclass
+class Failure:
+    """Stands in the place of an item that cannot be answered."""
+
+    error: Problem
+
+
+@dataclass
+class Term:
+    """How a piece of text was understood."""
+
+    text: str
+    lemma: str
+    sense: str | None
+    source: Source
+
+
+@dataclass
+class Scored:
+    name: str
+    score: float
+
+
+@dataclass
+class Label:
+    label: str
+    score: float
+
+
+@dataclass
+class Attributes:
+    terms: list[Term]
+    category: Label | None
+    attributes: list[Scored]
+
+
+@dataclass
+class Entailment:
+    """`relation` is what the second term is to the first; `entails`, the probability that the first is a kind of it."""
+
+    terms: list[Term]
+    relation: Relation | None
+    entails: float | None
+    degree: float | None
+    probabilities: dict[str, float] | None
+
+
+@dataclass
+class Paraphrase:
+    text: str
+    template: str
+    score: float
+
+
+@dataclass
+class Paraphrases:
+    """`terms` are the modifier, then the head."""
+
+    terms: list[Term]
+    relation: Label | None
+    w_l: float
+    literal: float | None
+    definition: str | None
+    paraphrases: list[Paraphrase]

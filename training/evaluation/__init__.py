@@ -1,0 +1,1 @@
+"""The measures that need no retraining, taken through the public API."""

@@ -1,0 +1,12 @@
+"""`lexsem evaluate`: each part's measures."""
+
+from collections.abc import Callable, Iterable
+
+from lexsem.models.engine import LexSem
+from lexsem.training.recipe import Score
+
+MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {}
+
+
+def evaluate(engine: LexSem, parts: Iterable[str]) -> dict[str, list[Score]]:
+    return {part: list(MEASURES[part](engine)) for part in parts if part in MEASURES}

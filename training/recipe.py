@@ -1,0 +1,102 @@
+"""What every part's recipe shares: its inputs, its outputs and the training loop."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from lexsem.models.bundle import Bundle
+from lexsem.models.network import Network
+from lexsem.models.space import Space
+
+Preset = Literal["default", "paper"]
+
+
+class Score(NamedTuple):
+    """A measured figure, beside the dumbest baseline that could earn it."""
+
+    measure: str
+    value: float
+    baseline: str = ""
+    baseline_value: float | None = None
+
+
+@dataclass
+class Run:
+    """The bundle so far, and the user's choices."""
+
+    bundle: Bundle
+    preset: Preset = "default"
+    seed: int = 0
+    cross_validate: bool = False
+
+    @cached_property
+    def space(self) -> Space:
+        return self.bundle.space()
+
+    @torch.no_grad()
+    def vectors(self, texts: Sequence[str], *, blend: bool = False, pos: str | None = None) -> Tensor:
+        """(texts, dimensions). A term about which nothing is known is zero."""
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        unique = list(rows)
+        batches = (self.space.terms(unique[start : start + 2048], pos) for start in range(0, len(unique), 2048))
+        return torch.cat([terms.blends if blend else terms.vectors for terms in batches])[
+            [rows[text] for text in texts]
+        ]
+
+
+@dataclass
+class Trained:
+    content: Network[Any] | dict[str, Tensor]
+    data: list[str]  # keys of `SOURCES`
+    scores: list[Score] = field(default_factory=list)
+
+
+def shuffled(count: int, size: int) -> Sequence[Tensor]:
+    return list(torch.randperm(count).split(size))
+
+
+def fit(
+    model: nn.Module,
+    name: str,
+    *,
+    batches: Callable[[], Iterable[Any]],
+    loss: Callable[[Any], Tensor],
+    epochs: int,
+    quality: Callable[[], float] | None = None,
+    patience: int = 10,
+    rate: float = 1e-3,
+    decay: float = 0,
+    anneal: bool = False,
+) -> None:
+    """Adam over `batches()` each epoch. With `quality`, a development score, stop early and keep the best epoch."""
+    optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
+    best, best_epoch, best_state = -torch.inf, 0, None
+    with tqdm(range(epochs), desc=name, unit="epoch", mininterval=1) as progress:
+        for epoch in progress:
+            model.train()
+            steps = list(batches())
+            for step, batch in enumerate(steps):
+                if anneal:
+                    done = (epoch + (step + 1) / len(steps)) / epochs
+                    optimiser.param_groups[0]["lr"] = rate * min(done / 0.03, 1.02 - done)
+                optimiser.zero_grad()
+                loss(batch).backward()
+                optimiser.step()
+            model.eval()
+            if quality is None:
+                continue
+            with torch.no_grad():
+                score = quality()
+            if score > best:
+                best, best_epoch, best_state = score, epoch, copy.deepcopy(model.state_dict())
+            progress.set_postfix(development=f"{score:.4f}", best=f"{best:.4f}", refresh=False)
+            if epoch - best_epoch >= patience:
+                break
+    if best_state is not None:
+        model.load_state_dict(best_state)
