@@ -75,7 +75,7 @@ class Lexicon(Space):
         lemma, kind, rank = named[1].lower().replace(" ", "_"), named[2].lower(), int(named[3])
         entry = self.index.get(key(lemma), 0)
         letters = {bit: letter for letter, bit in POS_BITS.items()}
-        own = [c for c in range(*self.starts[entry : entry + 2].tolist()) if entry and self.lemma[c] == entry]
+        own = [c for c in range(*self.starts[entry : entry + 2].tolist()) if self.rank[c] and self.lemma[c] == entry]
         choices = {f"{lemma}.{letters[int(self.pos[c])]}.{int(self.rank[c]):02}": c for c in own}
         # Spellings that fold to one form, such as "t-bar" and "t bar", number their senses separately.
         canonical = {self.sense_ids[self.sense[c]]: c for c in own}
@@ -100,8 +100,8 @@ class Lexicon(Space):
         )
         return F.embedding(inverse, torch.cat([own, F.normalize(own + above)], dim=1) * 0.5**0.5)
 
-    def weigh(self, readings: Sequence[Reading]) -> tuple[Tensor, Tensor]:
-        """Every candidate of each reading and its prior log odds, both (readings, most candidates)."""
+    def weigh(self, readings: Sequence[Reading], evidence: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Every candidate of each reading and its log odds, both (readings, most candidates)."""
         rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate) for r in readings]
         entry, pos, case, named = torch.tensor(rows, device=self.codes.device).T[..., None]
         first, end = self.starts[entry].long(), self.starts[entry + 1]
@@ -109,13 +109,11 @@ class Lexicon(Space):
         candidates = torch.where(slots < end, slots, first)
         allowed = (slots < end) & (self.pos[candidates] & pos > 0) & ((named < 0) | (named == slots))
         logits = self.prior[candidates] + self.case_bonus * ((self.case[candidates] == case) & (case > 0))
+        if evidence is not None:
+            open_to_it = (allowed & evidence.any(1, keepdim=True) & (end - first > 1)).nonzero(as_tuple=True)
+            agreement = (self.sense_vectors(self.sense[candidates[open_to_it]]) * evidence[open_to_it[0]]).sum(1)
+            logits = logits.index_put(open_to_it, agreement, accumulate=True)
         return candidates, logits.masked_fill(~allowed, -torch.inf)
-
-    def heed(self, candidates: Tensor, logits: Tensor, evidence: Tensor) -> Tensor:
-        """Raise each candidate by its agreement with its row of `evidence`."""
-        rows, slots = (logits.isfinite() & evidence.any(1, keepdim=True)).nonzero(as_tuple=True)
-        agreement = (self.sense_vectors(self.sense[candidates[rows, slots]]) * evidence[rows]).sum(1)
-        return logits.index_put((rows, slots), agreement, accumulate=True)
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
         if self.encoder is None or not any(reading.needs_encoder for reading in readings):
@@ -125,9 +123,7 @@ class Lexicon(Space):
 
     def combine(self, readings: Sequence[Reading], encoded: Encoded | None) -> Terms:
         """An unlisted phrase takes its head's senses, each bent toward what the encoder read."""
-        candidates, logits = self.weigh(readings)
-        if encoded is not None:
-            logits = self.heed(candidates, logits, encoded.evidence)
+        candidates, logits = self.weigh(readings, encoded.evidence if encoded else None)
         logits, slots = logits.sort(descending=True, stable=True)
         candidates = candidates.gather(1, slots[:, :SENSES_KEPT])
         vectors = self.sense_vectors(self.sense[candidates])

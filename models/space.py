@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from lexsem.models.text import ARTICLE, normalise, stems
 
 POS_BITS = {"n": 1, "v": 2, "a": 4}
 ANY_POS = 7
+PREPOSITION = re.compile(" (?:of|for|with|in|on|from) ")
 HINT = re.compile(r"([^(]*[^(\s])\s*\((.*)\)")
 
 
@@ -133,12 +135,14 @@ class Space(nn.Module, ABC):
         return Reading(text, form, *self.head(form), -1, hint, context)
 
     def head(self, form: str) -> tuple[int, bool, int]:
-        """The entry of the longest listed noun that ends a phrase, or that comes before its preposition."""
-        words = re.split(r" (?:of|for|with|in|on|from) ", form, maxsplit=1)[0].split(" ")
-        for start in range(max(0, len(words) - 3), len(words)):
-            entry, allowed = self.find(" ".join(words[start:]), POS_BITS["n"])
-            if entry:
-                return entry, False, allowed
+        """The longest listed noun that ends a term, before any preposition: `drill` or, in `smartphone`, `phone`."""
+        words = PREPOSITION.split(form, maxsplit=1)[0].lower().split(" ")
+        phrases = (" ".join(words[start:]) for start in range(max(0, len(words) - 3), len(words)))
+        last = words[-1]
+        endings = (last[cut:] for cut in range(3, len(last) - 2) if last[:cut] in self.index)
+        for ending in chain(phrases, endings):
+            if len(ending) < len(form) and (entry := self.find(ending, POS_BITS["n"])[0]):
+                return entry, False, POS_BITS["n"]
         return 0, False, ANY_POS
 
     def terms(self, texts: Iterable[str], pos: str | None = None) -> Terms:

@@ -64,7 +64,7 @@ def train(run: Run) -> Trained:
     forms, aliases = senses.dictionary()
     priors, case_bonus, accuracy = senses.priors(glosses)
     entry = {form: row for row, form in enumerate(["", *forms])}
-    candidates = [candidate for listed in forms.values() for candidate in listed]
+    candidates = [senses.as_shown(form, candidate) for form, listed in forms.items() for candidate in listed]
     columns = {  # each begins with the empty entry's one candidate
         "sense": ([len(synsets), *(c.sense for c in candidates)], torch.int32),
         "lemma": ([0, *(entry[c.lemma] for c in candidates)], torch.int32),

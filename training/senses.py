@@ -75,6 +75,14 @@ def dictionary() -> tuple[dict[str, list[Candidate]], dict[str, tuple[str, int]]
     return forms, aliases
 
 
+def as_shown(form: str, candidate: Candidate) -> Candidate:
+    """`pants` stays `pants` in a sense that is marked as plural. Such a sense has no rank under that lemma."""
+    net = wordnet.read()
+    synset = net.synsets[candidate.sense]
+    plural = net.senses["plural", "n"][0] in synset.links.get(";u", []) or "plural)" in synset.gloss
+    return candidate._replace(lemma=form, rank=0) if plural and candidate.lemma != form else candidate
+
+
 def features(forms: dict[str, list[Candidate]], glosses: Tensor) -> list[Tensor]:
     """For each form, a row of evidence for each of its candidates."""
     net, concreteness = wordnet.read(), norms.brysbaert()

@@ -28,6 +28,7 @@ class Source(NamedTuple):
 
 SOURCES = {
     "wordnet": Source("WordNet 3.0", "Princeton University", "people", "WordNet 3.0 licence", True),
+    "wordfreq": Source("wordfreq's word list", "Robyn Speer", "counted by program", "CC BY-SA 4.0", True),
     "labels": Source("The lists in training/labels", "this project", "a model", "MIT", True),
     "visa": Source("VisA", "Silberer, Ferrari & Lapata 2013", "people", UNSTATED, True),
     "mcrae": Source("McRae feature norms", "McRae et al. 2005", "people", "non-commercial", False),

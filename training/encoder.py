@@ -1,0 +1,143 @@
+"""Distil the encoder: the first layers of a small sentence model, tuned to predict the lexicon from spelling."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.encoder import MAX_TOKENS, Encoder, EncoderConfig
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import fast_dtype
+from lexsem.models.packing import pack_nibbles, pack_strings
+from lexsem.models.space import Reading
+from lexsem.models.text import normalise
+from lexsem.training import lessons
+from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.labels import table
+from lexsem.training.evaluation.terms import hidden_word_scores, hidden_words
+from lexsem.training.recipe import Run, Trained, fit
+from lexsem.training.teachers import pretrained
+
+STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+LAYERS = [0, 1, 2, 3]
+EPOCHS = 4
+BATCH = 256
+USAGES_IN_BATCH = 24
+RENAMED = {
+    "self_attn.out_proj": "attention.output.dense",
+    "norm1": "attention.output.LayerNorm",
+    "linear1": "intermediate.dense",
+    "linear2": "output.dense",
+    "norm2": "output.LayerNorm",
+}
+
+
+@torch.no_grad()
+def student(dimensions: int) -> Encoder:
+    """The word pieces are frozen at four bits before tuning, so the layers learn to live with the rounding."""
+    tokenizer, model = pretrained(STUDENT, "AutoModel")
+    kept = {piece: row for piece, row in sorted(tokenizer.vocab.items()) if piece.isascii() and "unused" not in piece}
+    pieces, embeddings = pack_strings(kept), model.embeddings
+    encoder = Encoder(
+        EncoderConfig(dimensions=dimensions, vocabulary=len(kept), vocabulary_bytes=len(pieces), layers=len(LAYERS))
+    )
+    rows = embeddings.word_embeddings.weight[list(kept.values())].float()
+    encoder.pieces, encoder.centre = pieces, rows.mean(0)
+    encoder.codes, encoder.steps = pack_nibbles(rows - rows.mean(0))
+    encoder.positions.copy_(
+        embeddings.position_embeddings.weight[:MAX_TOKENS] + embeddings.token_type_embeddings.weight[0]
+    )
+    encoder.norm.load_state_dict(embeddings.LayerNorm.state_dict())
+    for layer, source in zip(encoder.layers, LAYERS, strict=True):
+        theirs, state = model.encoder.layer[source].state_dict(), {}
+        for kind in ("weight", "bias"):
+            state |= {f"{ours}.{kind}": theirs[f"{name}.{kind}"] for ours, name in RENAMED.items()}
+            state[f"self_attn.in_proj_{kind}"] = torch.cat(
+                [theirs[f"attention.self.{name}.{kind}"] for name in ("query", "key", "value")]
+            )
+        layer.load_state_dict(state)
+    return encoder
+
+
+def unlisted(lexicon: Lexicon, text: str) -> Reading:
+    """A term as it would be read if the dictionary lacked it."""
+    form = normalise(text)
+    return Reading(text, form, *lexicon.head(form))
+
+
+def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
+    """Tune an encoder, which becomes the lexicon's."""
+    plain = Lexicon(run.bundle.tensors["lexicon"])
+    known = [lessons.dictionary_terms(run, plain), lessons.defined_terms(plain)]
+    taught = [*known, lessons.undefined_terms(plain, known), lessons.noise(plain, 60000, run.seed)]
+    readings = [unlisted(lexicon, text) for lesson in taught for text in lesson.texts]
+    targets = torch.cat([lesson.targets for lesson in taught])
+    shares = torch.cat([lesson.shares for lesson in taught]) * torch.tensor(
+        [excluded.allows_term(r.text) for r in readings]
+    )
+    usages = [usage for usage in lessons.usages(plain, "train") if excluded.allows_term(usage.form)]
+    contexts = [lexicon.read(usage.form, usage.sentence) for usage in usages]
+    meant = torch.tensor([usage.sense for usage in usages])
+    development = (shares > 0.3).float().multinomial(1000)
+    shares[development] = 0
+
+    lexicon.encoder = encoder = student(lexicon.dimensions)
+    device = torch.device("cpu")
+    precision = torch.autocast("cpu", torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
+    with torch.no_grad(), precision:  # start the output layers at their least-squares fit
+        rows = shares.multinomial(12000)
+        pooled = encoder([readings[row].form for row in rows])
+    weights = lessons.ridge(pooled, targets[rows], 10)
+    encoder.to_term.load_state_dict({"weight": F.pad(weights[:-1], (0, 2)).T, "bias": F.pad(weights[-1], (0, 2))})
+    encoder.to_evidence.load_state_dict({"weight": weights[:-1].T, "bias": weights[-1]})
+
+    def term_loss(rows: Tensor) -> Tensor:
+        batch = [readings[row] for row in rows.tolist()]
+        with precision:
+            encoded = encoder.encode(batch, None)
+        error = (lexicon.combine(batch, encoded).blends - targets[rows]).square().sum(1).mean()
+        return error + 0.1 * F.binary_cross_entropy_with_logits(encoded.word_logits, targets[rows].any(1).float())
+
+    def context_loss(rows: Tensor) -> Tensor:
+        batch = [contexts[row] for row in rows.tolist()]
+        with precision:
+            encoded = encoder.encode(batch, None)
+        candidates, logits = lexicon.weigh(batch, encoded.evidence)
+        chances = (logits.softmax(1) * (lexicon.sense[candidates] == meant[rows, None])).sum(1)
+        return -(chances + 1e-4).log().mean()
+
+    def batches() -> list[tuple[Tensor, Tensor]]:
+        rows = torch.arange(len(shares)).repeat_interleave((shares + torch.rand(len(shares))).long())
+        # Sentences of one length run as one product of matrices.
+        by_size = (torch.tensor([len(usage.sentence) for usage in usages]) + 4 * torch.rand(len(usages))).argsort()
+        sentences = by_size.split(USAGES_IN_BATCH)
+        terms = rows[torch.randperm(len(rows))].split(BATCH)
+        return [
+            (batch, sentences[at % len(sentences)])
+            for batch, at in zip(terms, torch.randperm(len(terms) + len(sentences)).tolist(), strict=False)
+        ]
+
+    fit(
+        lexicon,
+        "encoder",
+        batches=batches,
+        loss=lambda batch: term_loss(batch[0]) + 0.04 * context_loss(batch[1]),
+        quality=lambda: -term_loss(development).item(),
+        epochs=EPOCHS,
+        rate=4e-4,
+        decay=0.01,
+        anneal=True,
+    )
+    return encoder
+
+
+def train(run: Run) -> Trained:
+    excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
+    scores = []
+    if run.cross_validate:
+        hidden, partial = hidden_words(), Lexicon(run.bundle.tensors["lexicon"])
+        partial.index = {form: entry for form, entry in partial.index.items() if hidden.allows_term(form)}
+        distil(run, partial, excluded | hidden)
+        scores = hidden_word_scores(run, partial)
+    torch.manual_seed(run.seed)
+    encoder = distil(run, Lexicon(run.bundle.tensors["lexicon"]), excluded)
+    return Trained(encoder, ["wordnet", "labels", "gajbhiye", "wordfreq"], scores)

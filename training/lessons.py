@@ -1,0 +1,135 @@
+"""What the encoder learns from: terms with the vectors they should get, noise, and sentences with their senses."""
+
+import random
+import re
+import string
+import zlib
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from wordfreq import top_n_list, zipf_frequency
+
+from lexsem.models.lexicon import ANCESTOR_DECAY, Lexicon
+from lexsem.models.text import key, normalise
+from lexsem.training.data import glossary, norms, wordnet
+from lexsem.training.lexicon import reduce
+from lexsem.training.recipe import Run
+from lexsem.training.teachers import embed
+
+KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]
+LINEAGE_LENGTH = 2.2  # about the length of a sense's sum over its ancestors, before it is normalised
+
+
+class Lesson(NamedTuple):
+    texts: list[str]
+    targets: Tensor
+    shares: Tensor  # how often each text is seen in an epoch
+
+
+class Usage(NamedTuple):
+    form: str
+    sentence: str
+    sense: int
+
+
+def ridge(inputs: Tensor, targets: Tensor, penalty: float) -> Tensor:
+    """Weights, (inputs + 1, outputs), the last row being the bias."""
+    inputs = F.pad(inputs, (0, 1), value=1)
+    weights: Tensor = torch.linalg.solve(inputs.T @ inputs + penalty * torch.eye(inputs.shape[1]), inputs.T @ targets)
+    return weights
+
+
+def dictionary_terms(run: Run, lexicon: Lexicon) -> Lesson:
+    """Listed terms, favouring the nouns that people use: an encoder cannot guess a Latin genus anyway."""
+    forms = lexicon.forms[1:]
+    commonness = torch.tensor([min(zipf_frequency(word, "en") for word in form.split()) for form in forms])
+    single_nouns = torch.tensor(
+        [" " not in form and bool(pos & 1) for form, pos in zip(forms, lexicon.entry_pos[1:], strict=True)]
+    )
+    shares = torch.where(
+        single_nouns, (commonness - 0.9).clamp(0.1, 2.5) * 0.8, (commonness - 1.5).clamp(0.05, 2) * 0.25
+    )
+    return Lesson(forms, run.vectors(forms), shares)
+
+
+def defined_terms(lexicon: Lexicon) -> Lesson:
+    """Modern terms, placed as a lexicographer would: by a gloss, under the fitting sense of their kind."""
+    listed = [
+        glossary.Entry(member, category.name, f"a kind of {category.name}")
+        for category in glossary.categories()
+        for member in category.members
+    ]
+    entries = [entry for entry in glossary.entries() + listed if not lexicon.read(entry.term).listed]
+    glosses = reduce(embed([f"{entry.term}: {entry.definition}" for entry in entries]), lexicon.tensors)
+    kinds = lexicon.terms((entry.kind for entry in entries), "noun")
+    fit = (kinds.sense_vectors @ glosses.repeat(1, 2)[..., None])[..., 0]
+    above = kinds.mean((kinds.weights.log() + 20 * fit).softmax(1)).chunk(2, dim=1)[1]
+    lineages = F.normalize(glosses + ANCESTOR_DECAY * LINEAGE_LENGTH * F.normalize(above))
+    shares = torch.tensor([1.0 if entry.definition.startswith("a kind of") else 2.5 for entry in entries])
+    return Lesson([entry.term for entry in entries], torch.cat([glosses, lineages], dim=1) * 0.5**0.5, shares)
+
+
+def undefined_terms(lexicon: Lexicon, known: list[Lesson]) -> Lesson:
+    """Other frequent words, as the teacher places them from the spelling alone. Without these they would be forgotten."""
+    targets = {text: row for lesson in known for text, row in zip(lesson.texts, lesson.targets, strict=True)}
+    words = [word for word in top_n_list("en", 40000) if re.fullmatch("[a-z]{3,}", word)]
+    concepts = (key(concept) for concept, _ in norms.gajbhiye())
+    texts = [t for t in dict.fromkeys([*words, *concepts]) if t and t not in targets and not lexicon.read(t).listed]
+    counts = lexicon.starts.diff().tolist()
+    anchors = [form for form, count in zip(lexicon.forms, counts, strict=True) if count > 1]  # the teacher's are cached
+    weights = ridge(embed(anchors), torch.stack([targets[form] for form in anchors]), 1)
+    return Lesson(texts, F.pad(embed(texts), (0, 1), value=1) @ weights, torch.full((len(texts),), 0.4))
+
+
+def noise(lexicon: Lexicon, count: int, seed: int) -> Lesson:
+    """Random letters, mashed keys and stuck keys, which should get no meaning."""
+    rng, words = random.Random(seed), top_n_list("en", 10000)
+
+    def stuck() -> str:
+        word = rng.choice(words) + rng.choice(["", "s"])
+        at = rng.choice([len(word) - 1, rng.randrange(len(word))])
+        return word[:at] + word[at] * rng.randint(3, 8) + word[at:]
+
+    def drawn(letters: str) -> str:
+        return "".join(rng.choices(letters, k=rng.randint(5, 11)))
+
+    makers = [
+        stuck,
+        lambda: drawn(string.ascii_lowercase),
+        lambda: drawn(string.ascii_lowercase)[:5],
+        lambda: drawn(string.ascii_lowercase + string.digits),
+        lambda: drawn(rng.choice(KEYBOARD_ROWS)),
+        lambda: rng.choice(KEYBOARD_ROWS)[rng.randrange(2) :][: rng.randint(4, 9)] * rng.randint(1, 2),
+        lambda: f"{rng.choice([rng.choice(words), drawn(string.ascii_lowercase)])} {drawn(string.ascii_lowercase)}",
+    ]
+    texts = [text for text in (rng.choice(makers)() for _ in range(count)) if not lexicon.read(text).listed]
+    return Lesson(texts, torch.zeros(len(texts), lexicon.dimensions), torch.full((len(texts),), 0.15))
+
+
+def usages(lexicon: Lexicon, part: Literal["train", "dev", "test"]) -> list[Usage]:
+    """WordNet's example sentences for ambiguous forms, split 8:1:1 by sense.
+
+    Concrete nouns seldom have examples, so training adds the glosses of linked senses that mention them.
+    """
+    synsets, counts = wordnet.read().synsets, lexicon.starts.diff().tolist()
+
+    def found(sense: int, sentences: list[str]) -> Iterator[Usage]:
+        for sentence in sentences:
+            for form in map(key, synsets[sense].lemmas):
+                if counts[lexicon.index[form]] > 1 and re.search(
+                    rf"\b{re.escape(form)}(e?s|e?d|ing)?\b", key(sentence)
+                ):
+                    yield Usage(form, normalise(sentence), sense)
+                    break
+
+    listed = []
+    for sense, synset in enumerate(synsets):
+        if {0: "test", 1: "dev"}.get(zlib.crc32(synset.text.encode()) % 10, "train") == part:
+            listed += found(sense, synset.examples)
+            if part == "train" and synset.pos == "n":
+                linked = [synsets[other].gloss for others in synset.links.values() for other in others]
+                listed += list(found(sense, linked))[:3]
+    return listed
