@@ -57,15 +57,21 @@ def add_task(app: FastAPI, task: Task[Any]) -> None:
     title = task.name.title()
     words: dict[str, Any] = {name: (str, Field(examples=[word])) for name, word in task.example.items()}
     words["context"] = (str | None, Field(None, description="A sentence that picks the sense."))
-    one = create_model(f"{title}Query", __base__=task.options, **words)
+    in_query = task.query or task.options
+    one = create_model(f"{title}Query", __base__=in_query, **words)
     example = list(task.example.values())
     items: dict[str, Any] = {task.field: (list[task.item], Field(examples=[[example] if example[1:] else example]))}  # type: ignore[name-defined]
-    many = create_model(f"{title}Request", __base__=Strict, **items)
+    in_body = {
+        name: (field.annotation, field)
+        for name, field in task.options.model_fields.items()
+        if name not in in_query.model_fields
+    }
+    many = create_model(f"{title}Request", __base__=Strict, **items | in_body)
     answers = create_model(f"{title}Response", results=(list[task.result | Failure], ...))  # type: ignore[name-defined]
 
     @lru_cache(maxsize=256)
-    def options_of(fields: tuple[tuple[str, str], ...], model: type[Options]) -> Options:
-        return validated(model, dict(fields))
+    def options_of(fields: tuple[tuple[str, str], ...]) -> Options:
+        return task.options.model_construct(**dict(validated(in_query, dict(fields))))
 
     async def get(request: Request) -> Response:
         fields = query_fields(request)
@@ -73,27 +79,31 @@ def add_task(app: FastAPI, task: Task[Any]) -> None:
             validated(one, fields)
         texts, sentence = [fields.pop(name) for name in task.example], fields.pop("context", None)
         parts = [InContext(text=text, context=sentence) for text in texts] if sentence else texts
-        options = options_of(tuple(fields.items()), task.options)
+        options = options_of(tuple(fields.items()))
         [answer] = await request.app.state.batcher.submit(task, [tuple(parts) if parts[1:] else parts[0]], options)
         return json_response(answer, 422 if isinstance(answer, Failure) else 200)
 
     async def post(request: Request) -> Response:
-        options = options_of(tuple(query_fields(request).items()), task.options)
+        options = options_of(tuple(query_fields(request).items()))
         body = await json_body(request)
         if not isinstance(body, dict):
             raise InputError(f'The body must be an object: {{"{task.field}": [...]}}.')
-        if misplaced := body.keys() & task.options.model_fields.keys():
+        if misplaced := body.keys() & in_query.model_fields.keys():
             raise InputError(f"Options go in the query string, not the body: /{task.name}?{min(misplaced)}=...")
-        limit = request.app.state.settings.max_items
-        if isinstance(body.get(task.field), list) and len(body[task.field]) > limit:
-            raise RefusedError(413, "too_many_items", f"A request may hold {limit} items (LEXSEM_MAX_ITEMS).")
-        checked = getattr(validated(many, body), task.field)
-        return json_response({"results": await request.app.state.batcher.submit(task, checked, options)})
+        for field, name in ((task.field, "items"), ("candidates", "candidates")):
+            limit = getattr(request.app.state.settings, f"max_{name}")
+            if isinstance(body.get(field), list) and len(body[field]) > limit:
+                message = f"A request may hold {limit} {name} (LEXSEM_MAX_{name.upper()})."
+                raise RefusedError(413, f"too_many_{name}", message)
+        checked = dict(validated(many, body))
+        listed = checked.pop(task.field)
+        options = options.model_copy(update=checked) if checked else options
+        return json_response({"results": await request.app.state.batcher.submit(task, listed, options)})
 
     def get_one(query: Annotated[one, Query()]) -> None:  # type: ignore[valid-type]
         """One item."""
 
-    def post_many(options: Annotated[task.options, Query()], body: Annotated[many, Body()]) -> None:  # type: ignore[valid-type,name-defined]
+    def post_many(options: Annotated[in_query, Query()], body: Annotated[many, Body()]) -> None:  # type: ignore[valid-type]
         """Many items, answered in order. One that cannot be answered has an error in its place."""
 
     for method, endpoint, handler, result in (("GET", get_one, get, task.result), ("POST", post_many, post, answers)):

@@ -10,6 +10,7 @@ from lexsem.models.tasks import Limits
 
 class ServiceLimits(Limits):
     max_items: int = Field(4096, ge=1)
+    max_candidates: int = Field(4096, ge=1)
     max_body_bytes: int = Field(4 * 2**20, ge=1)
     max_queued_items: int = Field(65536, ge=1)
     max_batch_items: int = Field(256, ge=1)

@@ -1,15 +1,17 @@
 """A small transformer that reads what the dictionary cannot: unlisted terms, and sentences that pick a sense."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from lexsem.models.network import Network, by_length
+from lexsem.models.network import Network
 from lexsem.models.packing import unpack_nibbles, unpack_strings
 from lexsem.models.space import Reading
 from lexsem.models.tasks import Strict
@@ -17,7 +19,8 @@ from lexsem.models.text import key
 
 MAX_TOKENS = 40
 CONTEXT_WORDS = 10  # on each side of the term
-ENGLISH = re.compile(r"[a-z0-9]")
+EVIDENCE_SCALE = 10  # from cosines to log odds
+ENGLISH = re.compile(r"[A-Za-z0-9]")
 OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
 
 
@@ -48,6 +51,38 @@ def around(form: str, context: str) -> str:
     return " ".join(words[max(0, at - CONTEXT_WORDS) : at + CONTEXT_WORDS + 1])
 
 
+def is_readable(form: str) -> bool:
+    return bool(ENGLISH.search(form)) and not OTHER_SCRIPT.search(form)
+
+
+def by_text(states: Tensor, runs: Counter[int]) -> list[Tensor]:
+    """Cut (tokens, width) into one (texts, length, width) for each length. `runs` counts the texts of each."""
+    pieces = states.split([length * count for length, count in runs.items()])
+    return [piece.unflatten(0, (-1, length)) for piece, length in zip(pieces, runs, strict=True)]
+
+
+class Layer(nn.Module):
+    """BERT's layer, over unpadded texts."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.expand, self.contract = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.norm1, self.norm2 = nn.LayerNorm(width, eps=1e-12), nn.LayerNorm(width, eps=1e-12)
+
+    def forward(self, states: Tensor, runs: Counter[int]) -> Tensor:
+        attended = [
+            F.scaled_dot_product_attention(*run.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4))
+            .transpose(1, 2)
+            .reshape(-1, states.shape[1])
+            for run in by_text(self.attention(states), runs)
+        ]
+        states = self.norm1(states + self.mix(torch.cat(attended)))
+        states = self.norm2(states + self.contract(F.gelu(self.expand(states))))
+        return states
+
+
 class Encoder(Network[EncoderConfig]):
     config_type = EncoderConfig
 
@@ -60,10 +95,7 @@ class Encoder(Network[EncoderConfig]):
         self.centre = nn.Buffer(torch.zeros(width))
         self.positions = nn.Parameter(torch.zeros(MAX_TOKENS, width))
         self.norm = nn.LayerNorm(width, eps=1e-12)
-        self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(width, config.heads, 4 * width, 0, "gelu", 1e-12, batch_first=True)
-            for _ in range(config.layers)
-        )
+        self.layers = nn.ModuleList(Layer(width, config.heads) for _ in range(config.layers))
         self.to_term = nn.Linear(width, config.dimensions + 2)
         self.to_evidence = nn.Linear(width, config.dimensions)
         self.head_weight = nn.Parameter(torch.tensor(1.0))
@@ -75,34 +107,41 @@ class Encoder(Network[EncoderConfig]):
         tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
         return tokenizer
 
-    def pool(self, ids: Tensor) -> Tensor:
-        """(texts, tokens) to (texts, width)."""
-        ids = ids.to(self.codes.device)
-        states: Tensor = unpack_nibbles(self.codes[ids], self.steps) + self.centre + self.positions[: ids.shape[1]]
-        states = self.norm(states).to(next(self.layers.parameters()).dtype)
-        for layer in self.layers:
-            states = layer(states)
-        return states.float().mean(1)
-
     def forward(self, texts: list[str]) -> Tensor:
-        start: Any = self.tokenizer.token_to_id("[CLS]")
+        """The mean of each text's last states, (texts, width). All tokens run as one sequence, with no padding."""
+        start = self.tokenizer.token_to_id("[CLS]")
         tokens = [[start, *encoding.ids][:MAX_TOKENS] for encoding in self.tokenizer.encode_batch_fast(texts)]
-        return by_length(tokens, self.pool)
+        order = sorted(range(len(texts)), key=lambda row: len(tokens[row]))
+        runs = Counter(len(tokens[row]) for row in order)
+        flat = [
+            [piece for row in order for piece in tokens[row]],
+            [at for row in order for at in range(len(tokens[row]))],
+        ]
+        ids, places = torch.tensor(flat, device=self.codes.device)
+        states = self.norm(
+            unpack_nibbles(self.codes[ids], self.steps) + self.centre + F.embedding(places, self.positions)
+        )
+        states = states.to(next(self.layers.parameters()).dtype)
+        for layer in self.layers:
+            states = layer(states, runs)
+        return torch.cat([run.float().mean(1) for run in by_text(states, runs)])[torch.tensor(order).argsort()]
 
     def encode(self, readings: Sequence[Reading], hints: Tensor | None) -> Encoded:
         """`hints` has a vector for each reading with a hint, in order."""
         vectors, evidence = (self.steps.new_zeros(len(readings), self.config.dimensions) for _ in range(2))
         kept = self.steps.new_tensor([reading.listed for reading in readings])
         word_logits = 20 * kept - 10
-        forms = {row: reading.form.lower() for row, reading in enumerate(readings) if not reading.listed}
-        if rows := [row for row, form in forms.items() if ENGLISH.search(form) and not OTHER_SCRIPT.search(form)]:
-            output = self.to_term(self([forms[row] for row in rows])).float()
+        terms = {row: r.form for row, r in enumerate(readings) if not r.listed and is_readable(r.form)}
+        sentences = {
+            row: f"{r.form}: {around(r.form, r.context)}" for row, r in enumerate(readings) if r.context and r.entry
+        }
+        if terms or sentences:
+            pooled, rows = self([*terms.values(), *sentences.values()]), list(terms)
+            output = self.to_term(pooled[: len(terms)]).float()
             share = output[:, -2].sigmoid() * kept.new_tensor([readings[row].entry > 0 for row in rows])
             vectors[rows], kept[rows], word_logits[rows] = (1 - share[:, None]) * output[:, :-2], share, output[:, -1]
-            evidence[rows] = 10 * self.head_weight * output[:, :-2]
-        if rows := [row for row, reading in enumerate(readings) if reading.context and reading.entry]:
-            texts = [f"{readings[row].form}: {around(readings[row].form, readings[row].context)}" for row in rows]
-            evidence[rows] += 10 * self.to_evidence(self(texts)).float()
+            evidence[rows] = EVIDENCE_SCALE * self.head_weight * output[:, :-2]
+            evidence[list(sentences)] += EVIDENCE_SCALE * self.to_evidence(pooled[len(terms) :]).float()
         if hints is not None:
             evidence[[row for row, reading in enumerate(readings) if reading.hint]] += self.config.hint_weight * hints
         return Encoded(vectors, kept, word_logits, evidence)

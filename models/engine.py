@@ -14,11 +14,12 @@ from lexsem.models.attributes import AttributeModel
 from lexsem.models.bundle import Bundle
 from lexsem.models.entailment import EntailmentModel
 from lexsem.models.errors import InputError
+from lexsem.models.hypernyms import HypernymModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import fast_dtype
 from lexsem.models.paraphrase import ParaphraseModel, split
 from lexsem.models.results import Failure, Problem
-from lexsem.models.space import Reading
+from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import InContext, Limits, Options, Pos, R, Task, Text
 
 BATCH = 1024
@@ -53,10 +54,12 @@ class LexSem:
         self.attribute_model = bundle.network("attributes", AttributeModel).to(self.device)
         self.entailment_model = bundle.network("entailment", EntailmentModel).to(self.device)
         self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to(self.device)
+        self.hypernym_model = bundle.network("hypernyms", HypernymModel).to(self.device)
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: self.attribute_model.answer,
             tasks.ENTAILMENT: self.entailment_model.answer,
             tasks.PARAPHRASE: self.paraphrase_model.answer,
+            tasks.HYPERNYMS: self.rank_hypernyms,
         }
 
     @classmethod
@@ -91,6 +94,31 @@ class LexSem:
     ) -> list[results.Paraphrases | Failure]:
         return self.ask(tasks.PARAPHRASE, compounds, w_l=w_l, top_k=top_k, threshold=threshold, relation=relation)
 
+    def hypernyms(
+        self,
+        words: Iterable[Word],
+        *,
+        candidates: Iterable[Word] | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        pos: Pos | None = None,
+    ) -> list[results.Hypernyms | Failure]:
+        return self.ask(tasks.HYPERNYMS, words, candidates=candidates, top_k=top_k, threshold=threshold, pos=pos)
+
+    def rank_hypernyms(self, terms: Terms, options: tasks.HypernymOptions) -> list[results.Hypernyms]:
+        if options.candidates is None:
+            return self.hypernym_model.answer(self.entailment_model, terms, None, options)
+        if not options.candidates:
+            raise InputError("candidates is empty. Leave it out to rank every category.")
+        readings = []
+        for at, candidate in enumerate(options.candidates):
+            if isinstance(row := self.read(tasks.HYPERNYMS, candidate, options), Failure):
+                raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
+            readings += row
+        return self.hypernym_model.answer(
+            self.entailment_model, terms, self.space.embed(list(dict.fromkeys(readings))), options
+        )
+
     def info(self) -> dict[str, Any]:
         """What is loaded, and the values that options accept."""
         return {
@@ -104,7 +132,7 @@ class LexSem:
         """Validate a caller's items and options, and run them."""
         if isinstance(items, str):
             raise InputError(f"{task.field} takes a list, and got one string. Write [{items[:50]!r}].")
-        checked = getattr(tasks.validated(items_model(task), {task.field: items}), task.field)
+        checked = getattr(tasks.validated(items_model(task), {task.field: list(items)}), task.field)
         return self.run(task, checked, tasks.validated(task.options, options))
 
     @torch.inference_mode()

@@ -1,17 +1,29 @@
 """The entailment task."""
 
-from typing import get_args
+from collections.abc import Callable
+from typing import NamedTuple, get_args
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 
-from lexsem.models.network import Network, rounded
-from lexsem.models.results import Entailment, Relation
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import Network, perceptron, rounded
+from lexsem.models.pairing import FEATURES, Pairing, Side, pair, sense_inputs
+from lexsem.models.results import DECIMALS, Entailment, Relation
 from lexsem.models.space import Terms
 from lexsem.models.tasks import Strict, TermOptions
 from lexsem.models.word2attr import Inputs, LayerConfig, Word2Attr
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
-CONVERSE = {"hypernym": "hyponym", "hyponym": "hypernym", "holonym": "meronym", "meronym": "holonym"}
+CONVERSE: dict[Relation, Relation] = {
+    "hypernym": "hyponym",
+    "hyponym": "hypernym",
+    "holonym": "meronym",
+    "meronym": "holonym",
+}
+SWAPPED = [RELATIONS.index(CONVERSE.get(name, name)) for name in RELATIONS]
+HYPERNYM, HYPONYM, SYNONYM = map(RELATIONS.index, ("hypernym", "hyponym", "synonym"))
 
 
 class EntailmentConfig(Strict):
@@ -19,17 +31,31 @@ class EntailmentConfig(Strict):
     inputs: Inputs
     hidden: int
     relations: list[Relation]
+    extra: int = 0  # how many units read the pairing's features. With none, each term keeps its usual sense.
+    graded: bool = False
 
 
-def verdict(probabilities: dict[str, float]) -> tuple[Relation, float]:
+class Judgement(NamedTuple):
+    pairing: Pairing
+    probabilities: Tensor  # (pairs, relations)
+    degrees: Tensor
+
+    @property
+    def entails(self) -> Tensor:
+        return self.probabilities[:, HYPERNYM] + self.probabilities[:, SYNONYM]
+
+
+Judge = Callable[[Tensor, Tensor], Judgement]
+
+
+def verdicts(probabilities: Tensor) -> tuple[Tensor, Tensor]:
     """The relation and `entails`, decided together so that they cannot disagree."""
-    up, down = (min(1, round(probabilities[way] + probabilities["synonym"], 3)) for way in ("hypernym", "hyponym"))
-    if up > 0.5:
-        return "synonym" if down > 0.5 else "hypernym", up
-    if down > 0.5:
-        return "hyponym", up
-    others: list[Relation] = ["unrelated", "cohyponym", "holonym", "meronym"]
-    return max(others, key=probabilities.__getitem__), up
+    both = (probabilities[:, [HYPERNYM, HYPONYM]] + probabilities[:, SYNONYM, None]).double().round(decimals=DECIMALS)
+    up, down = (both > 0.5).T
+    others = probabilities.clone()
+    others[:, [HYPERNYM, HYPONYM, SYNONYM]] = -1
+    kinds = torch.where(up & down, SYNONYM, torch.where(up, HYPERNYM, HYPONYM))
+    return torch.where(up | down, kinds, others.argmax(1)), both[:, 0]
 
 
 class EntailmentModel(Network[EntailmentConfig]):
@@ -37,28 +63,68 @@ class EntailmentModel(Network[EntailmentConfig]):
 
     def __init__(self, config: EntailmentConfig) -> None:
         super().__init__(config)
-        relations = config.relations
+        outputs = len(config.relations) + config.graded
         self.network = Word2Attr(
-            config.attribute_layer, inputs=config.inputs, hidden=config.hidden, outputs=len(relations)
+            config.attribute_layer, inputs=config.inputs, hidden=config.hidden, outputs=outputs, extra=config.extra
         )
-        self.swapped = [list(map(str, relations)).index(CONVERSE.get(name, name)) for name in relations]
+        self.reader = perceptron(2 * FEATURES, config.extra, config.extra) if config.extra else nn.Identity()
+        self.grader = perceptron(2 * FEATURES + len(RELATIONS) + 1, 64, 1) if config.graded else None
+        self.columns = [RELATIONS.index(name) for name in config.relations]
 
-    def forward(self, vectors1: Tensor, vectors2: Tensor) -> Tensor:
-        """Both orders vote, so swapping the words swaps the answer exactly."""
-        (x1, _), (x2, _) = self.network.features(vectors1), self.network.features(vectors2)
-        logits: Tensor = self.network.semantic_layer(x1, x2) + self.network.semantic_layer(x2, x1)[:, self.swapped]
-        return logits / 2
+    def forward(self, x1: Tensor, x2: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Relation logits and degrees. Both orders vote, so swapping the words swaps the answer exactly."""
+        forth, back = (
+            self.network.semantic_layer(one, other, self.reader(ways.flatten(1))).float()
+            for one, other, ways in ((x1, x2, features), (x2, x1, features.flip(1)))
+        )
+        votes = forth.new_full((2, len(forth), len(RELATIONS)), -30)
+        votes[..., self.columns] = torch.stack([forth, back])[..., : len(self.columns)]
+        logits = (votes[0] + votes[1][:, SWAPPED]) / 2
+        probabilities = logits.softmax(1)
+        if self.grader is None:
+            return logits, probabilities[:, HYPERNYM] + probabilities[:, SYNONYM]
+        grade = self.grader(torch.cat([features.flatten(1), probabilities.detach(), forth[:, -1:]], dim=1)).float()
+        return logits, (forth[:, -1] + grade[:, 0]).sigmoid()
+
+    def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
+        """A function of row numbers in `first` and in `second`, which broadcast against each other."""
+        lexicon = first.space if self.config.extra else None
+        sides = (Side.of(first), Side.of(second)) if lexicon else None
+
+        def encoded(terms: Terms, slots: Tensor) -> Tensor:
+            unique, inverse = slots.unique(return_inverse=True)
+            vectors = sense_inputs(terms, unique) if sides else terms.vectors[unique // terms.weights.shape[1]]
+            return F.embedding(inverse, self.network.features(vectors)[0])
+
+        def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
+            if sides and isinstance(lexicon, Lexicon):
+                pairing = pair(lexicon, *sides, rows1, rows2, taxonomy=taxonomy)
+            else:
+                slots = [rows.flatten() * first.weights.shape[1] for rows in torch.broadcast_tensors(rows1, rows2)]
+                pairing = Pairing(*slots, first.weights.new_zeros(len(slots[0]), 2, 0))
+            logits, degrees = self(encoded(first, pairing.slots1), encoded(second, pairing.slots2), pairing.features)
+            same = first.identities.flatten()[pairing.slots1] == second.identities.flatten()[pairing.slots2]
+            logits[:, SYNONYM] += 60 * same
+            return Judgement(pairing, logits.softmax(1), degrees.masked_fill(same, 1))
+
+        return judged
 
     def answer(self, first: Terms, second: Terms, options: TermOptions) -> list[Entailment]:
-        answers = []
-        rows = rounded(self(first.vectors, second.vectors).softmax(1))
-        for one, other, row in zip(first.describe(), second.describe(), rows, strict=True):
-            if "unknown" in (one.source, other.source):
-                answers.append(Entailment([one, other], None, None, None, None))
-                continue
-            probabilities: dict[str, float] = dict.fromkeys(RELATIONS, 0.0)
-            same = (one.lemma, one.sense) == (other.lemma, other.sense)
-            probabilities.update({"synonym": 1.0} if same else zip(self.config.relations, row, strict=True))
-            relation, entails = verdict(probabilities)
-            answers.append(Entailment([one, other], relation, entails, entails, probabilities))
-        return answers
+        rows, width = torch.arange(len(first.known), device=first.weights.device), first.weights.shape[1]
+        pairing, probabilities, degrees = self.judge(first, second)(rows, rows)
+        relations, entails = verdicts(probabilities)
+        columns = zip(
+            first.describe(pairing.slots1 % width),
+            second.describe(pairing.slots2 % width),
+            relations.tolist(),
+            entails.tolist(),
+            rounded(degrees),
+            rounded(probabilities),
+            strict=True,
+        )
+        return [
+            Entailment([one, other], None, None, None, None)
+            if "unknown" in (one.source, other.source)
+            else Entailment([one, other], RELATIONS[relation], up, degree, dict(zip(RELATIONS, row, strict=True)))
+            for one, other, relation, up, degree, row in columns
+        ]

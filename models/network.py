@@ -1,6 +1,6 @@
 """What every network shares: a config that rebuilds it, weights in a bundle, and lists cut by score."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
@@ -60,21 +60,6 @@ def ranked(
     best, columns = scores.topk(int(counts.max()))
     for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
         yield zip(row[:count], values, strict=False)
-
-
-def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tensor:
-    """Run token lists in batches of equal length, which need no padding."""
-    groups: dict[int, list[int]] = {}
-    for row, ids in enumerate(tokens):
-        groups.setdefault(len(ids), []).append(row)
-    batches = [
-        rows[start : start + size]
-        for length, rows in groups.items()
-        for size in [max(1, 1024 // length)]
-        for start in range(0, len(rows), size)
-    ]
-    answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
-    return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

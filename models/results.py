@@ -62,6 +62,12 @@ class Entailment:
 
 
 @dataclass
+class Hypernyms:
+    terms: list[Term]
+    hypernyms: list[Scored]
+
+
+@dataclass
 class Paraphrase:
     text: str
     template: str

@@ -63,6 +63,12 @@ class Terms:
         closeness = F.cosine_similarity(self.sense_vectors, self.sense_vectors[:, :1], dim=2)
         return self.mean(self.weights * closeness.clamp(min=0) ** 3)
 
+    @cached_property
+    def identities(self) -> Tensor:
+        """(terms, senses), equal only where two terms are one word in one sense."""
+        spellings = [0 if reading.listed else hash(reading.form.lower()) >> 2 for reading in self.readings]
+        return self.candidates + self.candidates.new_tensor(spellings)[:, None]
+
     def take(self, rows: Sequence[int] | Tensor) -> "Terms":
         index = torch.as_tensor(rows, device=self.weights.device)
         order = index.tolist()
@@ -70,6 +76,13 @@ class Terms:
         return Terms(
             self.space, readings, known, self.candidates[index], self.weights[index], self.sense_vectors[index]
         )
+
+    @classmethod
+    def joined(cls, batches: Sequence["Terms"]) -> "Terms":
+        readings = [reading for batch in batches for reading in batch.readings]
+        known = [flag for batch in batches for flag in batch.known]
+        columns = zip(*((batch.candidates, batch.weights, batch.sense_vectors) for batch in batches), strict=True)
+        return cls(batches[0].space, readings, known, *map(torch.cat, columns))
 
     def describe(self, slots: Tensor | None = None) -> list[Term]:
         """How each term was understood, through its likeliest sense unless `slots` picks others."""

@@ -58,6 +58,14 @@ class ParaphraseOptions(ListOptions):
     relation: str | None = Field(None, description="Paraphrase this reading. /info has the relations.")
 
 
+class HypernymQuery(ListOptions, TermOptions):
+    pass
+
+
+class HypernymOptions(HypernymQuery):
+    candidates: tuple[Text, ...] | None = Field(None, description="Your own categories, to choose among.")
+
+
 @dataclass(frozen=True, eq=False)
 class Task(Generic[R]):
     name: str
@@ -67,6 +75,7 @@ class Task(Generic[R]):
     item: Any
     options: type[Options]
     result: type[R]
+    query: type[Options] | None = None  # the options in a query string, where a POST's body has the rest
 
 
 ATTRIBUTES = Task(
@@ -96,7 +105,17 @@ PARAPHRASE = Task(
     options=ParaphraseOptions,
     result=results.Paraphrases,
 )
-TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE]
+HYPERNYMS = Task(
+    name="hypernyms",
+    summary="What a thing is a kind of",
+    example={"word": "poodle"},
+    field="words",
+    item=Text,
+    options=HypernymOptions,
+    result=results.Hypernyms,
+    query=HypernymQuery,
+)
+TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS]
 
 
 def unknown_choice(what: str, value: str, choices: Iterable[str]) -> InputError:

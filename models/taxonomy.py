@@ -2,6 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+DEPTH = 18
 
 
 class Taxonomy(nn.Module):
@@ -23,3 +26,16 @@ class Taxonomy(nn.Module):
         shifts = (first - offsets).repeat_interleave(counts)
         at = shifts + torch.arange(len(shifts), device=shifts.device)
         return self.ancestors[at].long(), self.steps[at].float(), offsets
+
+    def above(self, senses: Tensor) -> tuple[Tensor, Tensor]:
+        """Each sense and then its nearest ancestors, padded with -1, and the steps up to each. (..., DEPTH)"""
+        at = self.starts[senses][..., None] + torch.arange(DEPTH - 1, device=senses.device)
+        real = at < self.starts[senses + 1][..., None]
+        at = at * real
+        ancestors = torch.cat([senses[..., None], torch.where(real, self.inner[self.ancestors[at].int()], -1)], dim=-1)
+        empty = (senses == len(self.starts) - 2)[..., None]
+        return ancestors.int().masked_fill(empty, -1), F.pad(self.steps[at], (1, 0))
+
+    def is_part(self, parts: Tensor, wholes: Tensor) -> Tensor:
+        keys = parts.long() * (len(self.starts) - 1) + wholes
+        return self.part_keys[torch.searchsorted(self.part_keys, keys).clamp(max=len(self.part_keys) - 1)] == keys

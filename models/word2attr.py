@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from lexsem.models.network import perceptron
 from lexsem.models.tasks import Strict
 
-Inputs = Literal["a", "f", "f+a"]  # the attributes, the embedding, or both
+Inputs = Literal["a", "f", "f+a", "z"]  # the attributes, the embedding, both, or unnamed attributes' logits
 
 
 class LayerConfig(Strict):
@@ -64,17 +64,17 @@ class SemanticLayer(nn.Module):
 class Word2Attr(nn.Module):
     """Figure 1: one attribute layer, shared by both words, under the semantic layer."""
 
-    def __init__(self, layer: LayerConfig, *, inputs: Inputs, hidden: int, outputs: int) -> None:
+    def __init__(self, layer: LayerConfig, *, inputs: Inputs, hidden: int, outputs: int, extra: int = 0) -> None:
         super().__init__()
         self.inputs = inputs
         self.attribute_layer = WordLayer(layer)
-        size = layer.dimensions * ("f" in inputs) + layer.outputs * ("a" in inputs)
-        self.semantic_layer = SemanticLayer(inputs=size, hidden=hidden, outputs=outputs)
+        size = layer.dimensions * ("f" in inputs) + layer.outputs * (inputs != "f")
+        self.semantic_layer = SemanticLayer(inputs=size, hidden=hidden, outputs=outputs, extra=extra)
 
     def features(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """A word's input to the semantic layer, and its attribute logits."""
         logits = self.attribute_layer(vectors)
-        parts = {"f": standardised(vectors, self.attribute_layer.config.l1_input), "a": logits.sigmoid()}
+        parts = {"f": standardised(vectors, self.attribute_layer.config.l1_input), "a": logits.sigmoid(), "z": logits}
         return torch.cat([parts[name] for name in self.inputs.split("+")], dim=-1), logits
 
     def forward(self, vectors1: Tensor, vectors2: Tensor) -> tuple[Tensor, Tensor, Tensor]:

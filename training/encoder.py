@@ -4,9 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.encoder import MAX_TOKENS, Encoder, EncoderConfig
+from lexsem.models.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
 from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import fast_dtype
 from lexsem.models.packing import pack_nibbles, pack_strings
 from lexsem.models.space import Reading
 from lexsem.models.text import normalise
@@ -14,19 +13,19 @@ from lexsem.training import lessons
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.terms import hidden_word_scores, hidden_words
-from lexsem.training.recipe import Run, Trained, fit
+from lexsem.training.recipe import Run, Trained, fit, mixed_precision
 from lexsem.training.teachers import pretrained
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS = [0, 1, 2, 3]
 EPOCHS = 4
-BATCH = 256
-USAGES_IN_BATCH = 24
+BATCH = 384
+USAGES_IN_BATCH = 48
 RENAMED = {
-    "self_attn.out_proj": "attention.output.dense",
+    "mix": "attention.output.dense",
     "norm1": "attention.output.LayerNorm",
-    "linear1": "intermediate.dense",
-    "linear2": "output.dense",
+    "expand": "intermediate.dense",
+    "contract": "output.dense",
     "norm2": "output.LayerNorm",
 }
 
@@ -51,7 +50,7 @@ def student(dimensions: int) -> Encoder:
         theirs, state = model.encoder.layer[source].state_dict(), {}
         for kind in ("weight", "bias"):
             state |= {f"{ours}.{kind}": theirs[f"{name}.{kind}"] for ours, name in RENAMED.items()}
-            state[f"self_attn.in_proj_{kind}"] = torch.cat(
+            state[f"attention.{kind}"] = torch.cat(
                 [theirs[f"attention.self.{name}.{kind}"] for name in ("query", "key", "value")]
             )
         layer.load_state_dict(state)
@@ -75,53 +74,43 @@ def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
         [excluded.allows_term(r.text) for r in readings]
     )
     usages = [usage for usage in lessons.usages(plain, "train") if excluded.allows_term(usage.form)]
-    contexts = [lexicon.read(usage.form, usage.sentence) for usage in usages]
+    taught_usages = len(usages)
+    usages += lessons.usages(plain, "dev")[::6]
+    contexts = [plain.read(usage.form, usage.sentence) for usage in usages]
     meant = torch.tensor([usage.sense for usage in usages])
     development = (shares > 0.3).float().multinomial(1000)
     shares[development] = 0
 
     lexicon.encoder = encoder = student(lexicon.dimensions)
-    device = torch.device("cpu")
-    precision = torch.autocast("cpu", torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
-    with torch.no_grad(), precision:  # start the output layers at their least-squares fit
+    with torch.no_grad(), mixed_precision():  # start the output layers at their least-squares fit
         rows = shares.multinomial(12000)
         pooled = encoder([readings[row].form for row in rows])
     weights = lessons.ridge(pooled, targets[rows], 10)
     encoder.to_term.load_state_dict({"weight": F.pad(weights[:-1], (0, 2)).T, "bias": F.pad(weights[-1], (0, 2))})
     encoder.to_evidence.load_state_dict({"weight": weights[:-1].T, "bias": weights[-1]})
 
-    def term_loss(rows: Tensor) -> Tensor:
-        batch = [readings[row] for row in rows.tolist()]
-        with precision:
-            encoded = encoder.encode(batch, None)
-        error = (lexicon.combine(batch, encoded).blends - targets[rows]).square().sum(1).mean()
-        return error + 0.1 * F.binary_cross_entropy_with_logits(encoded.word_logits, targets[rows].any(1).float())
-
-    def context_loss(rows: Tensor) -> Tensor:
-        batch = [contexts[row] for row in rows.tolist()]
-        with precision:
-            encoded = encoder.encode(batch, None)
-        candidates, logits = lexicon.weigh(batch, encoded.evidence)
-        chances = (logits.softmax(1) * (lexicon.sense[candidates] == meant[rows, None])).sum(1)
-        return -(chances + 1e-4).log().mean()
+    def loss(rows: Tensor, sentences: Tensor) -> Tensor:
+        terms, used = [readings[row] for row in rows.tolist()], [contexts[row] for row in sentences.tolist()]
+        with mixed_precision():
+            encoded = encoder.encode(terms + used, None)
+        read = Encoded(*(part[: len(terms)] for part in encoded))
+        error = (lexicon.combine(terms, read).blends - targets[rows]).square().sum(1).mean()
+        noise = F.binary_cross_entropy_with_logits(read.word_logits, targets[rows].any(1).float())
+        candidates, logits = lexicon.weigh(used, encoded.evidence[len(terms) :])
+        chances = (logits.softmax(1) * (lexicon.sense[candidates] == meant[sentences, None])).sum(1)
+        return error + 0.1 * noise - 0.04 * (chances + 1e-5).log().mean()
 
     def batches() -> list[tuple[Tensor, Tensor]]:
         rows = torch.arange(len(shares)).repeat_interleave((shares + torch.rand(len(shares))).long())
-        # Sentences of one length run as one product of matrices.
-        by_size = (torch.tensor([len(usage.sentence) for usage in usages]) + 4 * torch.rand(len(usages))).argsort()
-        sentences = by_size.split(USAGES_IN_BATCH)
-        terms = rows[torch.randperm(len(rows))].split(BATCH)
-        return [
-            (batch, sentences[at % len(sentences)])
-            for batch, at in zip(terms, torch.randperm(len(terms) + len(sentences)).tolist(), strict=False)
-        ]
+        sentences = torch.randperm(taught_usages).split(USAGES_IN_BATCH)
+        return list(zip(rows[torch.randperm(len(rows))].split(BATCH), sentences, strict=False))
 
     fit(
         lexicon,
         "encoder",
         batches=batches,
-        loss=lambda batch: term_loss(batch[0]) + 0.04 * context_loss(batch[1]),
-        quality=lambda: -term_loss(development).item(),
+        loss=lambda batch: loss(*batch),
+        quality=lambda: -loss(development, torch.arange(taught_usages, len(usages))).item(),
         epochs=EPOCHS,
         rate=4e-4,
         decay=0.01,

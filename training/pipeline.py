@@ -7,7 +7,7 @@ import torch
 
 from lexsem.models.bundle import Bundle, Record, check_target
 from lexsem.models.engine import LexSem
-from lexsem.training import lexicon, paraphrase, word2attr
+from lexsem.training import encoder, entailment, hypernyms, lexicon, paraphrase, word2attr
 from lexsem.training.card import card
 from lexsem.training.evaluation.suite import evaluate
 from lexsem.training.recipe import Preset, Run, Trained
@@ -15,8 +15,10 @@ from lexsem.training.recipe import Preset, Run, Trained
 Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
     "lexicon": lexicon.train,
+    "encoder": encoder.train,
     "attributes": word2attr.train_attributes,
-    "entailment": word2attr.train_entailment,
+    "entailment": entailment.train,
+    "hypernyms": hypernyms.train,
     "paraphrase": paraphrase.train,
 }
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from lexsem.models.bundle import Bundle
-from lexsem.models.network import Network
+from lexsem.models.network import Network, fast_dtype
 from lexsem.models.space import Space
 
 Preset = Literal["default", "paper"]
@@ -55,6 +55,10 @@ class Trained:
     content: Network[Any] | dict[str, Tensor]
     data: list[str]  # keys of `SOURCES`
     scores: list[Score] = field(default_factory=list)
+
+
+def mixed_precision() -> torch.autocast:
+    return torch.autocast("cpu", torch.bfloat16, enabled=fast_dtype(torch.device("cpu")) == torch.bfloat16)
 
 
 def shuffled(count: int, size: int) -> Sequence[Tensor]:

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from lexsem.models.network import by_length, fast_dtype
+from lexsem.models.network import fast_dtype
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 
@@ -51,6 +51,21 @@ def pretrained(name: str, kind: str) -> tuple[Any, Any]:
 
     model = getattr(transformers, kind).from_pretrained(name, dtype=fast_dtype(torch.device("cpu")))
     return transformers.AutoTokenizer.from_pretrained(name), model.eval()
+
+
+def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tensor:
+    """Run token lists in batches of equal length, which need no padding."""
+    groups: dict[int, list[int]] = {}
+    for row, ids in enumerate(tokens):
+        groups.setdefault(len(ids), []).append(row)
+    batches = [
+        rows[start : start + size]
+        for length, rows in groups.items()
+        for size in [max(1, 1024 // length)]
+        for start in range(0, len(rows), size)
+    ]
+    answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
+    return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
 
 
 @torch.no_grad()

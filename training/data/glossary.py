@@ -24,6 +24,24 @@ class Category(NamedTuple):
         return self.typical + self.atypical
 
 
+class Noun(NamedTuple):
+    word: str
+    kinds: list[str]  # the one that people would name first comes first
+    synonyms: list[str]
+    wholes: list[str]
+    siblings: list[str]
+    associates: list[str]  # and categories that it does not belong to
+
+
+def lists(columns: list[str]) -> list[list[str]]:
+    return [[item.strip() for item in column.split(",") if item.strip()] for column in columns]
+
+
+@cache
+def nouns() -> list[Noun]:
+    return [Noun(word, *lists([*columns, *[""] * (5 - len(columns))])) for word, *columns in table("nouns")]
+
+
 @cache
 def entries() -> list[Entry]:
     return [Entry(*row) for name in ("things", "ideas") for row in table(f"glossary_{name}")]
@@ -32,7 +50,7 @@ def entries() -> list[Entry]:
 @cache
 def categories() -> list[Category]:
     return [
-        Category(name, *([item.strip() for item in column.split(",") if item.strip()] for column in columns))
+        Category(name, *lists(columns))
         for source in ("everyday", "technical")
         for name, *columns in table(f"categories_{source}")
     ]

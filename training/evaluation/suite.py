@@ -3,9 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from lexsem.models.engine import LexSem
+from lexsem.training.evaluation import entailment, terms
 from lexsem.training.recipe import Score
 
-MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {}
+MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {
+    "encoder": terms.scores,
+    "entailment": entailment.scores,
+    "hypernyms": entailment.hypernym_scores,
+}
 
 
 def evaluate(engine: LexSem, parts: Iterable[str]) -> dict[str, list[Score]]:

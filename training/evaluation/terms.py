@@ -1,7 +1,7 @@
 """How well terms are understood: modern terms, senses in context, noise, and words hidden from the lexicon."""
 
 from collections.abc import Iterator
-from typing import Literal, TypeVar
+from typing import Literal
 
 import torch
 from torch import Tensor

@@ -1,0 +1,85 @@
+import random
+from dataclasses import asdict
+
+import pytest
+import torch
+
+from lexsem import LexSem
+from lexsem.models.errors import InputError
+from lexsem.models.tasks import TASKS
+
+WORDS = ["poodle", "air fryer", "crane (bird)", "xqzzy", "Geese", "noise cancelling headphones", "justice", "run"]
+
+
+def items(task, count):
+    rng = random.Random(0)
+    pairs = [(rng.choice(WORDS), rng.choice(WORDS)) for _ in range(count)]
+    return [pair[0] for pair in pairs] if task.field == "words" else pairs
+
+
+def assert_alike(one, other, tolerance):
+    """Equal, but for rounding in the scores and the order of near ties."""
+    if isinstance(one, dict):
+        assert one.keys() == other.keys()
+        one, other = list(one.values()), list(other.values())
+    elif isinstance(one, list) and one and isinstance(one[0], dict) and "score" in one[0]:
+        one, other = ([entry["score"] for entry in entries[:3]] for entries in (one, other))
+    if isinstance(one, list):
+        for a, b in zip(one, other, strict=True):
+            assert_alike(a, b, tolerance)
+    else:
+        assert one == (pytest.approx(other, abs=tolerance) if isinstance(one, float) else other)
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_an_item_gets_the_same_answer_alone_and_in_a_batch(engine, task):
+    batch = items(task, 64)
+    for item, answer in zip(batch[:12], engine.ask(task, batch), strict=False):
+        assert_alike(asdict(engine.ask(task, [item])[0]), asdict(answer), 0.005)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_cuda_matches_the_cpu(engine, task):
+    batch = items(task, 64)
+    for on_gpu, on_cpu in zip(LexSem.load(device="cuda").ask(task, batch), engine.ask(task, batch), strict=True):
+        assert_alike(asdict(on_gpu), asdict(on_cpu), 0.03)
+
+
+def test_a_poodle_has_fur_and_four_legs(engine):
+    [poodle] = engine.attributes(["poodle"])
+    names = {attribute.name for attribute in poodle.attributes}
+    assert "has_fur" in names
+    assert names & {"has_4_legs", "has_four_legs"}
+
+
+def test_top_k_and_threshold_cut_a_list(engine):
+    def scores(**options):
+        return [attribute.score for attribute in engine.attributes(["spoon"], **options)[0].attributes]
+
+    assert len(scores(top_k=60)) == 60
+    assert scores(top_k=60) == sorted(scores(top_k=60), reverse=True)
+    assert min(scores(threshold=0.3)) >= 0.3
+    assert scores(threshold=0.3, top_k=2) == scores(top_k=2)
+
+
+def test_w_l_moves_from_prepositions_to_verbs(engine):
+    general, specific = (engine.paraphrase(["office desk"], w_l=w_l)[0].paraphrases[:2] for w_l in (0.99, 0.01))
+    prepositional = {f"H {word} M" for word in ("of", "for", "in", "at", "from", "on", "with")}
+    assert all(paraphrase.template in prepositional for paraphrase in general)
+    assert not any(paraphrase.template in prepositional for paraphrase in specific)
+
+
+def test_any_iterable_will_do_but_a_bare_string(engine):
+    assert engine.attributes(word for word in ["dog"]) == engine.attributes(["dog"])
+    with pytest.raises(InputError, match=r"Write \['dog'\]"):
+        engine.attributes("dog")
+    with pytest.raises(InputError, match=r"pairs\[0\]"):
+        engine.entailment(["poodle", "dog"])
+
+
+@pytest.mark.parametrize(("device", "message"), [("cuda:99", "no such GPU"), ("gpu", "auto, cpu, cuda")])
+def test_a_device_that_is_not_there_is_a_clear_error(device, message):
+    with pytest.raises(InputError, match=message):
+        LexSem.load(device=device)

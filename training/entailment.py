@@ -1,0 +1,129 @@
+"""Train the default pair network on claims."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.entailment import RELATIONS, EntailmentConfig, EntailmentModel
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.pairing import OF_TERMS, Side, pair, sense_inputs
+from lexsem.models.space import Terms
+from lexsem.models.word2attr import LayerConfig
+from lexsem.training import claims
+from lexsem.training.claims import Claim
+from lexsem.training.data import pairs
+from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.labels import table
+from lexsem.training.evaluation.entailment import hyperlex_scores
+from lexsem.training.recipe import Run, Trained, fit, mixed_precision, shuffled
+
+HIDDEN_SHARE = 0.25  # of examples, shown without the taxonomy
+EPOCHS = 8
+
+
+class Examples(NamedTuple):
+    """Claims as tensors. `slots` and `features` have the pairing with the taxonomy, and then without."""
+
+    vectors: Tensor
+    slots: Tensor  # (claims, 2, 2), into `vectors`
+    features: Tensor  # (claims, 2, 2, FEATURES)
+    relations: Tensor  # (claims, relations), true for those claimed
+    numbers: Tensor  # (claims, 4): chance, weight, degree and its weight
+
+
+@torch.no_grad()
+def examples(lexicon: Lexicon, listed: list[Claim]) -> Examples:
+    row = {word: at for at, word in enumerate(dict.fromkeys((word, c.pos) for c in listed for word in c[:2]))}
+    readings = [lexicon.read(word, pos=pos) for word, pos in row]
+    terms = Terms.joined([lexicon.embed(readings[at : at + 2048]) for at in range(0, len(readings), 2048)])
+    side, rows = Side.of(terms), torch.tensor([[row[word, claim.pos] for word in claim[:2]] for claim in listed])
+    slots, features = [], []
+    for chunk in rows.split(1024):
+        views = [pair(lexicon, side, side, *chunk.T, taxonomy=taxonomy) for taxonomy in (True, False)]
+        slots.append(torch.stack([torch.stack(view[:2], dim=1) for view in views], dim=1))
+        features.append(torch.stack([view.features for view in views], dim=1))
+    used, slots_in_used = torch.cat(slots).unique(return_inverse=True)
+    numbers = torch.tensor([claim[3:7] for claim in listed])
+    numbers[:, 1::2] *= torch.tensor(terms.known)[rows].all(1, keepdim=True)
+    relations = torch.tensor([[name in claim.relations for name in RELATIONS] for claim in listed])
+    return Examples(sense_inputs(terms, used), slots_in_used, torch.cat(features), relations, numbers)
+
+
+def predict(model: EntailmentModel, data: Examples, rows: Tensor) -> tuple[Tensor, Tensor]:
+    view = (torch.rand(len(rows)) < HIDDEN_SHARE * model.training).long()
+    with mixed_precision():
+        x1, x2 = model.network.features(data.vectors[data.slots[rows, view].T])[0]
+        logits, degrees = model(x1, x2, data.features[rows, view])
+    return logits, degrees
+
+
+def loss(model: EntailmentModel, data: Examples, rows: Tensor) -> Tensor:
+    logits, degrees = predict(model, data, rows)
+    chance, weight, degree, degree_weight = data.numbers[rows].T
+    claimed, other = (
+        logits.log_softmax(1).masked_fill(out, -1e4).logsumexp(1)
+        for out in (~data.relations[rows], data.relations[rows])
+    )
+    relation_loss = -(chance * claimed + (1 - chance) * other)
+    return (weight * relation_loss + 20 * degree_weight * F.mse_loss(degrees, degree, reduction="none")).mean()
+
+
+def without_contradictions(data: Examples) -> Examples:
+    """Sampled negatives are guesses. Drop those that the taxonomy contradicts in the words' usual senses."""
+    linked = (data.features[:, 0, :, OF_TERMS + 5] > 0.15).any(1)
+    guessed = ~data.relations[:, RELATIONS.index("hypernym")] & ~data.relations[:, RELATIONS.index("synonym")]
+    guessed |= data.numbers[:, 0] < 0.15
+    data.numbers[linked & guessed & (data.numbers[:, 1] < 1), 1::2] = 0
+    return data
+
+
+def learn(run: Run, hyperlex: Callable[[str], Iterable[pairs.Pair]], excluded: Exclusions) -> EntailmentModel:
+    lexicon = run.space
+    assert isinstance(lexicon, Lexicon)
+    checks = [
+        claims.rated(p.word1, p.word2, p.score or 0, p.pos, 1.5)
+        for p in hyperlex("dev")
+        if excluded.allows_pair(*p[:2])
+    ]
+    tuning = [pair[:2] for pair, _ in pairs.checked_pairs(part="dev", filtered=False)] + [claim[:2] for claim in checks]
+    excluded |= Exclusions.of(pairs=tuning, terms=[row[0] for row in table("modern_dev")])
+    listed = [c for c in claims.gather(lexicon, list(hyperlex("train")), run.seed) if excluded.allows_pair(*c[:2])]
+    held = torch.tensor([c.pos is None and claims.is_development(c.word1) for c in listed] + [True] * len(checks))
+    data = without_contradictions(examples(lexicon, listed + checks))
+    train, development = (~held & (data.numbers[:, 1] > 0)).nonzero()[:, 0], held.nonzero()[:, 0]
+    layer = LayerConfig(dimensions=lexicon.dimensions, hidden=1024, outputs=192, dropout=0.1)
+    config = EntailmentConfig(
+        attribute_layer=layer, inputs="z", hidden=192, relations=list(RELATIONS), extra=64, graded=True
+    )
+    model = EntailmentModel(config)
+    fit(
+        model,
+        "entailment",
+        batches=lambda: shuffled(len(train), 512),
+        loss=lambda rows: loss(model, data, train[rows]),
+        quality=lambda: -loss(model, data, development).item(),
+        epochs=EPOCHS,
+        rate=2e-3,
+        decay=0.05,
+        anneal=True,
+    )
+    return model
+
+
+def train(run: Run) -> Trained:
+    scores = []
+    if run.cross_validate:
+        words = Exclusions.of(terms=[word for pair in pairs.hyperlex("lexical", "test") for word in pair[:2]])
+        scores = hyperlex_scores(
+            learn(run, lambda part: pairs.hyperlex("lexical", part), held_out() | words), run.space, "lexical"
+        )
+        torch.manual_seed(run.seed)
+    model = learn(run, lambda part: pairs.hyperlex("random", part), held_out())
+    return Trained(
+        model,
+        ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq"],
+        scores,
+    )

@@ -1,0 +1,146 @@
+"""The entailment measures."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from scipy.stats import spearmanr
+from sklearn.metrics import f1_score
+
+from lexsem.models.engine import LexSem
+from lexsem.models.entailment import EntailmentModel
+from lexsem.models.results import Failure
+from lexsem.models.space import Space
+from lexsem.models.text import key
+from lexsem.training.data import pairs, wordnet
+from lexsem.training.data.labels import table
+from lexsem.training.data.pairs import Pair
+from lexsem.training.recipe import Score
+from lexsem.training.senses import ancestors
+
+LOOKUP = "a WordNet lookup"
+Array = np.ndarray[Any, Any]
+
+
+def looked_up(word1: str, word2: str, pos: str = "n") -> bool:
+    """Whether WordNet has a path up from any sense of the first word to any of the second, or they share one."""
+    lower, upper = (wordnet.read().senses.get((word.lower(), pos), []) for word in (word1, word2))
+    return any(other == sense or other in ancestors(sense) for sense in lower for other in upper)
+
+
+def answers(engine: LexSem, listed: Iterable[Sequence[Any]], field: str) -> Array:
+    """One field for each pair. A pair without an answer has NaN, which no threshold accepts."""
+    found = [getattr(answer, field, None) for answer in engine.entailment([pair[:2] for pair in listed])]
+    return np.array([np.nan if value is None else value for value in found])
+
+
+@torch.no_grad()
+def hyperlex_scores(
+    model: EntailmentModel, space: Space, split: Literal["random", "lexical"], part: Literal["dev", "test"] = "test"
+) -> list[Score]:
+    """The data set gives each pair's part of speech. The public API has no switch for the taxonomy, so this goes below it."""
+    listed = pairs.hyperlex(split, part)
+    sides = [
+        space.embed([space.read(pair[at], pos="verb" if pair.pos == "v" else "noun") for pair in listed])
+        for at in (0, 1)
+    ]
+    gold, rows = [pair.score for pair in listed], torch.arange(len(listed), device=sides[0].weights.device)
+    lookup = float(spearmanr([looked_up(pair.word1, pair.word2, pair.pos) for pair in listed], gold)[0])
+    return [
+        Score(
+            f"HyperLex {split}, Spearman{note}",
+            float(spearmanr(model.judge(*sides, taxonomy=taxonomy)(rows, rows).degrees.cpu(), gold)[0]),
+            LOOKUP,
+            lookup,
+        )
+        for taxonomy, note in ((True, ""), (False, ", without taxonomy features"))
+    ]
+
+
+def is_kind(listed: Iterable[Pair]) -> Array:
+    return np.array([pair.relation == "hypernym" for pair in listed])
+
+
+def calibration_error(chances: Array, gold: Array) -> float:
+    bins = np.minimum(chances * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, chances - gold)).sum() / len(gold))
+
+
+def checked_scores(engine: LexSem, part: Literal["dev", "test"]) -> Iterator[Score]:
+    for filtered, note in ((True, "model-labelled selection"), (False, "unfiltered")):
+        listed, off = zip(*pairs.checked_pairs(part=part, filtered=filtered), strict=True)
+        chances, gold, rows = np.nan_to_num(answers(engine, listed, "entails")), is_kind(listed), np.array(off)
+        always = float(f1_score(gold[rows], np.ones(rows.sum())))
+        yield Score(
+            f"Off-dictionary F1 ({note})", float(f1_score(gold[rows], chances[rows] > 0.5)), "always yes", always
+        )
+        lookup = np.array([looked_up(*pair[:2]) for pair in listed], float)
+        yield Score(
+            f"Calibration error of `entails` ({note})",
+            calibration_error(chances, gold),
+            LOOKUP,
+            calibration_error(lookup, gold),
+        )
+
+
+def bless_scores(engine: LexSem) -> Iterator[Score]:
+    for name, listed, ways in (
+        ("WBLESS", pairs.wbless(), ["hypernym"]),
+        ("BIBLESS", pairs.bibless(), ["hypernym", "hyponym"]),
+    ):
+        gold = np.array([pair.relation if pair.relation in ways else "other" for pair in listed])
+        relations = answers(engine, listed, "relation")
+        ours = np.where(np.isin(relations, [*ways, "nan"]), relations, "other")
+        if name == "WBLESS":
+            ours[relations == "synonym"] = "hypernym"  # `entails` is above 0.5
+        lookup = [
+            "hypernym" if looked_up(a, b) else "hyponym" if "hyponym" in ways and looked_up(b, a) else "other"
+            for a, b, *_ in listed
+        ]
+        yield Score(f"{name} accuracy", float((ours == gold).mean()), LOOKUP, float((np.array(lookup) == gold).mean()))
+
+
+def modern_score(engine: LexSem, part: str) -> Score:
+    terms, gold = zip(*table(f"modern_{part}"), strict=True)
+    categories = sorted(set(gold))
+    chances = np.nan_to_num(
+        answers(engine, [(term, name) for term in terms for name in categories], "entails")
+    ).reshape(len(terms), -1)
+    right = chances[range(len(terms)), [categories.index(name) for name in gold]]
+    alone_on_top = (chances >= right[:, None]).sum(1) == 1
+    lookup = np.mean([looked_up(key(term).split()[-1], name) for term, name in zip(terms, gold, strict=True)])
+    measure = "Modern terms whose category, of 18, has the highest `entails`, above 0.5 (model-labelled)"
+    return Score(
+        measure, float(((right > 0.5) & alone_on_top).mean()), "a WordNet lookup of the last word", float(lookup)
+    )
+
+
+def scores(engine: LexSem) -> Iterator[Score]:
+    yield from hyperlex_scores(engine.entailment_model, engine.space, "random")
+    yield from bless_scores(engine)
+    yield from checked_scores(engine, "test")
+    yield modern_score(engine, "test")
+
+
+def reciprocal_rank(names: Iterable[str], gold: list[str]) -> float:
+    right = {name.lower() for name in gold}
+    return next((1 / rank for rank, name in enumerate(names, 1) if name.lower() in right and rank <= 15), 0)
+
+
+def hypernym_scores(engine: LexSem, part: Literal["dev", "test"] = "test") -> Iterator[Score]:
+    gold, net = pairs.semeval2018(part), wordnet.read()
+    ours = [
+        [] if isinstance(found, Failure) else [entry.name for entry in found.hypernyms]
+        for found in engine.hypernyms(gold, top_k=15)
+    ]
+    first = [
+        [
+            net.synsets[above].lemmas[0]
+            for sense in net.senses.get((term.lower(), "n"), [])[:1]
+            for above in ancestors(sense)
+        ]
+        for term in gold
+    ]
+    mean, baseline = (float(np.mean(list(map(reciprocal_rank, lists, gold.values())))) for lists in (ours, first))
+    yield Score("SemEval-2018 1A, mean reciprocal rank", mean, "the first sense's ancestors", baseline)
