@@ -1,5 +1,6 @@
 """A small transformer that reads what the dictionary cannot: unlisted terms, and sentences that pick a sense."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ class EncoderConfig(Strict):
     layers: int
     width: int = 384
     heads: int = 12
-    hint_weight: float = 20
+    context_weight: float = 1
 
 
 class Encoded(NamedTuple):
@@ -71,13 +72,14 @@ class Layer(nn.Module):
         self.expand, self.contract = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
         self.norm1, self.norm2 = nn.LayerNorm(width, eps=1e-12), nn.LayerNorm(width, eps=1e-12)
 
+    def attend(self, projected: Tensor) -> Tensor:
+        """On texts this short, plain products are three times as fast as PyTorch's fused attention."""
+        queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        weights = (queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1)
+        return (weights @ values).transpose(1, 2).flatten(2).flatten(0, 1)
+
     def forward(self, states: Tensor, runs: Counter[int]) -> Tensor:
-        attended = [
-            F.scaled_dot_product_attention(*run.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4))
-            .transpose(1, 2)
-            .reshape(-1, states.shape[1])
-            for run in by_text(self.attention(states), runs)
-        ]
+        attended = [self.attend(run) for run in by_text(self.attention(states), runs)]
         states = self.norm1(states + self.mix(torch.cat(attended)))
         states = self.norm2(states + self.contract(F.gelu(self.expand(states))))
         return states
@@ -85,6 +87,7 @@ class Layer(nn.Module):
 
 class Encoder(Network[EncoderConfig]):
     config_type = EncoderConfig
+    levels = 31
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
@@ -126,8 +129,7 @@ class Encoder(Network[EncoderConfig]):
             states = layer(states, runs)
         return torch.cat([run.float().mean(1) for run in by_text(states, runs)])[torch.tensor(order).argsort()]
 
-    def encode(self, readings: Sequence[Reading], hints: Tensor | None) -> Encoded:
-        """`hints` has a vector for each reading with a hint, in order."""
+    def encode(self, readings: Sequence[Reading]) -> Encoded:
         vectors, evidence = (self.steps.new_zeros(len(readings), self.config.dimensions) for _ in range(2))
         kept = self.steps.new_tensor([reading.listed for reading in readings])
         word_logits = 20 * kept - 10
@@ -141,7 +143,7 @@ class Encoder(Network[EncoderConfig]):
             share = output[:, -2].sigmoid() * kept.new_tensor([readings[row].entry > 0 for row in rows])
             vectors[rows], kept[rows], word_logits[rows] = (1 - share[:, None]) * output[:, :-2], share, output[:, -1]
             evidence[rows] = EVIDENCE_SCALE * self.head_weight * output[:, :-2]
-            evidence[list(sentences)] += EVIDENCE_SCALE * self.to_evidence(pooled[len(terms) :]).float()
-        if hints is not None:
-            evidence[[row for row, reading in enumerate(readings) if reading.hint]] += self.config.hint_weight * hints
+            evidence[list(sentences)] += (
+                EVIDENCE_SCALE * self.config.context_weight * self.to_evidence(pooled[len(terms) :]).float()
+            )
         return Encoded(vectors, kept, word_logits, evidence)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.encoder import Encoded, Encoder
+from lexsem.models.encoder import Encoded, Encoder, around
 from lexsem.models.errors import InputError
 from lexsem.models.packing import unpack_nibbles, unpack_strings
 from lexsem.models.space import ANY_POS, POS_BITS, Reading, Space, Terms
@@ -18,6 +18,9 @@ from lexsem.models.text import Case, key
 SENSE_ID = re.compile(r"(.+)\.([nva])\.(\d{1,3})", re.IGNORECASE)
 SENSES_KEPT = 5
 ANCESTOR_DECAY = 0.75
+HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
+PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
+WORD = re.compile("[A-Za-z]{3,}")
 
 
 class Lexicon(Space):
@@ -100,26 +103,54 @@ class Lexicon(Space):
         )
         return F.embedding(inverse, torch.cat([own, F.normalize(own + above)], dim=1) * 0.5**0.5)
 
-    def weigh(self, readings: Sequence[Reading], evidence: Tensor | None) -> tuple[Tensor, Tensor]:
+    def weigh(
+        self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT
+    ) -> tuple[Tensor, Tensor]:
         """Every candidate of each reading and its log odds, both (readings, most candidates)."""
-        rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate) for r in readings]
-        entry, pos, case, named = torch.tensor(rows, device=self.codes.device).T[..., None]
+        rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate, bool(r.context)) for r in readings]
+        entry, pos, case, named, in_context = torch.tensor(rows, device=self.codes.device).T[..., None]
         first, end = self.starts[entry].long(), self.starts[entry + 1]
         slots = first + torch.arange(max(SENSES_KEPT, int((end - first).max())), device=first.device)
         candidates = torch.where(slots < end, slots, first)
         allowed = (slots < end) & (self.pos[candidates] & pos > 0) & ((named < 0) | (named == slots))
         logits = self.prior[candidates] + self.case_bonus * ((self.case[candidates] == case) & (case > 0))
         if evidence is not None:
+            logits = logits * torch.where(in_context > 0, prior_in_context, 1)
             open_to_it = (allowed & evidence.any(1, keepdim=True) & (end - first > 1)).nonzero(as_tuple=True)
             agreement = (self.sense_vectors(self.sense[candidates[open_to_it]]) * evidence[open_to_it[0]]).sum(1)
             logits = logits.index_put(open_to_it, agreement, accumulate=True)
         return candidates, logits.masked_fill(~allowed, -torch.inf)
 
+    def clues(self, readings: Sequence[Reading]) -> Tensor:
+        """Evidence from the listed words in each hint and context: a sense gains by lying near them."""
+        words, weights, rows = [], [], []
+        for row, reading in enumerate(readings):
+            if reading.hint or reading.context:
+                hint = [reading.hint] if self.find(reading.hint)[0] else WORD.findall(reading.hint)
+                nearby = [word for word in WORD.findall(around(reading.form, reading.context)) if len(word) > 3]
+                for texts, weight in ((hint, HINT_WEIGHT), (nearby, CONTEXT_WEIGHT)):
+                    found = [
+                        Reading(t, t, entry, True)
+                        for t in texts
+                        if (entry := self.find(t)[0]) not in (0, reading.entry)
+                    ]
+                    words += found
+                    weights += [weight / len(found) ** 0.5 for _ in found]
+                    rows += [row] * len(found)
+        evidence = self.steps.new_zeros(len(readings), self.dimensions)
+        if words:
+            vectors = self.combine(words, None).blends * evidence.new_tensor(weights)[:, None]
+            evidence.index_add_(0, torch.tensor(rows, device=evidence.device), vectors)
+        return evidence
+
+    def encode(self, readings: Sequence[Reading]) -> Encoded:
+        assert self.encoder is not None
+        encoded = self.encoder.encode(readings)
+        return encoded._replace(evidence=encoded.evidence + self.clues(readings))
+
     def embed(self, readings: Sequence[Reading]) -> Terms:
-        if self.encoder is None or not any(reading.needs_encoder for reading in readings):
-            return self.combine(readings, None)
-        hints = [self.read(reading.hint)._replace(hint="") for reading in readings if reading.hint]
-        return self.combine(readings, self.encoder.encode(readings, self.embed(hints).blends if hints else None))
+        needed = self.encoder is not None and any(reading.needs_encoder for reading in readings)
+        return self.combine(readings, self.encode(readings) if needed else None)
 
     def combine(self, readings: Sequence[Reading], encoded: Encoded | None) -> Terms:
         """An unlisted phrase takes its head's senses, each bent toward what the encoder read."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
+from lexsem.models.packing import pack_weights, unpack_weights
 from lexsem.models.results import DECIMALS
 from lexsem.models.tasks import ListOptions, Strict
 
@@ -13,9 +14,10 @@ C = TypeVar("C", bound=Strict)
 
 
 class Network(nn.Module, Generic[C]):
-    """Large matrices are stored at eight bits with a scale for each row, and all else at full precision."""
+    """Large matrices are stored rounded to `levels` on each side of zero, and all else at full precision."""
 
     config_type: ClassVar[type[Strict]]
+    levels: ClassVar[int] = 127
 
     def __init__(self, config: C) -> None:
         super().__init__()
@@ -25,8 +27,7 @@ class Network(nn.Module, Generic[C]):
         stored = {}
         for name, tensor in self.state_dict().items():
             if tensor.is_floating_point() and tensor.dim() == 2 and tensor.numel() > 2**14:
-                scale = tensor.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
-                tensor, stored[f"{name}.scale"] = (tensor / scale).round().char(), scale.cpu()
+                tensor, stored[f"{name}.scale"] = pack_weights(tensor.cpu(), self.levels)
             stored[name] = tensor.cpu().contiguous()
         return stored
 
@@ -35,7 +36,7 @@ class Network(nn.Module, Generic[C]):
         network = cls(cls.config_type.model_validate(config))  # type: ignore[arg-type]
         for name, tensor in network.state_dict().items():
             scale = tensors.get(f"{name}.scale")
-            tensor.copy_(tensors[name] if scale is None else tensors[name] * scale)
+            tensor.copy_(tensors[name] if scale is None else unpack_weights(tensors[name], scale))
         return network.eval().requires_grad_(False)
 
     def configure(self, **changes: Any) -> None:

@@ -7,12 +7,33 @@ import torch
 from torch import Tensor
 
 
+def deflate(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> Tensor:
+    compressor = zlib.compressobj(9, strategy=strategy)
+    return torch.frombuffer(bytearray(compressor.compress(data) + compressor.flush()), dtype=torch.uint8)
+
+
+def inflate(packed: Tensor) -> bytearray:
+    return bytearray(zlib.decompress(packed.cpu().numpy().data))
+
+
 def pack_strings(strings: Iterable[str]) -> Tensor:
-    return torch.frombuffer(bytearray(zlib.compress("\n".join(strings).encode(), 9)), dtype=torch.uint8)
+    return deflate("\n".join(strings).encode())
 
 
 def unpack_strings(packed: Tensor) -> list[str]:
-    return zlib.decompress(packed.cpu().numpy().data).decode().split("\n")
+    return inflate(packed).decode().split("\n")
+
+
+def pack_weights(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
+    """Whole numbers from -levels to levels, Huffman-coded, and each row's scale."""
+    scales = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / levels
+    return deflate((matrix / scales).round().char().numpy().tobytes(), zlib.Z_HUFFMAN_ONLY), scales
+
+
+def unpack_weights(packed: Tensor, scales: Tensor) -> Tensor:
+    if packed.dtype == torch.int8:  # TEMP
+        return packed * scales  # TEMP
+    return torch.frombuffer(inflate(packed), dtype=torch.int8).view(len(scales), -1) * scales
 
 
 def pack_nibbles(matrix: Tensor) -> tuple[Tensor, Tensor]:

@@ -32,7 +32,7 @@ class Side(NamedTuple):
     def of(cls, terms: Terms) -> "Side":
         lexicon, weights = terms.space, terms.weights
         assert isinstance(lexicon, Lexicon)
-        flags = [(not r.listed, HINTED if r.hint or r.context else USUAL) for r in terms.readings]
+        flags = [(not r.listed, HINTED if r.needs_encoder else USUAL) for r in terms.readings]
         unlisted, firmness = weights.new_tensor(flags).T
         senses = lexicon.sense[terms.candidates]
         vectors = terms.sense_vectors

@@ -20,9 +20,12 @@ from lexsem.training.senses import ancestors
 KIND = ("hypernym", "synonym")
 NOT_KIND = tuple(name for name in RELATIONS if name not in KIND)
 APART = ("cohyponym", "holonym", "meronym", "unrelated")
+NO_PART = ("cohyponym", "unrelated")
 IMITATIONS = ["toy", "fake", "plush", "imitation", "pretend", "stuffed toy", "cartoon", "faux", "dummy", "replica"]
-QUALITIES = """big small old new red black white cheap heavy portable wooden plastic electric cordless wireless organic fresh
-frozen wild young digital smart mini folding antique modern industrial medical acute chronic local italian japanese""".split()  # noqa: SIM905
+QUALITIES = ["big", "small", "old", "new", "red", "black", "white", "cheap", "heavy", "portable",
+             "wooden", "plastic", "electric", "cordless", "wireless", "organic", "fresh", "frozen", "wild", "young",
+             "digital", "smart", "mini", "folding", "antique", "modern", "industrial", "medical", "acute", "chronic",
+             "local", "italian", "japanese"]  # fmt: skip
 
 
 class Claim(NamedTuple):
@@ -78,7 +81,8 @@ def from_lists(rng: random.Random) -> Iterator[Claim]:
         yield from (Claim(noun.word, name, ("synonym",)) for name in noun.synonyms)
         yield from (apart(noun.word, name, ("holonym",)) for name in noun.wholes)
         yield from (apart(noun.word, name, ("cohyponym",)) for name in noun.siblings)
-        yield from (apart(noun.word, name, ("holonym", "meronym", "unrelated")) for name in noun.associates)
+        yield from (apart(noun.word, name, weight=0.8) for name in noun.associates)
+        yield from (apart(noun.word, name, ("unrelated",), 0.2) for name in noun.associates)
     for category in glossary.categories():
         members = category.members
         for place, member in enumerate(members):
@@ -88,7 +92,8 @@ def from_lists(rng: random.Random) -> Iterator[Claim]:
             yield apart(member, rng.choice(members), ("cohyponym",), 0.5)
         yield from (kind(category.name, name) for name in category.broader)
         yield from (Claim(miss, category.name, NOT_KIND, 1, 1.5, 0.2, 0.2) for miss in category.near_misses)
-    yield from (kind(entry.term, entry.kind, weight=1.5) for entry in glossary.entries())
+    for entry in glossary.entries():
+        yield from (kind(entry.term, name, weight=1.5) for name in (entry.kind, entry.broader) if name)
 
 
 def from_public_sets(lexicon: Lexicon) -> Iterator[Claim]:
@@ -136,7 +141,7 @@ def from_wordnet(lexicon: Lexicon, rng: random.Random) -> Iterator[Claim]:
         )
         yield from (Claim(form, name, ("synonym",), weight=0.7) for name in named([sense], 1))
         yield from (apart(form, name, ("cohyponym",), 0.5) for name in named(below, 1))
-        yield from (apart(form, name, weight=0.4) for name in named(uncles, 1))
+        yield from (apart(form, name, NO_PART, 0.4) for name in named(uncles, 1))
         yield from (apart(form, name, ("holonym",)) for name in named(wholes, 1))
         for other in rare.get(form, [])[:1]:
             yield from (
@@ -169,7 +174,7 @@ def from_phrases(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Cl
         )
         for name in sorted(imitable.intersection(kinds[word])):
             for imitation in rng.sample(IMITATIONS, 2):
-                yield from (apart(f"{imitation} {word}", real) for real in (word, name, kinds[word][0]))
+                yield from (apart(f"{imitation} {word}", real, ("unrelated",)) for real in (word, name, kinds[word][0]))
             yield kind(f"toy {word}", "toy", weight=0.5)
 
 
@@ -189,17 +194,18 @@ def inferred(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Claim]
     for term, names in kinds.items():
         for name in names:
             members[name].append(term)
-    terms = list(kinds)
+    terms, synonyms = list(kinds), {noun.word: noun.synonyms for noun in glossary.nouns()}
     for term, names in kinds.items():
-        further = [name for near in names for name in kinds.get(near, [])]
+        further = [name for near in names for name in kinds.get(near, []) + synonyms.get(near, [])]
+        yield from (kind(term, other, 0.8, 0.4) for name in names for other in synonyms.get(name, [])[:1])
         if len(names) < 3:
             yield from (kind(term, name, 0.9, 0.7) for name in kinds.get(names[0], [])[:2])
-        cousins = [rng.choice(kinds[rng.choice(members[rng.choice(names)])]) for _ in range(3)]
+        cousins = [rng.choice(kinds[rng.choice(members[rng.choice(names)])]) for _ in range(2)]
         for name in sorted({*cousins}.difference(names, further)):
-            yield Claim(term, name, KIND, 0.12, 0.6, 0.2, 0.03)
-        for name in [*rng.choices(mentions, k=4), rng.choice(terms)]:
+            yield Claim(term, name, KIND, 0.2, 0.4, 0.2, 0.03)
+        for name in [*rng.choices(mentions, k=3), rng.choice(terms)]:
             if name not in names and name not in further:
-                yield Claim(term, name, ("unrelated",), 0.98, 0.7, 0.04, 0.05)
+                yield Claim(term, name, ("unrelated",), 0.98, 0.6, 0.04, 0.05)
 
 
 def from_verdicts() -> Iterator[Claim]:
@@ -208,7 +214,8 @@ def from_verdicts() -> Iterator[Claim]:
         yes, partly, no = glossary.lists([*columns, "", ""][:3])
         yield from (Claim(term, name, KIND, 1, 1.5) for name in yes)
         yield from (Claim(term, name, KIND, 0.5) for name in partly)
-        yield from (Claim(term, name, KIND, 0, 1.5, 0.22, 0.05) for name in no)
+        yield from (Claim(term, name, KIND, 0.02, 1, 0.22, 0.05) for name in no)
+        yield from (apart(term, name, (*NO_PART, "hyponym"), 0.2) for name in no[::2])
 
 
 def gather(lexicon: Lexicon, hyperlex: list[pairs.Pair], seed: int) -> list[Claim]:

@@ -13,14 +13,15 @@ from lexsem.training import lessons
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.terms import hidden_word_scores, hidden_words
-from lexsem.training.recipe import Run, Trained, fit, mixed_precision
+from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision
 from lexsem.training.teachers import pretrained
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
-LAYERS = [0, 1, 2, 3]
+LAYERS = [0, 1, 2, 3, 4]
 EPOCHS = 4
 BATCH = 384
-USAGES_IN_BATCH = 48
+USAGES_IN_BATCH = 40
+PRIOR_IN_TRAINING = 0.1  # examples dwell on rare senses, and the encoder must not learn to undo the prior
 RENAMED = {
     "mix": "attention.output.dense",
     "norm1": "attention.output.LayerNorm",
@@ -65,17 +66,21 @@ def unlisted(lexicon: Lexicon, text: str) -> Reading:
 
 def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
     """Tune an encoder, which becomes the lexicon's."""
-    plain = Lexicon(run.bundle.tensors["lexicon"])
-    known = [lessons.dictionary_terms(run, plain), lessons.defined_terms(plain)]
+    plain = Lexicon(run.bundle.tensors["lexicon"]).eval()
+    known = [lessons.dictionary_terms(plain), lessons.defined_terms(plain)]
     taught = [*known, lessons.undefined_terms(plain, known), lessons.noise(plain, 60000, run.seed)]
     readings = [unlisted(lexicon, text) for lesson in taught for text in lesson.texts]
     targets = torch.cat([lesson.targets for lesson in taught])
     shares = torch.cat([lesson.shares for lesson in taught]) * torch.tensor(
         [excluded.allows_term(r.text) for r in readings]
     )
-    usages = [usage for usage in lessons.usages(plain, "train") if excluded.allows_term(usage.form)]
+    usages = [
+        usage
+        for usage in lessons.usages(plain, "train") + 3 * lessons.everyday_usages("train")
+        if excluded.allows_term(usage.form)
+    ]
     taught_usages = len(usages)
-    usages += lessons.usages(plain, "dev")[::6]
+    usages += lessons.everyday_usages("dev")
     contexts = [plain.read(usage.form, usage.sentence) for usage in usages]
     meant = torch.tensor([usage.sense for usage in usages])
     development = (shares > 0.3).float().multinomial(1000)
@@ -92,11 +97,11 @@ def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
     def loss(rows: Tensor, sentences: Tensor) -> Tensor:
         terms, used = [readings[row] for row in rows.tolist()], [contexts[row] for row in sentences.tolist()]
         with mixed_precision():
-            encoded = encoder.encode(terms + used, None)
+            encoded = lexicon.encode(terms + used)
         read = Encoded(*(part[: len(terms)] for part in encoded))
         error = (lexicon.combine(terms, read).blends - targets[rows]).square().sum(1).mean()
         noise = F.binary_cross_entropy_with_logits(read.word_logits, targets[rows].any(1).float())
-        candidates, logits = lexicon.weigh(used, encoded.evidence[len(terms) :])
+        candidates, logits = lexicon.weigh(used, encoded.evidence[len(terms) :], PRIOR_IN_TRAINING)
         chances = (logits.softmax(1) * (lexicon.sense[candidates] == meant[sentences, None])).sum(1)
         return error + 0.1 * noise - 0.04 * (chances + 1e-5).log().mean()
 
@@ -116,17 +121,20 @@ def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
         decay=0.01,
         anneal=True,
     )
+    encoder.configure(context_weight=0.7)  # it is surer of its training sentences than it should be of new ones
     return encoder
+
+
+def cross_validated(run: Run, excluded: Exclusions) -> list[Score]:
+    hidden, partial = hidden_words(), Lexicon(run.bundle.tensors["lexicon"])
+    partial.index = {form: entry for form, entry in partial.index.items() if hidden.allows_term(form)}
+    distil(run, partial, excluded | hidden)
+    return hidden_word_scores(run, partial)
 
 
 def train(run: Run) -> Trained:
     excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
-    scores = []
-    if run.cross_validate:
-        hidden, partial = hidden_words(), Lexicon(run.bundle.tensors["lexicon"])
-        partial.index = {form: entry for form, entry in partial.index.items() if hidden.allows_term(form)}
-        distil(run, partial, excluded | hidden)
-        scores = hidden_word_scores(run, partial)
+    scores = cross_validated(run, excluded) if run.cross_validate else []
     torch.manual_seed(run.seed)
     encoder = distil(run, Lexicon(run.bundle.tensors["lexicon"]), excluded)
     return Trained(encoder, ["wordnet", "labels", "gajbhiye", "wordfreq"], scores)

@@ -18,7 +18,7 @@ from lexsem.training.data import pairs
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.entailment import hyperlex_scores
-from lexsem.training.recipe import Run, Trained, fit, mixed_precision, shuffled
+from lexsem.training.recipe import Run, Trained, chunks, fit, mixed_precision, shuffled
 
 HIDDEN_SHARE = 0.25  # of examples, shown without the taxonomy
 EPOCHS = 8
@@ -38,7 +38,7 @@ class Examples(NamedTuple):
 def examples(lexicon: Lexicon, listed: list[Claim]) -> Examples:
     row = {word: at for at, word in enumerate(dict.fromkeys((word, c.pos) for c in listed for word in c[:2]))}
     readings = [lexicon.read(word, pos=pos) for word, pos in row]
-    terms = Terms.joined([lexicon.embed(readings[at : at + 2048]) for at in range(0, len(readings), 2048)])
+    terms = Terms.joined([lexicon.embed(batch) for batch in chunks(readings, 2048)])
     side, rows = Side.of(terms), torch.tensor([[row[word, claim.pos] for word in claim[:2]] for claim in listed])
     slots, features = [], []
     for chunk in rows.split(1024):

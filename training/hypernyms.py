@@ -25,7 +25,7 @@ def named_kinds() -> tuple[Named, Named]:
     excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
     whole = [(noun.word, noun.kinds) for noun in glossary.nouns()]
     partial = [(member, [c.name, *c.broader]) for c in glossary.categories() for member in c.members]
-    partial += [(entry.term, [entry.kind]) for entry in glossary.entries()]
+    partial += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
     public = list(pairs.semeval2018("train").items())
     seen = [row for row in whole + partial if not claims.is_development(row[0])]
     seen += [row for row in public if not claims.ranks_hypernyms(row[0])] * 4

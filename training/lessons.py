@@ -15,8 +15,9 @@ from wordfreq import top_n_list, zipf_frequency
 from lexsem.models.lexicon import ANCESTOR_DECAY, Lexicon
 from lexsem.models.text import key, normalise
 from lexsem.training.data import glossary, norms, wordnet
+from lexsem.training.data.labels import table
 from lexsem.training.lexicon import reduce
-from lexsem.training.recipe import Run
+from lexsem.training.recipe import chunks
 from lexsem.training.teachers import embed
 
 KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]
@@ -42,7 +43,7 @@ def ridge(inputs: Tensor, targets: Tensor, penalty: float) -> Tensor:
     return weights
 
 
-def dictionary_terms(run: Run, lexicon: Lexicon) -> Lesson:
+def dictionary_terms(lexicon: Lexicon) -> Lesson:
     """Listed terms, favouring the nouns that people use: an encoder cannot guess a Latin genus anyway."""
     forms = lexicon.forms[1:]
     commonness = torch.tensor([min(zipf_frequency(word, "en") for word in form.split()) for form in forms])
@@ -50,30 +51,29 @@ def dictionary_terms(run: Run, lexicon: Lexicon) -> Lesson:
         [" " not in form and bool(pos & 1) for form, pos in zip(forms, lexicon.entry_pos[1:], strict=True)]
     )
     shares = torch.where(
-        single_nouns, (commonness - 0.9).clamp(0.1, 2.5) * 0.8, (commonness - 1.5).clamp(0.05, 2) * 0.25
+        single_nouns, (commonness - 0.9).clamp(0.1, 2) * 0.65, (commonness - 1.5).clamp(0.05, 2) * 0.16
     )
-    return Lesson(forms, run.vectors(forms), shares)
+    return Lesson(forms, torch.cat([lexicon.terms(batch).vectors for batch in chunks(forms, 2048)]), shares)
 
 
 def defined_terms(lexicon: Lexicon) -> Lesson:
     """Modern terms, placed as a lexicographer would: by a gloss, under the fitting sense of their kind."""
-    listed = [
-        glossary.Entry(member, category.name, f"a kind of {category.name}")
-        for category in glossary.categories()
-        for member in category.members
+    members = [
+        glossary.Entry(member, category.name) for category in glossary.categories() for member in category.members
     ]
-    entries = [entry for entry in glossary.entries() + listed if not lexicon.read(entry.term).listed]
-    glosses = reduce(embed([f"{entry.term}: {entry.definition}" for entry in entries]), lexicon.tensors)
+    entries = [entry for entry in glossary.entries() + members if not lexicon.read(entry.term).listed]
+    texts = [f"{entry.term}: {entry.definition or f'a kind of {entry.kind}'}" for entry in entries]
+    glosses = reduce(embed(texts), lexicon.tensors)
     kinds = lexicon.terms((entry.kind for entry in entries), "noun")
     fit = (kinds.sense_vectors @ glosses.repeat(1, 2)[..., None])[..., 0]
     above = kinds.mean((kinds.weights.log() + 20 * fit).softmax(1)).chunk(2, dim=1)[1]
     lineages = F.normalize(glosses + ANCESTOR_DECAY * LINEAGE_LENGTH * F.normalize(above))
-    shares = torch.tensor([1.0 if entry.definition.startswith("a kind of") else 2.5 for entry in entries])
+    shares = torch.tensor([2.0 if entry.definition else 1.3 for entry in entries])
     return Lesson([entry.term for entry in entries], torch.cat([glosses, lineages], dim=1) * 0.5**0.5, shares)
 
 
 def undefined_terms(lexicon: Lexicon, known: list[Lesson]) -> Lesson:
-    """Other frequent words, as the teacher places them from the spelling alone. Without these they would be forgotten."""
+    """Other frequent words, which would be forgotten, as the teacher places them from the spelling alone."""
     targets = {text: row for lesson in known for text, row in zip(lesson.texts, lesson.targets, strict=True)}
     words = [word for word in top_n_list("en", 40000) if re.fullmatch("[a-z]{3,}", word)]
     concepts = (key(concept) for concept, _ in norms.gajbhiye())
@@ -133,3 +133,14 @@ def usages(lexicon: Lexicon, part: Literal["train", "dev", "test"]) -> list[Usag
                 linked = [synsets[other].gloss for others in synset.links.values() for other in others]
                 listed += list(found(sense, linked))[:3]
     return listed
+
+
+def everyday_usages(part: Literal["train", "dev"]) -> list[Usage]:
+    """Model-labelled sentences. Unlike WordNet's, they favour the senses that people use. One word in ten is kept back."""
+    senses = wordnet.read().senses
+    return [
+        Usage(form, sentence, senses[form, label[0]][int(label[1:]) - 1])
+        for form, *labelled in table("usages")
+        if (zlib.crc32(form.encode()) % 10 == 0) == (part == "dev")
+        for label, sentence in (cell.split(" ", 1) for cell in labelled)
+    ]

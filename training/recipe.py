@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +15,11 @@ from lexsem.models.network import Network, fast_dtype
 from lexsem.models.space import Space
 
 Preset = Literal["default", "paper"]
+T = TypeVar("T")
+
+
+def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 class Score(NamedTuple):
@@ -43,8 +48,7 @@ class Run:
     def vectors(self, texts: Sequence[str], *, blend: bool = False, pos: str | None = None) -> Tensor:
         """(texts, dimensions). A term about which nothing is known is zero."""
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        unique = list(rows)
-        batches = (self.space.terms(unique[start : start + 2048], pos) for start in range(0, len(unique), 2048))
+        batches = (self.space.terms(batch, pos) for batch in chunks(list(rows), 2048))
         return torch.cat([terms.blends if blend else terms.vectors for terms in batches])[
             [rows[text] for text in texts]
         ]

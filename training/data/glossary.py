@@ -9,7 +9,8 @@ from lexsem.training.data.labels import table
 class Entry(NamedTuple):
     term: str
     kind: str
-    definition: str
+    definition: str = ""
+    broader: str = ""
 
 
 class Category(NamedTuple):
@@ -44,7 +45,10 @@ def nouns() -> list[Noun]:
 
 @cache
 def entries() -> list[Entry]:
-    return [Entry(*row) for name in ("things", "ideas") for row in table(f"glossary_{name}")]
+    defined = [Entry(*row) for name in ("things", "ideas") for row in table(f"glossary_{name}")]
+    return defined + [
+        Entry(term, kind, "", broad) for kind, broad, terms in table("vocabulary") for term in lists([terms])[0]
+    ]
 
 
 @cache

@@ -1,0 +1,110 @@
+import random
+
+import pytest
+import torch
+
+from lexsem.models.entailment import CONVERSE, RELATIONS, verdicts
+from lexsem.models.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("word1", "word2", "relation"),
+    [
+        ("poodle", "dog", "hypernym"),
+        ("dog", "poodle", "hyponym"),
+        ("portugal", "country", "hypernym"),
+        ("dog", "pet", "hypernym"),
+        ("knife", "utensil", "hypernym"),
+        ("cordless drill", "power tool", "hypernym"),
+        ("smartphone", "phone", "hypernym"),
+        ("air fryer", "appliance", "hypernym"),
+        ("wireless earbuds", "device", "hypernym"),
+        ("oat milk", "drink", "hypernym"),
+        ("dog", "dog", "synonym"),
+        ("air fryer", "Air-Fryer", "synonym"),
+        ("couch", "sofa", "synonym"),
+        ("wheel", "car", "holonym"),
+        ("car", "wheel", "meronym"),
+        ("dog", "cat", "cohyponym"),
+        ("dog", "hammer", "unrelated"),
+    ],
+)
+def test_relations(engine, word1, word2, relation):
+    assert engine.entailment([(word1, word2)])[0].relation == relation
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("toy car", "vehicle"),
+        ("fake gun", "weapon"),
+        ("phone case", "phone"),
+        ("wheel", "car"),
+        ("crane (bird)", "machine"),
+    ],
+)
+def test_what_only_resembles_a_kind_does_not_entail(engine, pair):
+    assert engine.entailment([pair])[0].entails < 0.5
+
+
+def test_the_pair_chooses_its_senses(engine):
+    answers = engine.entailment([("crane", "bird"), ("crane", "machine")])
+    assert [(a.relation, a.terms[0].sense) for a in answers] == [("hypernym", "crane.n.05"), ("hypernym", "crane.n.04")]
+
+
+def test_a_robin_is_more_of_a_bird_than_a_penguin(engine):
+    robin, penguin = engine.entailment([("robin", "bird"), ("penguin", "bird")])
+    assert min(robin.entails, penguin.entails) > 0.9
+    assert robin.degree > penguin.degree
+
+
+def test_swapping_the_words_swaps_the_answer(engine):
+    words = random.Random(0).sample(engine.hypernym_model.config.categories, 150)
+    pairs = [
+        (found.terms[0].text, kind.name) for found in engine.hypernyms(words, top_k=12) for kind in found.hypernyms[::4]
+    ]
+    for forth, back in zip(engine.entailment(pairs), engine.entailment([pair[::-1] for pair in pairs]), strict=True):
+        assert back.relation == CONVERSE.get(forth.relation, forth.relation)
+        swapped = {CONVERSE.get(name, name): chance for name, chance in back.probabilities.items()}
+        assert forth.probabilities == pytest.approx(swapped, abs=0.005)
+
+
+def test_the_relation_never_contradicts_entails():
+    probabilities = (2 * torch.randn(5000, 7, generator=torch.Generator().manual_seed(0))).softmax(1)
+    for relation, entails in zip(*(column.tolist() for column in verdicts(probabilities)), strict=True):
+        assert (RELATIONS[relation] in ("hypernym", "synonym")) == (entails > 0.5)
+
+
+def test_hypernyms_come_most_useful_first(engine):
+    poodle, noise = engine.hypernyms(["poodle", "xqzzy"])
+    names = [kind.name for kind in poodle.hypernyms]
+    assert names[0] == "dog"
+    assert "animal" in names
+    assert not {"poodle", "entity"} & set(names)
+    assert noise.hypernyms == []
+
+
+@pytest.mark.parametrize("top_k", [1, 15, 80])
+def test_top_k_gives_that_many_hypernyms(engine, top_k):
+    assert [len(found.hypernyms) for found in engine.hypernyms(["dog", "justice"], top_k=top_k)] == [top_k] * 2
+
+
+def test_candidates_are_scored_as_entailment_scores_them(engine):
+    words, candidates = ["sneakers", "kombucha", "crane"], ["Footwear", "drinks", "bird", "power tool"]
+    for word, found in zip(words, engine.hypernyms(words, candidates=candidates, top_k=4), strict=True):
+        pairs = engine.entailment([(word, kind.name) for kind in found.hypernyms])
+        assert [kind.score for kind in found.hypernyms] == pytest.approx([pair.entails for pair in pairs], abs=0.005)
+    assert [found.hypernyms[0].name for found in engine.hypernyms(words, candidates=candidates)] == candidates[:3]
+
+
+def test_candidates_over_http(client):
+    body = {"words": ["hammer"], "candidates": ["fruit", {"text": "tool", "context": "a hand tool in the workshop"}]}
+    assert [kind["name"] for kind in client.post("/hypernyms", json=body).json()["results"][0]["hypernyms"]] == ["tool"]
+
+
+@pytest.mark.parametrize(
+    ("candidates", "message"), [(["tool", ""], r"candidates\[1\]"), ([], "empty"), ("tool", "candidates")]
+)
+def test_bad_candidates_are_refused(engine, candidates, message):
+    with pytest.raises(InputError, match=message):
+        engine.hypernyms(["hammer"], candidates=candidates)
