@@ -158,5 +158,10 @@ class Space(nn.Module, ABC):
                 return entry, False, POS_BITS["n"]
         return 0, False, ANY_POS
 
+    def unlisted(self, text: str) -> Reading:
+        """A term as it would be read if the space lacked it."""
+        form = normalise(text)
+        return Reading(text, form, *self.head(form))
+
     def terms(self, texts: Iterable[str], pos: str | None = None) -> Terms:
         return self.embed([self.read(text, pos=pos) for text in texts])

@@ -15,7 +15,7 @@ from lexsem.models.lexicon import Lexicon
 from lexsem.models.text import key
 from lexsem.training.data import compounds, glossary, norms, pairs, wordnet
 from lexsem.training.data.labels import table
-from lexsem.training.senses import ancestors
+from lexsem.training.senses import ancestors, looked_up
 
 KIND = ("hypernym", "synonym")
 NOT_KIND = tuple(name for name in RELATIONS if name not in KIND)
@@ -39,6 +39,7 @@ class Claim(NamedTuple):
     degree: float = 0
     degree_weight: float = 0
     pos: str | None = None
+    unlisted: bool = False  # read the first word through the encoder, even if the dictionary has it
 
 
 def is_development(term: str) -> bool:
@@ -76,13 +77,13 @@ def from_ratings(hyperlex: list[pairs.Pair]) -> Iterator[Claim]:
 
 
 def from_lists(rng: random.Random) -> Iterator[Claim]:
-    for noun in glossary.nouns():
-        yield from (kind(noun.word, name, weight=1.5) for name in noun.kinds)
-        yield from (Claim(noun.word, name, ("synonym",)) for name in noun.synonyms)
-        yield from (apart(noun.word, name, ("holonym",)) for name in noun.wholes)
-        yield from (apart(noun.word, name, ("cohyponym",)) for name in noun.siblings)
-        yield from (apart(noun.word, name, weight=0.8) for name in noun.associates)
-        yield from (apart(noun.word, name, ("unrelated",), 0.2) for name in noun.associates)
+    for entry in glossary.words():
+        yield from (kind(entry.word, name, weight=1.5) for name in entry.kinds)
+        yield from (Claim(entry.word, name, ("synonym",)) for name in entry.synonyms)
+        yield from (apart(entry.word, name, ("holonym",)) for name in entry.wholes)
+        yield from (apart(entry.word, name, ("cohyponym",)) for name in entry.siblings)
+        yield from (apart(entry.word, name, weight=0.8) for name in entry.associates)
+        yield from (apart(entry.word, name, ("unrelated",), 0.2) for name in entry.associates)
     for category in glossary.categories():
         members = category.members
         for place, member in enumerate(members):
@@ -178,6 +179,15 @@ def from_phrases(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Cl
             yield kind(f"toy {word}", "toy", weight=0.5)
 
 
+def as_new_words(claims: list[Claim], categories: list[str], rng: random.Random) -> Iterator[Claim]:
+    """The encoder knows our modern terms by heart, and rare words as little as new ones. These teach due doubt."""
+    for word, names in closure(claims).items():
+        if zipf_frequency(word, "en") < 2.6 or (" " in word and rng.random() < 0.3):
+            yield from (kind(word, name)._replace(unlisted=True) for name in names)
+            wrong = (name for name in rng.choices(categories, k=6) if not looked_up(word, name))
+            yield from (Claim(word, name, NO_PART, 0.98, 0.8, unlisted=True) for name in wrong)
+
+
 def closure(claims: list[Claim]) -> dict[str, list[str]]:
     """Each term's kinds, as the claims give them."""
     kinds: dict[str, dict[str, None]] = defaultdict(dict)
@@ -194,7 +204,7 @@ def inferred(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Claim]
     for term, names in kinds.items():
         for name in names:
             members[name].append(term)
-    terms, synonyms = list(kinds), {noun.word: noun.synonyms for noun in glossary.nouns()}
+    terms, synonyms = list(kinds), {entry.word: entry.synonyms for entry in glossary.words()}
     for term, names in kinds.items():
         further = [name for near in names for name in kinds.get(near, []) + synonyms.get(near, [])]
         yield from (kind(term, other, 0.8, 0.4) for name in names for other in synonyms.get(name, [])[:1])
@@ -213,8 +223,8 @@ def from_verdicts() -> Iterator[Claim]:
     for term, *columns in table("judged_pairs"):
         yes, partly, no = glossary.lists([*columns, "", ""][:3])
         yield from (Claim(term, name, KIND, 1, 1.5) for name in yes)
-        yield from (Claim(term, name, KIND, 0.5) for name in partly)
-        yield from (Claim(term, name, KIND, 0.02, 1, 0.22, 0.05) for name in no)
+        yield from (Claim(term, name, KIND, 0.6, 0.7) for name in partly)
+        yield from (Claim(term, name, KIND, 0.04, 0.9, 0.22, 0.05) for name in no)
         yield from (apart(term, name, (*NO_PART, "hyponym"), 0.2) for name in no[::2])
 
 
@@ -223,11 +233,12 @@ def gather(lexicon: Lexicon, hyperlex: list[pairs.Pair], seed: int) -> list[Clai
     rng = random.Random(seed)
     listed = list(from_lists(rng))
     kinds = closure(listed)
+    dictionary = list(from_wordnet(lexicon, rng))
     sources = [
         [*from_ratings(hyperlex), *listed],
         list(from_verdicts()),
         list(from_phrases(kinds, rng)),
-        list(from_wordnet(lexicon, rng)),
+        dictionary + list(as_new_words(dictionary, [name for names in kinds.values() for name in names], rng)),
         list(from_public_sets(lexicon)),
         list(inferred(kinds, rng)),
     ]

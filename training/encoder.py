@@ -7,8 +7,6 @@ from torch.nn import functional as F
 from lexsem.models.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.packing import pack_nibbles, pack_strings
-from lexsem.models.space import Reading
-from lexsem.models.text import normalise
 from lexsem.training import lessons
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
@@ -58,18 +56,12 @@ def student(dimensions: int) -> Encoder:
     return encoder
 
 
-def unlisted(lexicon: Lexicon, text: str) -> Reading:
-    """A term as it would be read if the dictionary lacked it."""
-    form = normalise(text)
-    return Reading(text, form, *lexicon.head(form))
-
-
 def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
     """Tune an encoder, which becomes the lexicon's."""
     plain = Lexicon(run.bundle.tensors["lexicon"]).eval()
     known = [lessons.dictionary_terms(plain), lessons.defined_terms(plain)]
     taught = [*known, lessons.undefined_terms(plain, known), lessons.noise(plain, 60000, run.seed)]
-    readings = [unlisted(lexicon, text) for lesson in taught for text in lesson.texts]
+    readings = [lexicon.unlisted(text) for lesson in taught for text in lesson.texts]
     targets = torch.cat([lesson.targets for lesson in taught])
     shares = torch.cat([lesson.shares for lesson in taught]) * torch.tensor(
         [excluded.allows_term(r.text) for r in readings]

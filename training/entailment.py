@@ -36,10 +36,11 @@ class Examples(NamedTuple):
 
 @torch.no_grad()
 def examples(lexicon: Lexicon, listed: list[Claim]) -> Examples:
-    row = {word: at for at, word in enumerate(dict.fromkeys((word, c.pos) for c in listed for word in c[:2]))}
-    readings = [lexicon.read(word, pos=pos) for word, pos in row]
+    words = [((c.word1, c.pos, c.unlisted), (c.word2, c.pos, False)) for c in listed]
+    row = {word: at for at, word in enumerate(dict.fromkeys(word for both in words for word in both))}
+    readings = [lexicon.unlisted(word) if unlisted else lexicon.read(word, pos=pos) for word, pos, unlisted in row]
     terms = Terms.joined([lexicon.embed(batch) for batch in chunks(readings, 2048)])
-    side, rows = Side.of(terms), torch.tensor([[row[word, claim.pos] for word in claim[:2]] for claim in listed])
+    side, rows = Side.of(terms), torch.tensor([[row[word] for word in both] for both in words])
     slots, features = [], []
     for chunk in rows.split(1024):
         views = [pair(lexicon, side, side, *chunk.T, taxonomy=taxonomy) for taxonomy in (True, False)]

@@ -23,7 +23,7 @@ Named = list[tuple[str, list[str]]]  # terms, with the kinds that people would n
 def named_kinds() -> tuple[Named, Named]:
     """Lists to learn proposals from, and lists that neither the proposer nor the pair network has seen."""
     excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
-    whole = [(noun.word, noun.kinds) for noun in glossary.nouns()]
+    whole = [(entry.word, entry.kinds) for entry in glossary.words()]
     partial = [(member, [c.name, *c.broader]) for c in glossary.categories() for member in c.members]
     partial += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
     public = list(pairs.semeval2018("train").items())

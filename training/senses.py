@@ -45,6 +45,12 @@ def ancestors(sense: int) -> dict[int, int]:
     return steps
 
 
+def looked_up(word1: str, word2: str, pos: str = "n") -> bool:
+    """Whether WordNet has a path up from any sense of the first word to any of the second, or they share one."""
+    lower, upper = (wordnet.read().senses.get((word.lower(), pos), []) for word in (word1, word2))
+    return any(other == sense or other in ancestors(sense) for sense in lower for other in upper)
+
+
 @cache
 def dictionary() -> tuple[dict[str, list[Candidate]], dict[str, tuple[str, int]]]:
     """Each form's candidates, and the forms that only stand for another: `geese`, `colour`."""

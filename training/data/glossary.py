@@ -25,7 +25,7 @@ class Category(NamedTuple):
         return self.typical + self.atypical
 
 
-class Noun(NamedTuple):
+class Word(NamedTuple):
     word: str
     kinds: list[str]  # the one that people would name first comes first
     synonyms: list[str]
@@ -39,8 +39,8 @@ def lists(columns: list[str]) -> list[list[str]]:
 
 
 @cache
-def nouns() -> list[Noun]:
-    return [Noun(word, *lists([*columns, *[""] * (5 - len(columns))])) for word, *columns in table("nouns")]
+def words() -> list[Word]:
+    return [Word(word, *lists([*columns, *[""] * (5 - len(columns))])) for word, *columns in table("words")]
 
 
 @cache

@@ -17,16 +17,10 @@ from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.pairs import Pair
 from lexsem.training.recipe import Score
-from lexsem.training.senses import ancestors
+from lexsem.training.senses import ancestors, looked_up
 
 LOOKUP = "a WordNet lookup"
 Array = np.ndarray[Any, Any]
-
-
-def looked_up(word1: str, word2: str, pos: str = "n") -> bool:
-    """Whether WordNet has a path up from any sense of the first word to any of the second, or they share one."""
-    lower, upper = (wordnet.read().senses.get((word.lower(), pos), []) for word in (word1, word2))
-    return any(other == sense or other in ancestors(sense) for sense in lower for other in upper)
 
 
 def answers(engine: LexSem, listed: Iterable[Sequence[Any]], field: str) -> Array:
@@ -39,7 +33,7 @@ def answers(engine: LexSem, listed: Iterable[Sequence[Any]], field: str) -> Arra
 def hyperlex_scores(
     model: EntailmentModel, space: Space, split: Literal["random", "lexical"], part: Literal["dev", "test"] = "test"
 ) -> list[Score]:
-    """The data set gives each pair's part of speech. The public API has no switch for the taxonomy, so this goes below it."""
+    """The data set gives each pair's part of speech. The public API cannot hide the taxonomy, so this goes below it."""
     listed = pairs.hyperlex(split, part)
     sides = [
         space.embed([space.read(pair[at], pos="verb" if pair.pos == "v" else "noun") for pair in listed])

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from lexsem.models.engine import LexSem
 from lexsem.models.lexicon import Lexicon
 from lexsem.training import lessons, paraphrase, word2attr
-from lexsem.training.data import compounds, norms
+from lexsem.training.data import compounds, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.data.labels import table
 from lexsem.training.recipe import Run, Score
@@ -23,13 +23,15 @@ def share(hits: list[bool]) -> float:
 
 
 def modern_terms(lexicon: Lexicon, part: Part) -> Score:
-    """By the cosine between a term's vector and that of each category's name."""
+    """By the cosine between a term's vector and each category's: the mean of the WordNet senses under it."""
     terms, gold = zip(*table(f"modern_{part}"), strict=True)
     categories = sorted(set(gold))
-    names = F.normalize(lexicon.terms(categories, "noun").blends)
+    above, _ = lexicon.taxonomy.above(torch.arange(len(lexicon.codes), device=lexicon.codes.device))
+    tops = lexicon.sense[lexicon.terms(categories, "noun").candidates[:, 0]]
+    centres = torch.stack([lexicon.sense_vectors((above == top).any(1).nonzero()[:, 0]).mean(0) for top in tops])
 
     def accuracy(vectors: Tensor) -> float:
-        best, nearest = (vectors @ names.T).max(1)
+        best, nearest = (vectors @ F.normalize(centres).T).max(1)
         return share(
             [
                 score > 0 and categories[at] == right
@@ -47,7 +49,7 @@ def senses_in_context(lexicon: Lexicon, part: Part) -> Score:
     usages = lessons.usages(lexicon, part)
     chosen = lexicon.embed([lexicon.read(usage.form, usage.sentence) for usage in usages]).candidates[:, 0]
     right = [sense == usage.sense for sense, usage in zip(lexicon.sense[chosen].tolist(), usages, strict=True)]
-    net = lessons.wordnet.read()
+    net = wordnet.read()
     first = [net.senses.get((u.form, net.synsets[u.sense].pos), [None])[0] == u.sense for u in usages]
     return Score(
         "Sense in context, accuracy on WordNet's examples",
