@@ -81,8 +81,8 @@ class Layer(nn.Module):
     def forward(self, states: Tensor, runs: Counter[int]) -> Tensor:
         attended = [self.attend(run) for run in by_text(self.attention(states), runs)]
         states = self.norm1(states + self.mix(torch.cat(attended)))
-        states = self.norm2(states + self.contract(F.gelu(self.expand(states))))
-        return states
+        output: Tensor = self.norm2(states + self.contract(F.gelu(self.expand(states))))
+        return output
 
 
 class Encoder(Network[EncoderConfig]):

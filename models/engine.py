@@ -1,7 +1,9 @@
 """The engine: every task over one bundle, a batch at a time."""
 
+import gc
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,27 @@ def choose_device(name: str) -> torch.device:
     return torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Results hold no cycles, and searching them for some again and again takes a third of a long run."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def check(text: str, kind: str, limit: int) -> None:
+    if len(text) > limit:
+        raise InputError(
+            f"A {kind} has {len(text)} characters, and the limit is {limit} (max_{kind}_chars).", "too_long"
+        )
+    if not text.isprintable() and UNPRINTABLE.search(text):
+        raise InputError(f"A {kind} holds a control character or a lone surrogate.", "invalid_text")
+
+
 @cache
 def items_model(task: Task[Any]) -> type[BaseModel]:
     fields: dict[str, Any] = {task.field: (list[task.item], ...)}  # type: ignore[name-defined]
@@ -53,6 +76,8 @@ class LexSem:
             self.space.encoder.layers.to(fast_dtype(self.device))
         self.attribute_model = bundle.network("attributes", AttributeModel).to(self.device)
         self.entailment_model = bundle.network("entailment", EntailmentModel).to(self.device)
+        if self.entailment_model.config.extra:
+            self.entailment_model.network.to(fast_dtype(self.device))
         self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to(self.device)
         self.hypernym_model = bundle.network("hypernyms", HypernymModel).to(self.device)
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
@@ -139,37 +164,31 @@ class LexSem:
     def run(self, task: Task[R], items: Sequence[Any], options: Options) -> list[R | Failure]:
         """Answer items that are already validated."""
         answers: list[R | Failure] = []
-        for start in range(0, len(items), BATCH):
-            rows = [self.read(task, item, options) for item in items[start : start + BATCH]]
-            columns = zip(*(row for row in rows if not isinstance(row, Failure)), strict=True)
-            terms = [self.space.embed(column) for column in columns]
-            answered = iter(self.answerers[task](*terms, options) if terms else ())
-            answers += [row if isinstance(row, Failure) else next(answered) for row in rows]
+        with collector_paused():
+            for start in range(0, len(items), BATCH):
+                rows = [self.read(task, item, options) for item in items[start : start + BATCH]]
+                columns = zip(*(row for row in rows if not isinstance(row, Failure)), strict=True)
+                terms = [self.space.embed(column) for column in columns]
+                answered = iter(self.answerers[task](*terms, options) if terms else ())
+                answers += [row if isinstance(row, Failure) else next(answered) for row in rows]
         return answers
 
     def read(self, task: Task[Any], item: Any, options: Options) -> list[Reading] | Failure:
         """Look up an item's terms, with no tensor work."""
+        pos = getattr(options, "pos", None)
         try:
             parts = [self.checked(part) for part in (item if isinstance(item, tuple) else (item,))]
             if task is tasks.PARAPHRASE and len(parts) == 1:
                 parts = [(word, parts[0][1]) for word in split(self.space, parts[0][0])]
-            readings = [self.space.read(*part, getattr(options, "pos", None)) for part in parts]
-            if not all(reading.text.strip() for reading in readings):
+            if not (parts[0][0].strip() and parts[-1][0].strip()):
                 raise InputError("A term is empty.", "empty_term")
+            return [self.space.read(text, context, pos) for text, context in parts]
         except InputError as error:
             return Failure(Problem(error.code, str(error)))
-        return readings
 
     def checked(self, word: Text) -> tuple[str, str]:
-        text, context = (word.text, word.context or "") if isinstance(word, InContext) else (word, "")
-        for value, kind, limit in (
-            (text, "term", self.limits.max_term_chars),
-            (context, "context", self.limits.max_context_chars),
-        ):
-            if len(value) > limit:
-                raise InputError(
-                    f"A {kind} has {len(value)} characters, and the limit is {limit} (max_{kind}_chars).", "too_long"
-                )
-            if UNPRINTABLE.search(value):
-                raise InputError(f"A {kind} holds a control character or a lone surrogate.", "invalid_text")
+        text, context = (word, "") if isinstance(word, str) else (word.text, word.context or "")
+        check(text, "term", self.limits.max_term_chars)
+        if context:
+            check(context, "context", self.limits.max_context_chars)
         return text, context

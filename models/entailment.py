@@ -74,7 +74,7 @@ class EntailmentModel(Network[EntailmentConfig]):
     def forward(self, x1: Tensor, x2: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         """Relation logits and degrees. Both orders vote, so swapping the words swaps the answer exactly."""
         forth, back = (
-            self.network.semantic_layer(one, other, self.reader(ways.flatten(1))).float()
+            self.network.semantic_layer(one, other, self.reader(ways.flatten(1)).to(one)).float()
             for one, other, ways in ((x1, x2, features), (x2, x1, features.flip(1)))
         )
         votes = forth.new_full((2, len(forth), len(RELATIONS)), -30)
@@ -94,7 +94,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         def encoded(terms: Terms, slots: Tensor) -> Tensor:
             unique, inverse = slots.unique(return_inverse=True)
             vectors = sense_inputs(terms, unique) if sides else terms.vectors[unique // terms.weights.shape[1]]
-            return F.embedding(inverse, self.network.features(vectors)[0])
+            return F.embedding(inverse, self.network.features(vectors.to(next(self.network.parameters())))[0])
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
             if sides and isinstance(lexicon, Lexicon):

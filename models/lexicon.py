@@ -72,6 +72,8 @@ class Lexicon(Space):
                 yield f"{start} {alias[0]}", alias[1] & allowed
 
     def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
+        if not pos and (entry := self.index.get(text)) and text not in self.aliases:  # most terms, at once
+            return Reading(text, text, entry, True, ANY_POS, -1, "", context)
         named = SENSE_ID.fullmatch(text.strip()) if "." in text else None
         if not named:
             return super().read(text, context, pos)

@@ -22,7 +22,7 @@ class Case(IntEnum):
 
     @classmethod
     def of(cls, text: str) -> "Case":
-        return cls.UPPER if text.isupper() else cls.LOWER if text == text.lower() else cls.MIXED
+        return cls.LOWER if text == text.lower() else cls.UPPER if text.isupper() else cls.MIXED
 
 
 def normalise(text: str) -> str:

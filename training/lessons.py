@@ -136,7 +136,7 @@ def usages(lexicon: Lexicon, part: Literal["train", "dev", "test"]) -> list[Usag
 
 
 def everyday_usages(part: Literal["train", "dev"]) -> list[Usage]:
-    """Model-labelled sentences. Unlike WordNet's, they favour the senses that people use. One word in ten is kept back."""
+    """Model-labelled sentences, which favour the senses that people use. One word in ten is kept back."""
     senses = wordnet.read().senses
     return [
         Usage(form, sentence, senses[form, label[0]][int(label[1:]) - 1])
