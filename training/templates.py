@@ -9,10 +9,10 @@ from lexsem.models.paraphrase import Template
 from lexsem.models.text import stems
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
-from lexsem.training.data.exclusions import held_out
+from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.evaluation.semeval import PREPOSITIONS
 from lexsem.training.recipe import Run
 
-PREPOSITIONS = ["of", "for", "in", "on", "with", "from", "about", "by", "at", "to", "during"]
 IRREGULAR = {"be": "is", "have": "has"}
 Paraphrased = dict[Compound, Counter[str]]
 
@@ -73,22 +73,33 @@ def top_prepositions(run: Run, wanted: list[Compound], people: Paraphrased) -> l
     return [[templates[at] for at in row] for row in (asked @ weights + shares.mean(0)).topk(2).indices.tolist()]
 
 
-def training_paraphrases(run: Run) -> Paraphrased:
-    """Each training compound's templates with counts, keeping those that occur at least twice in all."""
+def training_paraphrases(run: Run, excluded: Exclusions | None = None) -> Paraphrased:
+    """Each training compound's templates with counts. SemEval-2013's training set stays whole whatever is excluded."""
+    excluded = excluded or held_out()
     found: Paraphrased = {}
     for compound, paraphrases in compounds.semeval2013("train").items():
         found[compound] = Counter()
         for paraphrase, count in paraphrases.items():
             if template := from_paraphrase(paraphrase, *compound):
                 found[compound][template] += count
-    verbs = {
-        c: v for c, v in compounds.semeval2010("train").items() if c not in found and held_out().allows_compound(*c)
-    }
+    verbs = {c: v for c, v in compounds.semeval2010("train").items() if c not in found and excluded.allows_compound(*c)}
     for (compound, counts), prepositions in zip(verbs.items(), top_prepositions(run, list(verbs), found), strict=True):
         found[compound] = Counter({from_verb(verb): count for verb, count in counts.items()})
         found[compound].update({template: max(counts.values()) + 2 - at for at, template in enumerate(prepositions)})
-    totals = sum(found.values(), Counter[str]())
-    return {compound: Counter({t: n for t, n in counts.items() if totals[t] > 1}) for compound, counts in found.items()}
+    return recurring(found)
+
+
+def recurring(found: Paraphrased) -> Paraphrased:
+    """Keep the templates that "occur at least twice". Counting compounds, not people, gives the paper's sizes."""
+    uses = Counter(template for counts in found.values() for template in counts)
+    return {compound: Counter({t: n for t, n in counts.items() if uses[t] > 1}) for compound, counts in found.items()}
+
+
+def totals(data: Paraphrased) -> Counter[str]:
+    summed = Counter[str]()
+    for counts in data.values():
+        summed.update(counts)
+    return summed
 
 
 def written(name: str) -> Template:

@@ -1,5 +1,6 @@
 """Train Word2Attr as in section 4 of its paper: pre-training on VisA, then joint fine-tuning on HyperLex."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -31,7 +32,8 @@ class Settings:
     hidden: int = 512
     pair_hidden: int = 128
     dropout: float = 0.2
-    attribute_weight: float = 0.1
+    # On a sum over 690 attributes. A weight 50 times larger pulls words to their category's mean, and MEN falls.
+    attribute_weight: float = 2e-4
 
 
 class Norms(NamedTuple):
@@ -53,8 +55,8 @@ class Pairs(NamedTuple):
 
 
 def visa(run: Run) -> Norms:
-    """Section 4.1: one sense of each word, which leaves 506 concepts, split 404 to 102."""
-    concepts = list({concept.word: concept for concept in reversed(norms.visa())}.values())
+    """Section 4.1: one of each pair of marked senses goes, which leaves 506 concepts, split 404 to 102."""
+    concepts = list({(c.word, bool(c.hint)): c for c in reversed(norms.visa())}.values())
     names = sorted({name for concept in concepts for name in concept.attributes})
     categories = sorted({concept.category for concept in concepts})
     order = torch.randperm(len(concepts), generator=torch.Generator().manual_seed(run.seed))
@@ -97,42 +99,53 @@ def word_layer(run: Run, data: Norms, outputs: int, settings: Settings) -> WordL
     return WordLayer(LayerConfig(**sizes, dropout=settings.dropout, l1_input=run.preset == "paper"))
 
 
-def pretrain(run: Run, data: Norms, settings: Settings, development: Tensor) -> WordLayer:
-    """Section 4.2.1. The layer learns `data.train` and stops on `development`."""
+def fit_layer(
+    layer: WordLayer, name: str, data: Norms, loss: Callable[[Tensor], Tensor], development: Tensor | None
+) -> WordLayer:
+    """Learn `data.train`, for 25 epochs or until the loss on `development` stops falling."""
+    fit(
+        layer,
+        name,
+        batches=lambda: data.train[torch.randperm(len(data.train))].split(32),
+        loss=loss,
+        quality=None if development is None else lambda: -loss(development).item(),
+        epochs=25 if development is None else 200,
+    )
+    return layer
+
+
+def pretrain(run: Run, data: Norms, settings: Settings, development: Tensor | None = None) -> WordLayer:
+    """Section 4.2.1."""
     layer = word_layer(run, data, len(data.attribute_names), settings)
     # Squared error has almost no gradient once a rare attribute's sigmoid is pushed to zero, so start at its base rate.
     layer.layers[-1].get_parameter("bias").data = data.attributes[data.train].mean(0).clamp(0.02, 0.98).logit()
-    fit(
-        layer,
-        "attributes",
-        batches=lambda: data.train[torch.randperm(len(data.train))].split(32),
-        loss=lambda rows: squared_error(layer(data.vectors[rows]), data.attributes[rows]),
-        quality=lambda: -squared_error(layer(data.vectors[development]), data.attributes[development]).item(),
-        epochs=200,
-        patience=30,
-    )
-    return layer
+
+    def loss(rows: Tensor) -> Tensor:
+        return squared_error(layer(data.vectors[rows]), data.attributes[rows])
+
+    return fit_layer(layer, "attributes", data, loss, development)
 
 
-def categoriser(run: Run, data: Norms, settings: Settings, development: Tensor) -> WordLayer:
+def categoriser(run: Run, data: Norms, settings: Settings, development: Tensor | None = None) -> WordLayer:
     """Section 4.2.2."""
     layer = word_layer(run, data, len(data.category_names), settings)
-    fit(
-        layer,
-        "categories",
-        batches=lambda: data.train[torch.randperm(len(data.train))].split(32),
-        loss=lambda rows: F.cross_entropy(layer(data.vectors[rows]), data.categories[rows]),
-        quality=lambda: -F.cross_entropy(layer(data.vectors[development]), data.categories[development]).item(),
-        epochs=50,
-    )
-    return layer
+
+    def loss(rows: Tensor) -> Tensor:
+        return F.cross_entropy(layer(data.vectors[rows]), data.categories[rows])
+
+    return fit_layer(layer, "categories", data, loss, development)
 
 
 @torch.no_grad()
+def category_means(data: Norms, categories: WordLayer, vectors: Tensor) -> Tensor:
+    """The mean training attributes of each vector's predicted category."""
+    members = F.one_hot(data.categories[data.train], len(data.category_names)).T.float()
+    return (F.normalize(members, p=1) @ data.attributes[data.train])[categories(vectors).argmax(1)]
+
+
 def attribute_targets(data: Norms, categories: WordLayer, words: Pairs) -> Tensor:
     """Section 4.2.2: a word's own norms if training has them, or else the mean of its predicted category."""
-    members = F.one_hot(data.categories[data.train], len(data.category_names)).T.float()
-    targets = (F.normalize(members, p=1) @ data.attributes[data.train])[categories(words.vectors).argmax(1)]
+    targets = category_means(data, categories, words.vectors)
     normed = {data.words[row]: row for row in data.train.tolist()}
     for row, word in enumerate(words.words):
         if word in normed:
@@ -147,9 +160,9 @@ def accuracy(network: Word2Attr, data: Pairs) -> float:
 
 
 def fine_tune(
-    data: Norms, layer: WordLayer, categories: WordLayer, train: Pairs, development: Pairs, settings: Settings
+    data: Norms, layer: WordLayer, categories: WordLayer, train: Pairs, development: Pairs | None, settings: Settings
 ) -> Word2Attr:
-    """Section 4.3."""
+    """Section 4.3, for twelve epochs. With `development`, it keeps the most accurate of them."""
     outputs = len(TASKS[settings.task])
     network = Word2Attr(layer.config, inputs=settings.inputs, hidden=settings.pair_hidden, outputs=outputs)
     network.attribute_layer.load_state_dict(layer.state_dict())
@@ -166,23 +179,23 @@ def fine_tune(
         "fine-tuning",
         batches=lambda: shuffled(len(train.rows), 32),
         loss=loss,
-        quality=lambda: accuracy(network, development),
-        epochs=20,
-        patience=5,
+        quality=None if development is None else lambda: accuracy(network, development),
+        epochs=12,
         rate=3e-4,
     )
     return network
 
 
 def train_whole(run: Run, settings: Settings) -> tuple[Norms, WordLayer, Word2Attr]:
+    """The paper preset stops on nothing: its 102 concepts are for evaluation, and 100 pairs pick an epoch by luck."""
     data = visa(run)
     train, development = (
         pair_set(run, [p for p in pairs.hyperlex("random", part) if held_out().allows_pair(*p[:2])], settings)
         for part in ("train", "dev")
     )
-    categories = categoriser(run, data, settings, data.held)
-    layer = pretrain(run, data, settings, data.held)
-    return data, categories, fine_tune(data, layer, categories, train, development, settings)
+    stop_on, checks = (None, None) if run.preset == "paper" else (data.held, development)
+    categories, layer = categoriser(run, data, settings, stop_on), pretrain(run, data, settings, stop_on)
+    return data, categories, fine_tune(data, layer, categories, train, checks, settings)
 
 
 def train_attributes(run: Run) -> Trained:
