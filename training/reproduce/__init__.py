@@ -1,0 +1,1 @@
+"""`lexsem reproduce`: the experiments of both papers, with our figures beside theirs."""
