@@ -9,7 +9,7 @@ from lexsem.models.compounds import Paraphraser, SequenceConfig, label_weight
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 from lexsem.models.word2attr import LayerConfig, Word2Attr, WordLayer
-from lexsem.training import paraphrase, recipe, templates, vectors, word2attr
+from lexsem.training import hypernyms, paraphrase, recipe, templates, vectors, word2attr
 from lexsem.training.data import compounds, norms, similarity, wordnet
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.pipeline import train_part
@@ -136,14 +136,17 @@ def test_reproduce_paraphrase(vector_file, brief, tmp_path):
 
 
 @needs_wordnet
-def test_a_bundle_from_word_vectors_answers_every_task(vector_file, brief, tmp_path):
+def test_a_bundle_from_word_vectors_answers_every_task(vector_file, brief, tmp_path, monkeypatch):
+    kinds = [("dog", ["animal"]), ("desk", ["table"]), ("apple", ["fruit", "food"])]
+    monkeypatch.setattr(hypernyms, "named_kinds", lambda: (kinds, kinds))
     bundle = Bundle()
     bundle.put("vectors", vectors.read(vector_file), Record())
-    recipes = word2attr.train_attributes, word2attr.train_entailment, paraphrase.train
-    for name, part in zip(["attributes", "entailment", "paraphrase"], recipes, strict=True):
+    recipes = word2attr.train_attributes, word2attr.train_entailment, hypernyms.train, paraphrase.train
+    for name, part in zip(["attributes", "entailment", "hypernyms", "paraphrase"], recipes, strict=True):
         train_part(recipe.Run(bundle, "paper"), name, part)
     bundle.write(tmp_path / "bundle", "")
     engine = LexSem.load(tmp_path / "bundle")
     assert [len(answer.attributes) for answer in engine.attributes(["dog", "xqzzy"], top_k=3)] == [3, 0]
     assert 0 < engine.entailment([("dog", "cat")])[0].entails < 1
+    assert len(engine.hypernyms(["cat"], top_k=1)[0].hypernyms) == 1
     assert all("desk" in found.text for found in engine.paraphrase(["office desk"], top_k=3)[0].paraphrases)

@@ -11,13 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.compounds import RelationClassifier, SequenceConfig, label_weight
-from lexsem.models.network import fast_dtype
 from lexsem.models.paraphrase import ParaphraseConfig, ParaphraseModel
 from lexsem.training import templates
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import held_out
-from lexsem.training.recipe import Run, Trained, fit, shuffled
+from lexsem.training.recipe import Run, Trained, fit, mixed_precision, shuffled
 from lexsem.training.templates import Paraphrased, compound_vectors
 
 Ranking = Literal["nc-wise", "overall"]
@@ -28,11 +27,6 @@ def sizes(run: Run, outputs: int) -> SequenceConfig:
     return SequenceConfig(
         dimensions=run.space.dimensions, outputs=outputs, lstm=300, hidden=300, input_dropout=0.3, dropout=0.1
     )
-
-
-def mixed_precision() -> torch.autocast:
-    """Training steps take 40% less time where the CPU has bfloat16. Weights and all scoring stay in float32."""
-    return torch.autocast("cpu", enabled=fast_dtype(torch.device("cpu")) == torch.bfloat16)
 
 
 def relation_f1(classifier: RelationClassifier, vectors: tuple[Tensor, Tensor], labels: Tensor) -> float:
