@@ -1,0 +1,84 @@
+import openpyxl
+import pytest
+
+from lexsem.models.errors import DataError
+from lexsem.training.tables import read_table
+
+COLUMNS = {"concept": ["concept", "word"], "attribute": ["attribute", "feature"]}
+CLEAN = [("café", "sells coffee", 0.5), ("null", "is empty", 2)]
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return contents(path, **options)
+
+
+def contents(path, **options):
+    table = read_table(path, columns=COLUMNS, optional={"value": ["value"]}, **options)
+    return [(table.text(r, "concept"), table.text(r, "attribute"), table.number(r, "value")) for r in table.rows]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "concept,attribute,value\ncafé,sells coffee,0.5\nnull,is empty,2",
+        "\ufeffConcept;FEATURE;Value\r\ncafé;sells coffee;0,5\r\n;;\r\n\r\nnull;is empty;2\r\n",
+        "Word, feature and value\n\nvalue\tword\tattribute\t\r50%\t café \tsells coffee\r2\tnull\tis empty\t\t\r",
+        'word, feature, value, note\n"café", "sells coffee", .5, "a, b"\nword, feature, value, note\nnull, is empty, 2',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
+    assert read(tmp_path, content) == CLEAN
+
+
+def test_another_encoding_must_be_named(tmp_path):
+    content = "concept,attribute,value\ncafé,sells coffee,0.5\nnull,is empty,2".encode("utf-16")
+    with pytest.raises(DataError, match="--encoding"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, encoding="utf-16") == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (",barks,1", "row 4: the concept is empty"),
+        ("dog,barks,often", "row 4: 'often' under 'value' is not a number"),
+        ("dog,barks,inf", "row 4: 'inf' under 'value' is not a number"),
+        ('dog,barks,"1,250"', "row 4: .* a fraction or thousands"),
+        ("dog,barks,0,5", "row 4: it has more cells"),
+        ('dog,"barks,1\ncat,purrs,1', "row 4: .* quotation mark"),
+    ],
+)
+def test_an_unusable_row_is_reported_by_number(tmp_path, row, message):
+    with pytest.raises(DataError, match=message):
+        read(tmp_path, f"concept,attribute,value\n\ncow,moos,1\n{row}\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "needs a header row"),
+        ("dog,barks\n", "named concept or word .* first row is 'dog, barks'"),
+        ("concept,attribute\n", "no rows"),
+        ("concept,attribute,Attribute\na,b,c", "two columns named 'attribute'"),
+    ],
+)
+def test_an_unusable_file_names_the_cause(tmp_path, content, message):
+    with pytest.raises(DataError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_table(tmp_path):
+    workbook, path = openpyxl.Workbook(), tmp_path / "table.xlsx"
+    workbook.active.append(["About this study"])
+    sheet = workbook.create_sheet("Norms")
+    for row in [["Norms"], [], ["Concept", "Attribute", "Value"], *CLEAN]:
+        sheet.append(row)
+    workbook.save(path)
+    assert contents(path) == CLEAN
+    workbook.copy_worksheet(sheet)
+    workbook.save(path)
+    with pytest.raises(DataError, match="--sheet"):
+        contents(path)
+    assert contents(path, sheet="norms") == CLEAN
