@@ -11,6 +11,7 @@ from typer import Argument, Option
 from lexsem.models.errors import LexSemError
 
 TRAINING_MODULES = {"gensim", "matplotlib", "openpyxl", "pooch", "scipy", "sklearn", "tqdm", "transformers", "wordfreq"}
+VECTORS = "Word vectors: GloVe, word2vec, .vec or fastText .bin, gzipped or not."
 Artifacts = Annotated[Path | None, Option(help="A bundle's folder.", show_default="the shipped bundle")]
 Json = Annotated[Path | None, Option(help="Also write every figure to this file.")]
 
@@ -51,6 +52,7 @@ def train(
     artifacts: Annotated[
         Path | None, Option(help="Take the other parts from this bundle.", show_default="the shipped one")
     ] = None,
+    vectors: Annotated[Path | None, Option(help=f"With `all`, use these in place of the lexicon. {VECTORS}")] = None,
     preset: Literal["default", "paper"] = "default",
     seed: int = 0,
     cross_validate: Annotated[bool, Option("--cross-validate", help="Also score the recipe on unseen words.")] = False,
@@ -58,7 +60,7 @@ def train(
     """Train a bundle that `serve --artifacts` accepts."""
     from lexsem.training.pipeline import train
 
-    train(part, out, base=artifacts, preset=preset, seed=seed, cross_validate=cross_validate)
+    train(part, out, base=artifacts, vector_file=vectors, preset=preset, seed=seed, cross_validate=cross_validate)
     print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
 
 
@@ -70,10 +72,24 @@ def evaluate(artifacts: Artifacts = None, json: Json = None) -> None:
     from lexsem.training.evaluation.suite import evaluate
 
     engine = LexSem.load(artifacts)
-    scores = [score for part in evaluate(engine, engine.bundle.records).values() for score in part]
+    scores = [score for part in evaluate(engine).values() for score in part]
     print(table(["Measure", "Score", "Baseline", "Its score"], scores))
     if json:
         json.write_bytes(orjson.dumps([score._asdict() for score in scores], option=orjson.OPT_INDENT_2))
+
+
+@cli.command()
+def reproduce(
+    paper: Annotated[Literal["word2attr", "paraphrase"], Argument()],
+    vectors: Annotated[Path, Option(help=VECTORS)],
+    seeds: Annotated[int, Option(help="How many times to run it.")] = 1,
+    json: Json = None,
+    plot: Annotated[Path | None, Option(help="Draw the paraphrase paper's Figure 2 in this file.")] = None,
+) -> None:
+    """Run a paper's experiments, and print our figures beside the published ones."""
+    from lexsem.training.reproduce.command import reproduce
+
+    print(reproduce(paper, vectors, seeds=seeds, json=json, plot=plot))
 
 
 def main() -> None:

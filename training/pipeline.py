@@ -7,10 +7,11 @@ import torch
 
 from lexsem.models.bundle import Bundle, Record, check_target
 from lexsem.models.engine import LexSem
-from lexsem.training import encoder, entailment, hypernyms, lexicon, paraphrase, word2attr
+from lexsem.models.errors import InputError
+from lexsem.training import encoder, entailment, hypernyms, lexicon, paraphrase, vectors, word2attr
 from lexsem.training.card import card
 from lexsem.training.evaluation.suite import evaluate
-from lexsem.training.recipe import Preset, Run, Trained
+from lexsem.training.recipe import Preset, Run, Score, Trained
 
 Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
@@ -21,13 +22,34 @@ RECIPES: dict[str, Recipe] = {
     "hypernyms": hypernyms.train,
     "paraphrase": paraphrase.train,
 }
+PAPER: dict[str, Recipe] = {
+    "attributes": word2attr.train_attributes,
+    "entailment": word2attr.train_entailment,
+    "hypernyms": hypernyms.train,
+    "paraphrase": paraphrase.train,
+}
+TRAINS = {
+    "lexicon": list(RECIPES),  # every vector moves
+    "encoder": ["encoder"],
+    "attributes": ["attributes"],
+    "entailment": ["entailment", "hypernyms"],
+    "paraphrase": ["paraphrase"],
+    "all": list(PAPER),
+}
 
 
-def train_part(run: Run, name: str, recipe: Recipe) -> None:
+def train_part(run: Run, name: str, recipe: Recipe) -> list[Score]:
     torch.manual_seed(run.seed)
     trained = recipe(run)
     scores = [score._asdict() | {"method": "separate run"} for score in trained.scores]
     run.bundle.put(name, trained.content, Record(preset=run.preset, seed=run.seed, data=trained.data, scores=scores))
+    return trained.scores
+
+
+def record_evaluation(bundle: Bundle, results: dict[str, list[Score]]) -> None:
+    for name, scores in results.items():
+        kept = [score for score in bundle.records[name].scores if score["method"] != "evaluate"]
+        bundle.records[name].scores[:] = [score._asdict() | {"method": "evaluate"} for score in scores] + kept
 
 
 def train(
@@ -35,17 +57,33 @@ def train(
     out: Path,
     *,
     base: Path | None = None,
+    vector_file: Path | None = None,
     preset: Preset = "default",
     seed: int = 0,
     cross_validate: bool = False,
 ) -> None:
-    """A new lexicon moves every vector, so it retrains every network too."""
+    """Train on the public data sets, and score the result on them."""
+    if vector_file and part != "all":
+        raise InputError("New vectors retrain every network. Run `lexsem train all --vectors FILE`.")
     check_target(out)
-    whole = part in ("all", "lexicon")
-    bundle = Bundle() if whole else Bundle.read(base)
-    parts = list(RECIPES) if whole else [part]
-    for name in parts:
-        train_part(Run(bundle, preset, seed, cross_validate), name, RECIPES[name])
-    for name, scores in evaluate(LexSem(bundle), parts).items():
-        bundle.records[name].scores.extend(score._asdict() | {"method": "evaluate"} for score in scores)
+    bundle = Bundle() if vector_file or part == "lexicon" else Bundle.read(base)
+    if vector_file:
+        train_part(Run(bundle, "paper", seed), "vectors", lambda _: vectors.train(vector_file))
+    if bundle.space_name == "vectors":
+        if part == "encoder":
+            raise InputError("A bundle on word vectors has no encoder.")
+        preset = "paper"
+    for name in TRAINS[part]:
+        train_part(Run(bundle, preset, seed, cross_validate), name, (RECIPES | PAPER if preset == "paper" else RECIPES)[name])
+    record_evaluation(bundle, evaluate(LexSem(bundle)))
     bundle.write(out, card(bundle))
+
+
+def adapt(part: str, out: Path, recipe: Recipe, *, base: Path | None = None, seed: int = 0) -> list[Score]:
+    """Learn from a user's table. That needs only a bundle, so the public scores that it outdates are dropped."""
+    check_target(out)
+    bundle = Bundle.read(base)
+    scores = train_part(Run(bundle, seed=seed), part, recipe)
+    record_evaluation(bundle, {name: [] for name in TRAINS[part]})
+    bundle.write(out, card(bundle))
+    return scores

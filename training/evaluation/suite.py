@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from lexsem.models.engine import LexSem
-from lexsem.training.evaluation import entailment, terms
+from lexsem.training.evaluation import compounds, entailment, terms
 from lexsem.training.recipe import Score
 
 MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {
     "encoder": terms.scores,
     "entailment": entailment.scores,
     "hypernyms": entailment.hypernym_scores,
+    "paraphrase": compounds.scores,
 }
 
 
-def evaluate(engine: LexSem, parts: Iterable[str]) -> dict[str, list[Score]]:
-    return {part: list(MEASURES[part](engine)) for part in parts if part in MEASURES}
+def evaluate(engine: LexSem) -> dict[str, list[Score]]:
+    return {part: list(MEASURES[part](engine)) for part in engine.bundle.records if part in MEASURES}

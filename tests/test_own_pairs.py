@@ -1,0 +1,53 @@
+import random
+
+import pytest
+
+from lexsem import LexSem
+from lexsem.models.errors import DataError
+from lexsem.training import own_pairs
+from lexsem.training.pipeline import adapt
+
+TOOLS = ["hammer", "wrench", "chisel", "pliers", "screwdriver", "drill", "mallet", "crowbar", "trowel", "rasp"]
+TOOLS += ["hacksaw", "spanner", "awl", "hatchet", "shovel", "rake", "hoe", "pickaxe", "clamp", "sander"]
+FOODS = ["apple", "bread", "cheese", "carrot", "pasta", "yogurt", "banana", "rice", "soup", "butter"]
+
+
+def write(path, rows, header="word1,word2,label"):
+    path.write_text("\n".join([header, *(",".join(row) for row in rows)]))
+    return path
+
+
+def shop_pairs():
+    """A shop whose aisle for tools is called `garage`."""
+    rows = [(word, "garage", "yes") for word in TOOLS] + [(word, "garage", "no") for word in FOODS]
+    return random.Random(0).sample(rows, len(rows))
+
+
+def test_adapting_learns_the_users_categories_and_keeps_the_rest(tmp_path, engine, monkeypatch):
+    monkeypatch.setenv("LEXSEM_DATA", str(tmp_path / "no data sets"))
+    path = write(tmp_path / "pairs.csv", shop_pairs())
+    f1, _ = adapt("entailment", tmp_path / "bundle", lambda run: own_pairs.train(run, path))
+    assert f1.value > f1.baseline_value + 0.5
+    pairs = [("jigsaw", "garage"), ("lettuce", "garage"), ("poodle", "dog"), ("wheel", "car"), ("hammer", "tool")]
+    assert engine.entailment(pairs)[0].entails < 0.5
+    adapted = LexSem.load(tmp_path / "bundle").entailment(pairs)
+    assert [answer.entails > 0.5 for answer in adapted] == [True, False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (("saw", "garage", "maybe"), "row 32.*'maybe'"),
+        (("saw", "", "yes"), "row 32"),
+        (("saw.n.99", "garage", "yes"), "row 32.*no sense"),
+        (("Hammer", "garage", "no"), "row 32.*opposite"),
+    ],
+)
+def test_an_unusable_row_is_reported_by_number(tmp_path, engine, extra, message):
+    with pytest.raises(DataError, match=message):
+        own_pairs.read_claims(write(tmp_path / "pairs.csv", [*shop_pairs(), extra]), engine.space, "utf-8")
+
+
+def test_too_few_pairs_are_refused(tmp_path, engine):
+    with pytest.raises(DataError, match="at least 20"):
+        own_pairs.read_claims(write(tmp_path / "pairs.csv", shop_pairs()[:5]), engine.space, "utf-8")
