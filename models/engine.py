@@ -17,12 +17,11 @@ from lexsem.models.bundle import Bundle
 from lexsem.models.entailment import EntailmentModel
 from lexsem.models.errors import InputError
 from lexsem.models.hypernyms import HypernymModel
-from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import fast_dtype
 from lexsem.models.paraphrase import ParaphraseModel, split
 from lexsem.models.results import Failure, Problem
 from lexsem.models.space import Reading, Terms
-from lexsem.models.tasks import InContext, Limits, Options, Pos, R, Task, Text
+from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
 
 BATCH = 1024
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
@@ -71,9 +70,7 @@ class LexSem:
         self.bundle = bundle
         self.device = choose_device(device)
         self.limits = limits or Limits()
-        self.space = bundle.space().to(self.device)
-        if isinstance(self.space, Lexicon) and self.space.encoder is not None:
-            self.space.encoder.layers.to(fast_dtype(self.device))
+        self.space = bundle.space().to_serve(self.device)
         self.attribute_model = bundle.network("attributes", AttributeModel).to(self.device)
         self.entailment_model = bundle.network("entailment", EntailmentModel).to(self.device)
         if self.entailment_model.config.extra:

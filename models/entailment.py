@@ -100,8 +100,8 @@ class EntailmentModel(Network[EntailmentConfig]):
             if sides and isinstance(lexicon, Lexicon):
                 pairing = pair(lexicon, *sides, rows1, rows2, taxonomy=taxonomy)
             else:
-                slots = [rows.flatten() * first.weights.shape[1] for rows in torch.broadcast_tensors(rows1, rows2)]
-                pairing = Pairing(*slots, first.weights.new_zeros(len(slots[0]), 2, 0))
+                one, other = (rows.flatten() * first.weights.shape[1] for rows in torch.broadcast_tensors(rows1, rows2))
+                pairing = Pairing(one, other, first.weights.new_zeros(len(one), 2, 0))
             logits, degrees = self(encoded(first, pairing.slots1), encoded(second, pairing.slots2), pairing.features)
             same = first.identities.flatten()[pairing.slots1] == second.identities.flatten()[pairing.slots2]
             logits[:, SYNONYM] += 60 * same

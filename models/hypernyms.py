@@ -99,10 +99,10 @@ class HypernymModel(Network[HypernymConfig]):
     def answer(
         self, judge: EntailmentModel, terms: Terms, candidates: Terms | None, options: HypernymOptions
     ) -> list[Hypernyms]:
-        """Among the user's candidates the score is `entails`. Otherwise it is up to half lower for a useless name."""
+        """Among a user's candidates the score is `entails`. Otherwise it is lowered for a name that few give."""
         if candidates is None:
             names, entails, inputs, valid = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + 15))
-            scores = (entails * (1 + self.ranker(inputs)[..., 0].sigmoid()) / 2).masked_fill(~valid, -1)
+            scores = (entails * self.ranker(inputs)[..., 0].sigmoid() ** 0.3).masked_fill(~valid, -1)
             lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)
         else:
             judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)

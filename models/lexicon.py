@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from torch.nn import functional as F
 
 from lexsem.models.encoder import Encoded, Encoder, around
 from lexsem.models.errors import InputError
+from lexsem.models.network import fast_dtype
 from lexsem.models.packing import unpack_nibbles, unpack_strings
 from lexsem.models.space import ANY_POS, POS_BITS, Reading, Space, Terms
 from lexsem.models.taxonomy import Taxonomy
@@ -58,6 +60,11 @@ class Lexicon(Space):
     @cached_property
     def definitions(self) -> list[str]:
         return unpack_strings(self.tensors["glosses"])
+
+    def to_serve(self, device: torch.device) -> Self:
+        if self.encoder is not None:
+            self.encoder.layers.to(fast_dtype(device))
+        return self.to(device)
 
     def parts_of_speech(self, entry: int) -> int:
         return self.entry_pos[entry]

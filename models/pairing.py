@@ -12,7 +12,7 @@ from lexsem.models.space import Terms
 # A pair of senses scores by how usual each is, how alike they are, and whether the taxonomy links them.
 USUAL, HINTED, ALIKE, LINKED, SAME_POS = 0.5, 2.0, 6.0, 3.5, 2.0
 BLEND = 0.25  # the share of a term's other senses in what the network sees
-OF_TERMS, OF_TAXONOMY = 6, 7
+OF_TERMS, OF_TAXONOMY = 8, 7
 FEATURES = OF_TERMS + OF_TAXONOMY  # for each direction
 
 
@@ -26,7 +26,7 @@ class Side(NamedTuple):
     senses: Tensor
     above: Tensor
     steps: Tensor
-    traits: Tensor  # whether the term is unlisted, and how ambiguous it is
+    traits: Tensor  # being unlisted, ambiguity, the encoder's doubt, and a phrase's distance from its head
 
     @classmethod
     def of(cls, terms: Terms) -> "Side":
@@ -36,7 +36,10 @@ class Side(NamedTuple):
         unlisted, firmness = weights.new_tensor(flags).T
         senses = lexicon.sense[terms.candidates]
         vectors = terms.sense_vectors
-        traits = torch.stack([unlisted, 1 - weights[:, 0]], dim=1)
+        doubt, drift = 1 - vectors[:, 0].norm(dim=1), torch.zeros_like(unlisted)
+        if unlisted.any():
+            drift = unlisted * (1 - F.cosine_similarity(vectors[:, 0], lexicon.sense_vectors(senses[:, 0])))
+        traits = torch.stack([unlisted, 1 - weights[:, 0], 5 * doubt, 3 * drift], dim=1)
         usualness = firmness[:, None] * weights.log()
         return cls(
             vectors, weights, usualness, lexicon.pos[terms.candidates], senses, *lexicon.taxonomy.above(senses), traits

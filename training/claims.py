@@ -3,18 +3,20 @@
 import random
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from wordfreq import zipf_frequency
+from torch.nn import functional as F
+from wordfreq import top_n_list, zipf_frequency
 
 from lexsem.models.entailment import RELATIONS
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.text import key
 from lexsem.training.data import compounds, glossary, norms, pairs, wordnet
 from lexsem.training.data.labels import table
+from lexsem.training.recipe import chunks
 from lexsem.training.senses import ancestors, looked_up
 
 KIND = ("hypernym", "synonym")
@@ -58,7 +60,7 @@ def kind(word1: str, word2: str, chance: float = 1, weight: float = 1, degree: f
 
 
 def apart(word1: str, word2: str, relations: tuple[str, ...] = APART, weight: float = 1) -> Claim:
-    return Claim(word1, word2, relations, 1, weight, 0.12, 0.05)
+    return Claim(word1, word2, relations, 1, weight, 0.12, 0.02)
 
 
 def rated(word1: str, word2: str, score: float, pos: str, degree_weight: float) -> Claim:
@@ -78,23 +80,27 @@ def from_ratings(hyperlex: list[pairs.Pair]) -> Iterator[Claim]:
 
 def from_lists(rng: random.Random) -> Iterator[Claim]:
     for entry in glossary.words():
-        yield from (kind(entry.word, name, weight=1.5) for name in entry.kinds)
+        yield from (kind(entry.word, name, weight=2) for name in entry.kinds)
         yield from (Claim(entry.word, name, ("synonym",)) for name in entry.synonyms)
         yield from (apart(entry.word, name, ("holonym",)) for name in entry.wholes)
         yield from (apart(entry.word, name, ("cohyponym",)) for name in entry.siblings)
         yield from (apart(entry.word, name, weight=0.8) for name in entry.associates)
         yield from (apart(entry.word, name, ("unrelated",), 0.2) for name in entry.associates)
+    for name, *grades in table("typicality"):
+        for grade, graded in (cell.split(":", 1) for cell in grades):
+            claim = Claim("", name, KIND, min(1, int(grade) / 7), 2, 0.2 + 0.078 * int(grade), 2)
+            yield from (claim._replace(word1=member) for member in glossary.lists([graded])[0] * 2)
     for category in glossary.categories():
         members = category.members
         for place, member in enumerate(members):
             degree = 0.98 - 0.4 * place / len(members) - 0.08 * (place >= len(category.typical))
-            yield Claim(member, category.name, ("hypernym",), 1, 1.5, degree, 1)
+            yield Claim(member, category.name, ("hypernym",), 1, 1.5, degree, 0.5)
             yield from (kind(member, name) for name in category.broader)
             yield apart(member, rng.choice(members), ("cohyponym",), 0.5)
         yield from (kind(category.name, name) for name in category.broader)
         yield from (Claim(miss, category.name, NOT_KIND, 1, 1.5, 0.2, 0.2) for miss in category.near_misses)
-    for entry in glossary.entries():
-        yield from (kind(entry.term, name, weight=1.5) for name in (entry.kind, entry.broader) if name)
+    for term, narrow, _, broad in glossary.entries():
+        yield from (kind(term, name, weight=1.5) for name in (narrow, broad) if name)
 
 
 def from_public_sets(lexicon: Lexicon) -> Iterator[Claim]:
@@ -119,7 +125,7 @@ def from_wordnet(lexicon: Lexicon, rng: random.Random) -> Iterator[Claim]:
         owners.tolist()[1:], lexicon.sense.tolist()[1:], lexicon.prior.float().exp().tolist()[1:], strict=True
     ):
         form = lexicon.forms[entry]
-        if chance > 0.12 and form in map(key, synsets[sense].lemmas):
+        if chance > 0.05 and form in map(key, synsets[sense].lemmas):
             names[sense].append(form)
             usual[form, sense] = min(zipf_frequency(word, "en") for word in form.split()) - 1.5 * (" " in form)
         elif chance < 0.004:
@@ -138,7 +144,8 @@ def from_wordnet(lexicon: Lexicon, rng: random.Random) -> Iterator[Claim]:
         uncles = [other for parent in above[1:5] for other in synsets[parent].links.get("~", []) if other not in above]
         wholes = [whole for symbol in ("#p", "#s") for whole in synset.links.get(symbol, [])]
         yield from (
-            kind(form, name, degree=0.75)._replace(degree_weight=0.03) for name in named(above[:2], 1) + named(above, 2)
+            kind(form, name, weight=1.3, degree=0.75)._replace(degree_weight=0.03)
+            for name in named(above[:2], 1) + named(above, 2)
         )
         yield from (Claim(form, name, ("synonym",), weight=0.7) for name in named([sense], 1))
         yield from (apart(form, name, ("cohyponym",), 0.5) for name in named(below, 1))
@@ -179,13 +186,63 @@ def from_phrases(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Cl
             yield kind(f"toy {word}", "toy", weight=0.5)
 
 
-def as_new_words(claims: list[Claim], categories: list[str], rng: random.Random) -> Iterator[Claim]:
-    """The encoder knows our modern terms by heart, and rare words as little as new ones. These teach due doubt."""
-    for word, names in closure(claims).items():
-        if zipf_frequency(word, "en") < 2.6 or (" " in word and rng.random() < 0.3):
-            yield from (kind(word, name)._replace(unlisted=True) for name in names)
-            wrong = (name for name in rng.choices(categories, k=6) if not looked_up(word, name))
-            yield from (Claim(word, name, NO_PART, 0.98, 0.8, unlisted=True) for name in wrong)
+@torch.no_grad()
+def lookalikes(
+    lexicon: Lexicon, kinds: dict[str, list[str]], categories: list[str], rng: random.Random, chance: float
+) -> Iterator[Claim]:
+    """The categories nearest to where the encoder puts a term. Most are wrong, but for its known ones."""
+    vectors = F.normalize(lexicon.terms(categories).blends)
+    for words in chunks(list(kinds), 2048):
+        nearest = (lexicon.embed([lexicon.unlisted(word) for word in words]).vectors @ vectors.T).topk(16).indices
+        for word, row in zip(words, nearest.tolist(), strict=True):
+            for name in (categories[at] for at in rng.sample(row, 4)):
+                if name not in kinds[word] and not looked_up(word, name):
+                    yield Claim(word, name, KIND, chance, 0.6, unlisted=True)
+
+
+def as_new_words(
+    lexicon: Lexicon, dictionary: list[Claim], kinds: dict[str, list[str]], rng: random.Random
+) -> Iterator[Claim]:
+    """Lessons in doubt. The encoder knows our lists by heart, and rare or made-up words as little as new ones."""
+    mentions = [name for names in kinds.values() for name in names]
+    rare = {
+        word: names
+        for word, names in closure(dictionary).items()
+        if zipf_frequency(word, "en") < 2.6 or (" " in word and rng.random() < 0.3)
+    }
+    for word, names in rare.items():
+        yield from (kind(word, name)._replace(unlisted=True) for name in names)
+        wrong = (name for name in rng.choices(mentions, k=3) if not looked_up(word, name))
+        yield from (Claim(word, name, NO_PART, 0.98, 0.8, unlisted=True) for name in wrong)
+    words = [word for word in rare if word.isalpha()]
+    made_up = [rng.choice(words)[: rng.randint(2, 4)] + rng.choice(words)[-rng.randint(3, 5) :] for _ in range(3000)]
+    made_up += [str(rng.randrange(10 ** rng.randint(3, 7))) for _ in range(200)] + top_n_list("en", 500)
+    meaningless: dict[str, list[str]] = {word: [] for word in made_up if not lexicon.read(word).listed}
+    yield from (
+        Claim(word, name, NO_PART, 0.95, unlisted=True) for word in meaningless for name in rng.choices(mentions, k=3)
+    )
+    counts = Counter(mentions)
+    common = [name for name in counts if counts[name] > 7]
+    yield from lookalikes(lexicon, rare, common, rng, 0.12)
+    for _ in range(2):
+        yield from lookalikes(lexicon, meaningless, common, rng, 0.02)
+    modern = {term: names for term, names in kinds.items() if not lexicon.read(term).listed}
+    yield from lookalikes(lexicon, modern, [name for name in common if counts[name] < 45 and " " in name], rng, 0.25)
+
+
+def misleading_heads(lexicon: Lexicon, kinds: dict[str, list[str]]) -> Iterator[Claim]:
+    """WordNet's only `fryer` is a chicken. A term inherits nothing from a head that is far from its kinds."""
+    phrases = [reading for reading in map(lexicon.read, kinds) if reading.entry and not reading.listed]
+    for batch in chunks(phrases, 1024):
+        heads = lexicon.embed(batch)
+        senses = lexicon.sense[heads.candidates[:, 0]]
+        named = lexicon.terms(kinds[reading.text][0] for reading in batch)
+        closeness = F.cosine_similarity(named.sense_vectors, lexicon.sense_vectors(senses)[:, None], dim=2).amax(1)
+        for reading, sense, close in zip(batch, senses.tolist(), closeness.tolist(), strict=True):
+            for above in list(ancestors(sense))[:3] if close < 0.3 else []:
+                name = wordnet.read().synsets[above].lemmas[0]
+                if not any(looked_up(known, name) for known in kinds[reading.text]):
+                    yield Claim(reading.text, name, KIND, 0.1)
 
 
 def closure(claims: list[Claim]) -> dict[str, list[str]]:
@@ -223,9 +280,9 @@ def from_verdicts() -> Iterator[Claim]:
     for term, *columns in table("judged_pairs"):
         yes, partly, no = glossary.lists([*columns, "", ""][:3])
         yield from (Claim(term, name, KIND, 1, 1.5) for name in yes)
-        yield from (Claim(term, name, KIND, 0.6, 0.7) for name in partly)
-        yield from (Claim(term, name, KIND, 0.04, 0.9, 0.22, 0.05) for name in no)
-        yield from (apart(term, name, (*NO_PART, "hyponym"), 0.2) for name in no[::2])
+        yield from (Claim(term, name, KIND, 0.7, 0.7) for name in partly)
+        yield from (Claim(term, name, KIND, 0.08, 0.5) for name in no)
+        yield from (apart(term, name, (*NO_PART, "hyponym"), 0.1) for name in no[::2])
 
 
 def gather(lexicon: Lexicon, hyperlex: list[pairs.Pair], seed: int) -> list[Claim]:
@@ -237,8 +294,8 @@ def gather(lexicon: Lexicon, hyperlex: list[pairs.Pair], seed: int) -> list[Clai
     sources = [
         [*from_ratings(hyperlex), *listed],
         list(from_verdicts()),
-        list(from_phrases(kinds, rng)),
-        dictionary + list(as_new_words(dictionary, [name for names in kinds.values() for name in names], rng)),
+        [*from_phrases(kinds, rng), *misleading_heads(lexicon, kinds)],
+        dictionary + list(as_new_words(lexicon, dictionary, kinds, rng)),
         list(from_public_sets(lexicon)),
         list(inferred(kinds, rng)),
     ]

@@ -39,14 +39,14 @@ def student(dimensions: int) -> Encoder:
         EncoderConfig(dimensions=dimensions, vocabulary=len(kept), vocabulary_bytes=len(pieces), layers=len(LAYERS))
     )
     rows = embeddings.word_embeddings.weight[list(kept.values())].float()
-    encoder.pieces, encoder.centre = pieces, rows.mean(0)
-    encoder.codes, encoder.steps = pack_nibbles(rows - rows.mean(0))
+    codes, steps = pack_nibbles(rows - rows.mean(0))
+    encoder.load_state_dict({"pieces": pieces, "centre": rows.mean(0), "codes": codes, "steps": steps}, strict=False)
     encoder.positions.copy_(
         embeddings.position_embeddings.weight[:MAX_TOKENS] + embeddings.token_type_embeddings.weight[0]
     )
     encoder.norm.load_state_dict(embeddings.LayerNorm.state_dict())
     for layer, source in zip(encoder.layers, LAYERS, strict=True):
-        theirs, state = model.encoder.layer[source].state_dict(), {}
+        theirs, state = model.encoder.layer[source].state_dict(), dict[str, Tensor]()
         for kind in ("weight", "bias"):
             state |= {f"{ours}.{kind}": theirs[f"{name}.{kind}"] for ours, name in RENAMED.items()}
             state[f"attention.{kind}"] = torch.cat(

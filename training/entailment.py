@@ -1,13 +1,12 @@
 """Train the default pair network on claims."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment import RELATIONS, EntailmentConfig, EntailmentModel
+from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.pairing import OF_TERMS, Side, pair, sense_inputs
 from lexsem.models.space import Terms
@@ -18,10 +17,11 @@ from lexsem.training.data import pairs
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.entailment import hyperlex_scores
-from lexsem.training.recipe import Run, Trained, chunks, fit, mixed_precision, shuffled
+from lexsem.training.recipe import Run, Score, Trained, chunks, fit, mixed_precision, shuffled
 
 HIDDEN_SHARE = 0.25  # of examples, shown without the taxonomy
-EPOCHS = 8
+EPOCHS = 6
+KIND_BIAS = 0.8  # most sampled pairs are negative, and far fewer of those that people ask about
 
 
 class Examples(NamedTuple):
@@ -69,7 +69,7 @@ def loss(model: EntailmentModel, data: Examples, rows: Tensor) -> Tensor:
         for out in (~data.relations[rows], data.relations[rows])
     )
     relation_loss = -(chance * claimed + (1 - chance) * other)
-    return (weight * relation_loss + 20 * degree_weight * F.mse_loss(degrees, degree, reduction="none")).mean()
+    return torch.mean(weight * relation_loss + 20 * degree_weight * (degrees - degree).square())
 
 
 def without_contradictions(data: Examples) -> Examples:
@@ -81,17 +81,19 @@ def without_contradictions(data: Examples) -> Examples:
     return data
 
 
-def learn(run: Run, hyperlex: Callable[[str], Iterable[pairs.Pair]], excluded: Exclusions) -> EntailmentModel:
+def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> EntailmentModel:
     lexicon = run.space
     assert isinstance(lexicon, Lexicon)
     checks = [
         claims.rated(p.word1, p.word2, p.score or 0, p.pos, 1.5)
-        for p in hyperlex("dev")
+        for p in pairs.hyperlex(split, "dev")
         if excluded.allows_pair(*p[:2])
     ]
     tuning = [pair[:2] for pair, _ in pairs.checked_pairs(part="dev", filtered=False)] + [claim[:2] for claim in checks]
     excluded |= Exclusions.of(pairs=tuning, terms=[row[0] for row in table("modern_dev")])
-    listed = [c for c in claims.gather(lexicon, list(hyperlex("train")), run.seed) if excluded.allows_pair(*c[:2])]
+    listed = [
+        c for c in claims.gather(lexicon, pairs.hyperlex(split, "train"), run.seed) if excluded.allows_pair(*c[:2])
+    ]
     held = torch.tensor([c.pos is None and claims.is_development(c.word1) for c in listed] + [True] * len(checks))
     data = without_contradictions(examples(lexicon, listed + checks))
     train, development = (~held & (data.numbers[:, 1] > 0)).nonzero()[:, 0], held.nonzero()[:, 0]
@@ -111,20 +113,18 @@ def learn(run: Run, hyperlex: Callable[[str], Iterable[pairs.Pair]], excluded: E
         decay=0.05,
         anneal=True,
     )
+    model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += KIND_BIAS
     return model
 
 
+def cross_validated(run: Run) -> list[Score]:
+    """No pair from any source may hold a word of the lexical test split."""
+    words = Exclusions.of(terms=[word for pair in pairs.hyperlex("lexical", "test") for word in pair[:2]])
+    return hyperlex_scores(learn(run, "lexical", held_out() | words), run.space, "lexical")
+
+
 def train(run: Run) -> Trained:
-    scores = []
-    if run.cross_validate:
-        words = Exclusions.of(terms=[word for pair in pairs.hyperlex("lexical", "test") for word in pair[:2]])
-        scores = hyperlex_scores(
-            learn(run, lambda part: pairs.hyperlex("lexical", part), held_out() | words), run.space, "lexical"
-        )
-        torch.manual_seed(run.seed)
-    model = learn(run, lambda part: pairs.hyperlex("random", part), held_out())
-    return Trained(
-        model,
-        ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq"],
-        scores,
-    )
+    scores = cross_validated(run) if run.cross_validate else []
+    torch.manual_seed(run.seed)
+    data = ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq"]
+    return Trained(learn(run, "random", held_out()), data, scores)

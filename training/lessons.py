@@ -4,7 +4,7 @@ import random
 import re
 import string
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import torch
@@ -89,14 +89,14 @@ def noise(lexicon: Lexicon, count: int, seed: int) -> Lesson:
     rng, words = random.Random(seed), top_n_list("en", 10000)
 
     def stuck() -> str:
-        word = rng.choice(words) + rng.choice(["", "s"])
+        word: str = rng.choice(words) + rng.choice(["", "s"])
         at = rng.choice([len(word) - 1, rng.randrange(len(word))])
         return word[:at] + word[at] * rng.randint(3, 8) + word[at:]
 
     def drawn(letters: str) -> str:
         return "".join(rng.choices(letters, k=rng.randint(5, 11)))
 
-    makers = [
+    makers: list[Callable[[], str]] = [
         stuck,
         lambda: drawn(string.ascii_lowercase),
         lambda: drawn(string.ascii_lowercase)[:5],
@@ -125,7 +125,7 @@ def usages(lexicon: Lexicon, part: Literal["train", "dev", "test"]) -> list[Usag
                     yield Usage(form, normalise(sentence), sense)
                     break
 
-    listed = []
+    listed: list[Usage] = []
     for sense, synset in enumerate(synsets):
         if {0: "test", 1: "dev"}.get(zlib.crc32(synset.text.encode()) % 10, "train") == part:
             listed += found(sense, synset.examples)

@@ -30,7 +30,7 @@ FEWEST = 20
 
 
 def read_claims(path: Path, lexicon: Lexicon, encoding: str) -> list[Claim]:
-    table, found = read_table(path, columns=COLUMNS, encoding=encoding), {}
+    table, found = read_table(path, columns=COLUMNS, encoding=encoding), dict[tuple[str, str], Claim]()
     for row in table.rows:
         word1, word2, label = (table.text(row, column) for column in COLUMNS)
         if label.lower() in RELATIONS:

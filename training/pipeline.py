@@ -74,7 +74,9 @@ def train(
             raise InputError("A bundle on word vectors has no encoder.")
         preset = "paper"
     for name in TRAINS[part]:
-        train_part(Run(bundle, preset, seed, cross_validate), name, (RECIPES | PAPER if preset == "paper" else RECIPES)[name])
+        train_part(
+            Run(bundle, preset, seed, cross_validate), name, (RECIPES | PAPER if preset == "paper" else RECIPES)[name]
+        )
     record_evaluation(bundle, evaluate(LexSem(bundle)))
     bundle.write(out, card(bundle))
 

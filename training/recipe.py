@@ -42,7 +42,7 @@ class Run:
 
     @cached_property
     def space(self) -> Space:
-        return self.bundle.space()
+        return self.bundle.space().to_serve(torch.device("cpu"))
 
     @torch.no_grad()
     def vectors(self, texts: Sequence[str], *, blend: bool = False, pos: str | None = None) -> Tensor:

@@ -36,7 +36,7 @@ def hyperlex_scores(
     """The data set gives each pair's part of speech. The public API cannot hide the taxonomy, so this goes below it."""
     listed = pairs.hyperlex(split, part)
     sides = [
-        space.embed([space.read(pair[at], pos="verb" if pair.pos == "v" else "noun") for pair in listed])
+        space.embed([space.read(str(pair[at]), pos="verb" if pair.pos == "v" else "noun") for pair in listed])
         for at in (0, 1)
     ]
     gold, rows = [pair.score for pair in listed], torch.arange(len(listed), device=sides[0].weights.device)
