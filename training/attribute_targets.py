@@ -1,0 +1,177 @@
+"""What the attribute layer learns from: norms where a word has them, and the taxonomy everywhere else."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.text import key
+from lexsem.training.data import glossary, norms
+from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.labels import table
+from lexsem.training.extension import extend
+from lexsem.training.inventory import FALSE, SILENT, TRUE, categories, columns, indicators, inherited, inventory
+from lexsem.training.lexicon import sense_ids
+from lexsem.training.senses import ancestors
+
+REALMS = {
+    "animals": "animals",
+    "plants": "plants",
+    "food": "food drinks",
+    "things": "appliances artifacts clothing containers devices furniture instruments structures tools toys vehicles "
+    "weapons",
+    "materials": "materials",
+}
+COVERED = ("animals", "plants", "food", "things")  # the norms have too few concepts to speak for the rest
+RANDOM_SENSES = 12_000
+CLASS_VOTES = 4.0
+GUESS_VOTES = 0.3  # of a source's own
+SILENCE = 0.3  # the weight of a zero that nobody was asked about, where others of the category have the attribute
+
+
+class Source(NamedTuple):
+    votes: float
+    belief: float  # the share of a target that is the source's own answer; the rest is what similar concepts suggest
+
+
+SOURCES = {"visa": Source(2, 0.7), "mcrae_x_things": Source(1, 0.5)}  # people made the first, a model the second
+
+
+class Placed(NamedTuple):
+    """Terms, each with the sense whose place in the taxonomy it takes."""
+
+    vectors: Tensor
+    senses: Tensor
+
+    def take(self, rows: Tensor) -> "Placed":
+        return Placed(self.vectors[rows], self.senses[rows])
+
+    @property
+    def usable(self) -> Tensor:
+        return self.vectors.any(1) & (self.senses < len(sense_ids()))
+
+
+class Targets(NamedTuple):
+    vectors: Tensor
+    categories: Tensor
+    attributes: Tensor  # (terms, attributes), from 0 to 1
+    weights: Tensor  # as `attributes`
+    norms: Tensor  # the first rows' attributes by the norms alone, NaN where no source asked
+
+
+def joined(*parts: Placed) -> Placed:
+    return Placed(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def place(lexicon: Lexicon, texts: Sequence[str], pos: str | None = "noun") -> Placed:
+    batches = (lexicon.terms(texts[start : start + 2048], pos) for start in range(0, len(texts), 2048))
+    return joined(*(Placed(terms.vectors, lexicon.sense[terms.candidates[:, 0]].long()) for terms in batches))
+
+
+def within(realms: Sequence[str]) -> Tensor:
+    """For each category, whether it lies in one of these realms."""
+    realm_of = {category: realm for realm, members in REALMS.items() for category in members.split()}
+    return torch.tensor([not realms or realm_of.get(category, "other") in realms for category in categories()])
+
+
+def asked_by(source: str) -> list[int]:
+    return sorted(set(columns(source).values()))
+
+
+def labelled(lexicon: Lexicon, source: str, excluded: Exclusions) -> tuple[Placed, Tensor]:
+    """A source's concepts, and its answers under the inventory's names."""
+    concepts = norms.visa() if source == "visa" else norms.mcrae_x_things()
+    homonyms = Counter(concept.name for concept in concepts)  # nothing tells their senses apart
+    concepts = [concept for concept in concepts if homonyms[concept.name] == 1 and excluded.allows_term(concept.word)]
+    terms = place(lexicon, [concept.name for concept in concepts])
+    rows = terms.usable
+    # Every concept is tangible, so any other category shows that the wrong sense was taken.
+    rows[rows.clone()] = within(list(REALMS))[inherited(terms.senses[rows].tolist(), set())[0]]
+    return terms.take(rows), indicators(concepts, columns(source), len(inventory()))[rows]
+
+
+def attested(lexicon: Lexicon, terms: Placed, excluded: Exclusions) -> Tensor:
+    """The chance of each attribute by Gajbhiye's list. One mention of many for a word is often a slip."""
+    pairs = [pair for pair in norms.gajbhiye() if lexicon.find(key(pair[0]))[0] and excluded.allows_term(pair[0])]
+    words = list(dict.fromkeys(word for word, _ in pairs))
+    senses, rows = torch.cat([place(lexicon, words).senses, terms.senses]).unique(return_inverse=True)
+    row_of = dict(zip(words, rows.tolist(), strict=False))
+    cells = torch.tensor([(row_of[word], columns("gajbhiye").get(name, -1)) for word, name in pairs]).T
+    mentions = torch.zeros(len(senses), len(inventory()) + 1).index_put_(tuple(cells), torch.ones(1), accumulate=True)
+    doubt = 0.4 + 0.025 * mentions.sum(1, keepdim=True)
+    return (mentions / (mentions + doubt))[rows[len(words) :], :-1]
+
+
+def unnormed(lexicon: Lexicon, excluded: Exclusions) -> Placed:
+    """Common words, random senses, and unlisted terms, which stand in the place of their head or nearest kind."""
+    words = {key(word) for word in [*norms.brysbaert(), *(word for word, _ in norms.gajbhiye())]}
+    common = sorted(word for word in words if word in lexicon.index and excluded.allows_term(word))
+    senses = torch.randperm(len(sense_ids()))[:RANDOM_SENSES]
+    listed = joined(place(lexicon, common, None), Placed(lexicon.sense_vectors(senses), senses))
+    if lexicon.encoder is None:
+        return listed
+    phrases = {word: word for word, _ in norms.gajbhiye() if re.fullmatch("[a-z]+ [a-z]+", word)}
+    kinds = phrases | {entry.term: entry.kind for entry in glossary.entries()}
+    unlisted = [term for term in kinds if not lexicon.read(term).listed and excluded.allows_term(term)]
+    terms = place(lexicon, unlisted)
+    rows = [row for row, term in enumerate(unlisted) if kinds[term] != term]
+    terms.senses[rows] = place(lexicon, [kinds[unlisted[row]] for row in rows]).senses
+    return joined(listed, terms)
+
+
+def nearest(terms: Placed, among: Placed) -> tuple[Tensor, Tensor]:
+    """For each term, the row of `among` that is its sense or its nearest ancestor, and the steps up to it."""
+    row_of = {sense: row for row, sense in enumerate(among.senses.tolist())}
+
+    def found(sense: int) -> Iterator[tuple[int, int]]:
+        yield from ((row_of[up], steps) for up, steps in ({sense: 0} | ancestors(sense)).items() if up in row_of)
+        yield 0, 99
+
+    rows, steps = torch.tensor([next(found(sense)) for sense in terms.senses.tolist()]).T
+    return rows, steps
+
+
+def answers(lexicon: Lexicon, source: str, concepts: Placed, labels: Tensor, terms: Placed) -> tuple[Tensor, Tensor]:
+    """What a source would say of each term, and whether it was asked. A kind inherits less with each step down."""
+    asked = asked_by(source)
+    layer, left_out = extend(lexicon, concepts.vectors, labels[:, asked], [inventory()[at].name for at in asked])
+    believed = left_out.lerp(labels[:, asked], SOURCES[source].belief)
+    guesses = torch.cat([layer(vectors) for vectors in terms.vectors.split(2048)])
+    rows, steps = nearest(terms, concepts)
+    return guesses.lerp(believed[rows], 0.6 ** steps[:, None]), steps == 0
+
+
+@torch.no_grad()
+def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
+    """Each target is a weighted vote. `unseen` words stay out of every source, and their senses out of the classes."""
+    excluded = held_out() | unseen | Exclusions.of(terms=(word for word, *_ in table("attribute_review")))
+    hidden = place(lexicon, ["", *unseen.terms]).senses
+    sources = {source: labelled(lexicon, source, excluded) for source in SOURCES}
+    normed = joined(*(concepts for concepts, _ in sources.values()))
+    others = unnormed(lexicon, excluded)
+    terms = joined(normed, others.take(others.usable & ~torch.isin(others.senses, hidden)))
+    without = {sense_ids()[sense] for sense in hidden.tolist() if sense < len(sense_ids())}
+    category, verdicts = inherited(terms.senses.tolist(), without)
+    credible = torch.stack([within(attribute.realms) for attribute in inventory()], dim=1)
+
+    ayes, votes = torch.zeros(verdicts.shape), torch.zeros(verdicts.shape)
+    for source, (concepts, labels) in sources.items():
+        rows = (within(COVERED)[category] | torch.isin(terms.senses, concepts.senses)).nonzero()
+        asked = torch.tensor(asked_by(source))
+        scores, own = answers(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
+        weight = SOURCES[source].votes * torch.where(own, 1, GUESS_VOTES)[:, None]
+        ayes[rows, asked] += weight * scores * credible[category[rows], asked]
+        votes[rows, asked] += weight
+    by_norms = ayes[: len(normed.senses)] / votes[: len(normed.senses)]
+    ayes.add_(verdicts == TRUE, alpha=CLASS_VOTES)
+    votes.add_(verdicts != SILENT, alpha=CLASS_VOTES)
+    listed = attested(lexicon, terms, excluded) * (credible[category] & (verdicts != FALSE))
+    attributes = (ayes / votes.clamp(min=1e-6)).lerp(torch.ones(1), listed)
+
+    examples = torch.zeros(len(categories()), len(inventory())).index_add_(0, category, attributes)
+    weights = torch.where((votes == 0) & (listed == 0) & (examples >= 3)[category], SILENCE, 1.0)
+    return Targets(terms.vectors, category, attributes, weights, by_norms)

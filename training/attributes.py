@@ -1,0 +1,135 @@
+"""The default recipe for attributes: pre-train on every source's norms, then fine-tune with the taxonomy."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.attributes import AttributeConfig, AttributeModel
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.similarity import Usage
+from lexsem.models.word2attr import LayerConfig, WordLayer
+from lexsem.training import similarity, word2attr
+from lexsem.training.attribute_targets import Targets, targets
+from lexsem.training.data.exclusions import Exclusions
+from lexsem.training.evaluation import attributes as measures
+from lexsem.training.extension import FOLDS, folds
+from lexsem.training.inventory import categories, classes, inventory
+from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
+
+DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men"]
+HIDDEN = 512
+EPOCHS = 14
+BATCH = 256
+NORMED_REPEATS = 4
+THRESHOLD = 0.8
+
+
+def loss(layer: WordLayer, vectors: Tensor, attributes: Tensor, weights: Tensor) -> Tensor:
+    with mixed_precision():
+        logits = layer(vectors)
+    return F.binary_cross_entropy_with_logits(logits.float(), attributes, weights, reduction="sum") / len(vectors)
+
+
+def pretrain(data: Targets) -> WordLayer:
+    """Section 4.2.1, with every source masked to the attributes that it asked about."""
+    layer = WordLayer(
+        LayerConfig(dimensions=data.vectors.shape[1], outputs=len(inventory()), hidden=HIDDEN, dropout=0.08)
+    )
+    layer.layers[-1].get_parameter("bias").data = data.attributes.mean(0).logit(1e-4)
+    labels, asked = data.norms.nan_to_num(), data.norms.isfinite().float()
+    fit(
+        layer,
+        "pre-training",
+        batches=lambda: shuffled(len(labels), BATCH // 2),
+        loss=lambda rows: loss(layer, data.vectors[rows], labels[rows], asked[rows]),
+        epochs=EPOCHS,
+        rate=3e-3,
+        anneal=True,
+    )
+    return layer
+
+
+def fine_tune(layer: WordLayer, data: Targets) -> None:
+    """Section 4.3's aim, that kinds inherit attributes, with the whole taxonomy in the place of HyperLex's pairs."""
+    order = torch.cat([torch.arange(len(data.vectors)), torch.arange(len(data.norms)).repeat(NORMED_REPEATS)])
+    fit(
+        layer,
+        "inheritance",
+        batches=lambda: (order[rows] for rows in shuffled(len(order), BATCH)),
+        loss=lambda rows: loss(layer, data.vectors[rows], data.attributes[rows], data.weights[rows]),
+        epochs=EPOCHS,
+        rate=5e-3,
+        decay=0.05,
+        anneal=True,
+    )
+
+
+def categoriser(data: Targets) -> WordLayer:
+    """Section 4.2.2, over categories that leave nothing out."""
+    layer = WordLayer(LayerConfig(dimensions=data.vectors.shape[1], outputs=len(categories()), hidden=96, dropout=0.1))
+    fit(
+        layer,
+        "categories",
+        batches=lambda: shuffled(len(data.vectors), BATCH),
+        loss=lambda rows: F.cross_entropy(layer(data.vectors[rows]), data.categories[rows]),
+        epochs=EPOCHS // 2,
+        rate=5e-3,
+        decay=0.05,
+        anneal=True,
+    )
+    return layer
+
+
+def assemble(layer: WordLayer, category_layer: WordLayer, usage: Usage, rates: Tensor) -> AttributeModel:
+    attributes = inventory()
+    by_classes = {name for entry in classes().values() for name in entry.verdicts}
+    config = AttributeConfig(
+        attribute_layer=layer.config,
+        category_layer=category_layer.config,
+        types={attribute.name: attribute.type for attribute in attributes},
+        categories=categories(),
+        threshold=THRESHOLD,
+        sources={a.name: [*a.called, *["labels"] * (a.name in by_classes)] for a in attributes},
+        minor=[attribute.name for attribute in attributes if attribute.minor],
+        rivals={a.name: rivals for a in attributes if (rivals := a.opposites + a.duplicates)},
+        rarities=(-rates.clamp(min=1e-3).log()).double().round(decimals=2).tolist(),
+        usage_words=len(usage.entries),
+    )
+    model = AttributeModel(config)
+    model.attribute_layer, model.category_layer, model.usage = layer, category_layer, usage
+    return model.eval()
+
+
+def cross_validate(run: Run, lexicon: Lexicon) -> Iterator[Score]:
+    """Train afresh without each fifth of the normed words, and score the layer before and after inheritance."""
+    words = measures.normed_words()
+    fold, vectors = folds(words, run.seed), run.vectors(words, pos="noun")
+    before, after = (torch.zeros(len(words), len(inventory())) for _ in range(2))
+    for test in (fold == number for number in range(FOLDS)):
+        data = targets(lexicon, Exclusions.of(terms=(word for word, held in zip(words, test, strict=True) if held)))
+        layer = pretrain(data)
+        before[test] = layer(vectors[test]).sigmoid().detach()
+        fine_tune(layer, data)
+        after[test] = layer(vectors[test]).sigmoid().detach()
+    yield from measures.unseen_words(after, before, fold)
+    yield from measures.extended_norms(run)
+
+
+def train(run: Run) -> Trained:
+    if run.preset == "paper" or not isinstance(lexicon := run.space, Lexicon):
+        return word2attr.train_attributes(run)
+    data = targets(lexicon, Exclusions())
+    layer = pretrain(data)
+    pretrained = measures.by_attribute_cosine(lexicon, layer) if run.cross_validate else {}
+    fine_tune(layer, data)
+    model = assemble(layer, categoriser(data), similarity.usage(lexicon), data.attributes.mean(0))
+    similarity.fit_mixes(model, lexicon)
+    if not run.cross_validate:
+        return Trained(model, DATA)
+    gains = [
+        Score(f"{name} by attribute cosine, Spearman", value, "before inheritance", pretrained[name])
+        for name, value in measures.by_attribute_cosine(lexicon, layer).items()
+    ]
+    return Trained(model, DATA, [*cross_validate(run, lexicon), *gains])

@@ -1,0 +1,127 @@
+"""The measures of attributes and similarity."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from scipy.stats import spearmanr
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.engine import LexSem
+from lexsem.models.results import Attributes, Similarity
+from lexsem.models.space import Space
+from lexsem.training.data import norms, similarity
+from lexsem.training.data.labels import table
+from lexsem.training.extension import base_rates, folds, out_of_fold, precision_at_k, unseen_f1
+from lexsem.training.inventory import columns, indicators
+from lexsem.training.recipe import Run, Score
+
+MCRAE_TRAINING_WORDS = 400
+CONSTANT = "the commonest attributes"
+
+
+def rated_pairs() -> dict[str, list[similarity.Rated]]:
+    return {
+        "SemSim": similarity.semsim(),
+        "VisSim": similarity.vissim(),
+        "MEN test nouns": similarity.men("test"),
+        "SimLex nouns": similarity.simlex(),
+    }
+
+
+def spearman(scores: Sequence[float], pairs: Sequence[similarity.Rated]) -> float:
+    return float(spearmanr(scores, [pair.score for pair in pairs]).statistic)
+
+
+@torch.no_grad()
+def by_attribute_cosine(space: Space, layer: Callable[[Tensor], Tensor]) -> dict[str, float]:
+    """Section 5.1's measure."""
+    found = {}
+    for name, pairs in rated_pairs().items():
+        row = {word: at for at, word in enumerate({word: 0 for pair in pairs for word in pair[:2]})}
+        attributes = layer(space.terms(row, "noun").vectors).sigmoid()
+        sides = attributes[torch.tensor([[row[pair.word1], row[pair.word2]] for pair in pairs]).T]
+        found[name] = spearman(F.cosine_similarity(*sides).tolist(), pairs)
+    return found
+
+
+def reviewed(engine: LexSem) -> Iterator[Score]:
+    """An attribute that the review never saw counts as false."""
+    true = {word: set(names.split()) for word, names, *_ in table("attribute_review")}
+    answers = [answer for answer in engine.attributes(true) if isinstance(answer, Attributes)]
+    verdicts = [found.name in true[answer.terms[0].text] for answer in answers for found in answer.attributes]
+    subject = f"Default attributes of {len(true)} words outside the norms"
+    yield Score(f"{subject}, share true (model-labelled)", sum(verdicts) / max(1, len(verdicts)))
+    yield Score(f"{subject}, mean number", len(verdicts) / max(1, len(true)))
+
+
+def scores(engine: LexSem) -> Iterator[Score]:
+    model = engine.attribute_model
+    alone = by_attribute_cosine(engine.space, model.attribute_layer)
+    for name, pairs in rated_pairs().items():
+        answers = engine.similarity([pair[:2] for pair in pairs], pos="noun")
+        found = [(a.visual if name == "VisSim" else a.semantic) if isinstance(a, Similarity) else 0 for a in answers]
+        value = spearman([score or 0 for score in found], pairs)
+        yield Score(f"{name}, Spearman of /similarity", value, "attribute cosine alone", alone[name])
+    if model.config.rarities and not model.config.norms:
+        yield from reviewed(engine)
+
+
+def matrix(concepts: Sequence[norms.Concept]) -> tuple[Tensor, list[str]]:
+    """A source's answers under its own names."""
+    names = sorted({name for concept in concepts for name in concept.attributes})
+    return indicators(concepts, {name: at for at, name in enumerate(names)}, len(names)), names
+
+
+def normed_words() -> list[str]:
+    return [concept.name for concept in norms.visa() + norms.mcrae_x_things()]
+
+
+def attribute_f1(scores: Tensor, gold: Tensor) -> Tensor:
+    predicted = scores >= 0.5
+    f1: Tensor = 2 * (predicted * gold).sum(0) / (predicted.sum(0) + gold.sum(0)).clamp(min=1)
+    return f1
+
+
+def calibration_error(scores: Tensor, gold: Tensor) -> float:
+    """Over ten bins, without the lowest: its multitude of easy zeros would hide any error."""
+    scores, gold = scores[scores >= 0.1], gold[scores >= 0.1]
+    gaps = torch.zeros(11).index_add_(0, (10 * scores).long(), scores - gold)
+    return float(gaps.abs().sum() / len(scores))
+
+
+def unseen_words(after: Tensor, before: Tensor, fold: Tensor) -> Iterator[Score]:
+    """Score the served attributes of `normed_words()` against VisA, where an attribute that we lack is a miss."""
+    gold, names = matrix(norms.visa())
+    usual = {columns("visa").get(names[at]): at for at in gold.sum(0).argsort().tolist()}  # of merged names
+    usual.pop(None, None)
+    served = torch.zeros(2, *gold.shape)
+    served[:, :, list(usual.values())] = torch.stack([after, before])[:, : len(gold), list(usual)]
+    with_taxonomy, without = (unseen_f1(scores, gold, fold[: len(gold)]) for scores in served)
+    yield Score("VisA F1, unseen words, served attributes", with_taxonomy, "before inheritance", without)
+    yield Score("Calibration error against VisA, unseen words", calibration_error(served[0], gold))
+
+
+def extended_norms(run: Run) -> Iterator[Score]:
+    """Each source under its own names, by the recipe of `--norms`, which sees no other source."""
+
+    def unseen(concepts: list[norms.Concept], seed: int, limit: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        words, (gold, names) = [concept.name for concept in concepts], matrix(concepts)
+        fold = folds(words, seed)
+        return out_of_fold(run.space, run.vectors(words, pos="noun"), gold, names, fold, limit=limit), gold, fold
+
+    found, gold, fold = unseen(norms.visa(), run.seed)
+    baseline = unseen_f1(base_rates(gold, fold), gold, fold)
+    yield Score("VisA F1, unseen words, as own norms", unseen_f1(found, gold, fold), CONSTANT, baseline)
+
+    found, gold, fold = unseen(norms.mcrae(), run.seed, MCRAE_TRAINING_WORDS)
+    baseline = precision_at_k(base_rates(gold, fold), gold)
+    yield Score("McRae precision at K, unseen words, as own norms", precision_at_k(found, gold), CONSTANT, baseline)
+
+    figures = []
+    for seed in (run.seed, run.seed + 1):
+        found, gold, fold = unseen(norms.mcrae_x_things(), seed)
+        found, gold = found[:, gold.sum(0) >= 10], gold[:, gold.sum(0) >= 10]
+        figures.append([attribute_f1(scores, gold).mean() for scores in (found, torch.ones_like(found))])
+    value, baseline = torch.tensor(figures).mean(0).tolist()
+    yield Score("McRae x THINGS F1, unseen words, as own norms", value, "always yes", baseline)

@@ -1,0 +1,138 @@
+"""Fit a `NormsLayer` by kernel ridge regression, tuned on its own leave-one-out estimates, and cross-validate it."""
+
+import re
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.lexicon import Lexicon
+from lexsem.models.norms import NormsConfig, NormsLayer, closeness
+from lexsem.models.space import Space
+from lexsem.training.data.exclusions import forms
+from lexsem.training.word2attr import best_threshold, word_f1
+
+FOLDS = 5
+MAX_UNITS = 2500
+ANCESTORS = 1.3
+PENALTIES = (0.03, 0.06, 0.12, 0.25, 0.5, 1, 2)
+START = (1.0, 4.0, 0.0, -1.0)  # weights of `evidence` that leave an estimate about as it is
+FIRMNESS = (10.0, 0.2, 0.1, 5.0)
+FRAME_WORDS = {"beh", "inbeh", "has", "does", "for", "used", "made", "the", "found", "with", "lives", "associated"}
+
+
+def halves(space: Space, *, ancestors: float) -> Tensor:
+    """A weight for each dimension: 1, but for the half of a lexicon's vectors that describes a sense's ancestors."""
+    weights = torch.ones(space.dimensions)
+    if isinstance(space, Lexicon):
+        weights[space.dimensions // 2 :] = ancestors
+    return weights
+
+
+def meanings(space: Space, names: Sequence[str]) -> Tensor:
+    """A vector for each attribute's name, which helps most where few concepts have the attribute."""
+    phrases = [[word for word in re.findall("[a-z]{3,}", name.lower()) if word not in FRAME_WORDS] for name in names]
+    words = sorted({word for phrase in phrases for word in phrase})
+    vectors = dict(zip(words, space.terms(words).blends if words else [], strict=True))
+    sums = torch.stack([sum(map(vectors.__getitem__, phrase), torch.zeros(space.dimensions)) for phrase in phrases])
+    return F.normalize(sums * halves(space, ancestors=0))  # what a blade is a kind of says nothing of what has one
+
+
+def ridge(points: Tensor, centres: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """The weights of the radial units, and each row's estimate with that row left out."""
+    root = torch.linalg.cholesky(closeness(centres, centres) + 1e-3 * torch.eye(len(centres)))
+    whitened = torch.linalg.solve_triangular(root, closeness(centres, points), upper=False).T
+    variances, axes = torch.linalg.eigh(whitened.T @ whitened)
+    basis = whitened @ axes
+    projected = basis.T @ targets
+
+    def left_out(penalty: float) -> Tensor:
+        shrunk = basis / (variances + penalty)
+        errors: Tensor = (targets - shrunk @ projected) / (1 - (shrunk * basis).sum(1, keepdim=True))
+        return errors
+
+    penalty = min(PENALTIES, key=lambda penalty: float(left_out(penalty).square().mean()))
+    weights = torch.linalg.solve_triangular(root.T, axes / (variances + penalty) @ projected, upper=True)
+    return weights, targets - left_out(penalty)
+
+
+def logistic(inputs: Tensor, labels: Tensor, prior: Tensor, firmness: Tensor) -> Tensor:
+    """Newton's method for one regression on each of (regressions, rows, inputs), drawn toward `prior`."""
+    asked, weights = ~labels.isnan(), prior.expand(len(inputs), -1)
+    for _ in range(10):
+        chances = (inputs @ weights[..., None])[..., 0].sigmoid()
+        gradient = (inputs.mT @ (chances - labels).nan_to_num()[..., None])[..., 0] + firmness * (weights - prior)
+        curvature = inputs.mT @ (inputs * (asked * chances * (1 - chances))[..., None]) + firmness.diag()
+        step = torch.linalg.solve(curvature, gradient)
+        weights = weights - step / (step.norm(dim=1, keepdim=True) / 2).clamp(min=1)
+    return weights
+
+
+def calibration(inputs: Tensor, labels: Tensor) -> Tensor:
+    """One regression over all attributes, from which each departs as far as its own examples warrant."""
+    shared = logistic(inputs.flatten(0, 1)[None], labels.flatten()[None], torch.tensor(START), torch.ones(4))
+    return logistic(inputs.transpose(0, 1), labels.T, shared, torch.tensor(FIRMNESS))
+
+
+@torch.no_grad()
+def extend(
+    space: Space, vectors: Tensor, labels: Tensor, names: Sequence[str], scale: tuple[float, float] | None = None
+) -> tuple[NormsLayer, Tensor]:
+    """The layer, and its leave-one-out scores. `labels` run from 0 to 1, and are NaN where nobody was asked."""
+    units = min(len(vectors), MAX_UNITS)
+    layer = NormsLayer(NormsConfig(dimensions=space.dimensions, units=units, outputs=len(names), scale=scale))
+    layer.emphasis, layer.meanings = halves(space, ancestors=ANCESTORS), meanings(space, names)
+    points = layer.points(vectors)
+    layer.centres = points[torch.linspace(0, len(points) - 1, units).round().long()]
+    layer.means = labels.nanmean(0).nan_to_num()
+    layer.weights, departures = ridge(points, layer.centres, (labels - layer.means).nan_to_num())
+    estimates = layer.means + departures
+    if not scale:
+        layer.calibration = calibration(layer.evidence(estimates, points), labels)
+    return layer, layer.scores(estimates, points)
+
+
+def folds(words: Sequence[str], seed: int) -> Tensor:
+    """Each word's fold. Its homonyms and its plural are in the same one."""
+    stems = [min(forms(word), key=len) for word in words]
+    distinct = sorted(set(stems))
+    draws = torch.randperm(len(distinct), generator=torch.Generator().manual_seed(seed)) % FOLDS
+    fold = dict(zip(distinct, draws.tolist(), strict=True))
+    return torch.tensor([fold[stem] for stem in stems])
+
+
+def out_of_fold(
+    space: Space,
+    vectors: Tensor,
+    labels: Tensor,
+    names: Sequence[str],
+    fold: Tensor,
+    *,
+    scale: tuple[float, float] | None = None,
+    limit: int | None = None,
+) -> Tensor:
+    """Each row's scores from a layer that learned the other folds, or `limit` random rows of them."""
+    scores, order = torch.zeros_like(labels), torch.randperm(len(fold), generator=torch.Generator().manual_seed(0))
+    for number in range(FOLDS):
+        train = order[fold[order] != number][:limit]
+        layer, _ = extend(space, vectors[train], labels[train], names, scale)
+        scores[fold == number] = layer(vectors[fold == number])
+    return scores
+
+
+def base_rates(gold: Tensor, fold: Tensor) -> Tensor:
+    return torch.stack([gold[fold != number].nanmean(0).nan_to_num() for number in range(FOLDS)])[fold]
+
+
+def precision_at_k(scores: Tensor, gold: Tensor) -> float:
+    """For a word with K attributes, the share of its top K that it has, averaged."""
+    counts = gold.sum(1, keepdim=True)
+    top = scores.argsort(dim=1, descending=True, stable=True).argsort(dim=1) < counts
+    return float(((top * gold).sum(1, keepdim=True) / counts).nanmean())
+
+
+def unseen_f1(scores: Tensor, gold: Tensor, fold: Tensor) -> float:
+    """F1 for each word, averaged, at the threshold that suits the other folds."""
+    thresholds = [best_threshold(scores[fold != number], gold[fold != number]) for number in range(FOLDS)]
+    return word_f1(scores >= torch.tensor(thresholds)[fold, None], gold)

@@ -1,0 +1,107 @@
+"""The model-labelled tables behind the attributes: which there are, and what holds of whole classes."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from lexsem.training.data import wordnet
+from lexsem.training.data.labels import table
+from lexsem.training.data.norms import Concept
+from lexsem.training.lexicon import sense_ids
+from lexsem.training.senses import ancestors
+
+NAMED_BY = ("visa", "mcrae_x_things", "gajbhiye")
+LEXICOGRAPHER_FILES = {
+    "adj": "all pert",
+    "adv": "all",
+    "noun": "Tops act animal artifact attribute body cognition communication event feeling food group location motive "
+    "object person phenomenon plant possession process quantity relation shape state substance time",
+    "verb": "body change cognition communication competition consumption contact creation emotion motion perception "
+    "possession social stative weather",
+}
+FILE_NAMES = [*(f"{pos}.{name}" for pos, names in LEXICOGRAPHER_FILES.items() for name in names.split()), "adj.ppl"]
+TRUE, FALSE, SILENT = 1, -1, 0
+MARKS = {"-": FALSE, "?": SILENT}
+
+
+class Attribute(NamedTuple):
+    name: str
+    type: str
+    minor: bool
+    opposites: list[str]
+    duplicates: list[str]
+    realms: list[str]  # where a source is believed about it; empty for everywhere
+    called: dict[str, list[str]]  # by each source that has it
+
+
+class Class(NamedTuple):
+    category: str
+    verdicts: dict[str, int]
+
+
+@cache
+def inventory() -> list[Attribute]:
+    attributes = []
+    for name, kind, *cells in table("attribute_inventory"):
+        items = [cell.split("|") if cell else [] for cell in (cells + [""] * 7)[:7]]
+        minor, opposites, duplicates, realms, *called = items
+        sources = {source: names for source, names in zip(NAMED_BY, called, strict=True) if names}
+        attributes.append(Attribute(name, kind, bool(minor), opposites, duplicates, realms, sources))
+    return attributes
+
+
+@cache
+def columns(source: str | None = None) -> dict[str, int]:
+    """Each attribute's place in the inventory, under our name for it or under a source's."""
+    return {
+        name: column
+        for column, attribute in enumerate(inventory())
+        for name in (attribute.called.get(source, []) if source else [attribute.name])
+    }
+
+
+def indicators(concepts: Sequence[Concept], column: dict[str, int], width: int) -> Tensor:
+    labels = torch.zeros(len(concepts), width)
+    for row, concept in enumerate(concepts):
+        labels[row, [column[name] for name in concept.attributes if name in column]] = 1
+    return labels
+
+
+@cache
+def classes() -> dict[str, Class]:
+    merged: dict[str, Class] = {}
+    for names, category, attributes in table("attribute_classes"):
+        verdicts = {name.lstrip("-?"): MARKS.get(name[0], TRUE) for name in attributes.split()}
+        for name in names.split():
+            earlier = merged.get(name, Class("", {}))
+            merged[name] = Class(category or earlier.category, earlier.verdicts | verdicts)
+    return merged
+
+
+@cache
+def categories() -> list[str]:
+    return sorted({entry.category for entry in classes().values()} - {""})
+
+
+def lineage(sense: int) -> list[str]:
+    """The names of the classes that a sense may be in, nearest first."""
+    synset, ids = wordnet.read().synsets[sense], sense_ids()
+    topics = [f"topic:{ids[topic]}" for topic in synset.links.get(";c", [])]
+    return [ids[sense], *topics, *(ids[above] for above in ancestors(sense)), FILE_NAMES[synset.lexicographer_file]]
+
+
+def inherited(senses: list[int], without: set[str]) -> tuple[Tensor, Tensor]:
+    """Each sense's category and its verdict on every attribute. The nearest class decides, so exceptions survive."""
+    usable = {name: entry for name, entry in classes().items() if name not in without}
+    lineages = [tuple(name for name in lineage(sense) if name in usable) for sense in senses]
+    rows = {names: row for row, names in enumerate(dict.fromkeys(lineages))}
+    category, verdicts = [], torch.zeros(len(rows), len(inventory()), dtype=torch.int8)
+    for names, row in rows.items():
+        nearest = {name: verdict for above in reversed(names) for name, verdict in usable[above].verdicts.items()}
+        verdicts[row, [columns()[name] for name in nearest]] = torch.tensor(list(nearest.values()), dtype=torch.int8)
+        category.append(categories().index(next(usable[name].category for name in names if usable[name].category)))
+    order = [rows[names] for names in lineages]
+    return torch.tensor(category)[order], verdicts[order]
