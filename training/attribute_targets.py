@@ -140,7 +140,10 @@ def answers(lexicon: Lexicon, source: str, concepts: Placed, labels: Tensor, ter
     asked = asked_by(source)
     layer, left_out = extend(lexicon, concepts.vectors, labels[:, asked], [inventory()[at].name for at in asked])
     believed = left_out.lerp(labels[:, asked], SOURCES[source].belief)
-    guesses = torch.cat([layer(vectors) for vectors in terms.vectors.split(2048)])
+    # The layer is calibrated on concepts with a near neighbour, and is too sure of terms that have none.
+    usual = (layer.centres @ layer.centres.T).topk(2).values[:, 1].median()
+    familiarity = (layer.points(terms.vectors) @ layer.centres.T).amax(1, keepdim=True) / usual
+    guesses = torch.cat([layer(vectors) for vectors in terms.vectors.split(2048)]) * familiarity.clamp(0, 1) ** 0.5
     rows, steps = nearest(terms, concepts)
     return guesses.lerp(believed[rows], 0.6 ** steps[:, None]), steps == 0
 
