@@ -45,6 +45,14 @@ class AttributeConfig(Strict):
     norms: OwnNorms | None = None
 
 
+def marked(mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's true columns, packed to the left, and which slots hold one. Far quicker than ranking whole rows."""
+    rows, found = mask.nonzero(as_tuple=True)
+    counts = rows.bincount(minlength=len(mask))
+    present = torch.arange(int(counts.max()), device=mask.device) < counts[:, None]
+    return found.new_zeros(present.shape).masked_scatter(present, found), present
+
+
 class AttributeModel(Network[AttributeConfig]):
     config_type = AttributeConfig
 
@@ -94,20 +102,24 @@ class AttributeModel(Network[AttributeConfig]):
     def probabilities(self, vectors: Tensor) -> Tensor:
         """Of the built-in attributes, (terms, attributes)."""
         logits: Tensor = self.attribute_layer(vectors)
-        return logits.sigmoid()
+        return logits.sigmoid_()
 
     def shortlists(self, scores: Tensor, length: int = LIST_LENGTH, *, varied: bool = True) -> list[list[Scored]]:
         """The most telling of the likely attributes, no two of them rivals. `varied` lists mix types, and are major."""
         likely = scores >= self.config.threshold
-        worth = (likely & self.major if varied else likely) * scores * self.rarities**0.25
-        worth, columns = worth.topk(min(CANDIDATES, len(self.names)))
+        columns, present = marked(likely & self.major if varied else likely)
+        worth = present * scores.gather(1, columns) * self.rarities[columns] ** 0.25
+        worth, slots = (part[:, :CANDIDATES] for part in worth.sort(descending=True, stable=True))
+        columns = columns.gather(1, slots)
         beaten = self.rivals[columns[:, :, None], columns[:, None]].tril(-1).any(2)
         kept = (worth > 0) & ~beaten
         if varied:
             kinds = self.kinds[columns]
             kept &= ((kinds[:, :, None] == kinds[:, None]) & kept[:, None]).tril(-1).sum(2) < PER_TYPE
         kept &= kept.cumsum(1) <= length
-        best, order = (scores.gather(1, columns) * kept).topk(min(length, len(self.names)))
+        best, order = (
+            part[:, :length] for part in (scores.gather(1, columns) * kept).sort(descending=True, stable=True)
+        )
         rows = zip(kept.sum(1).tolist(), columns.gather(1, order).tolist(), rounded(best), strict=True)
         name = self.names.__getitem__
         return [list(map(Scored, map(name, row[:count]), values)) for count, row, values in rows]

@@ -27,12 +27,12 @@ class NormsLayer(nn.Module):
     def __init__(self, config: NormsConfig) -> None:
         super().__init__()
         self.config = config
-        self.emphasis = nn.Buffer(torch.ones(config.dimensions))
-        self.centres = nn.Buffer(torch.zeros(config.units, config.dimensions))
-        self.weights = nn.Buffer(torch.zeros(config.units, config.outputs))
-        self.means = nn.Buffer(torch.zeros(config.outputs))
-        self.meanings = nn.Buffer(torch.zeros(config.outputs, config.dimensions))  # of the attributes' names
-        self.calibration = nn.Buffer(torch.zeros(config.outputs, 4))
+        self.emphasis: Tensor = nn.Buffer(torch.ones(config.dimensions))
+        self.centres: Tensor = nn.Buffer(torch.zeros(config.units, config.dimensions))
+        self.weights: Tensor = nn.Buffer(torch.zeros(config.units, config.outputs))
+        self.means: Tensor = nn.Buffer(torch.zeros(config.outputs))
+        self.meanings: Tensor = nn.Buffer(torch.zeros(config.outputs, config.dimensions))  # of the attributes' names
+        self.calibration: Tensor = nn.Buffer(torch.zeros(config.outputs, 4))
 
     def points(self, vectors: Tensor) -> Tensor:
         return F.normalize(vectors * self.emphasis)

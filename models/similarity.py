@@ -15,7 +15,7 @@ VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "textu
 ATTRACTION = 5  # how far each term of a pair draws the other's senses toward itself
 BREADTH = 0.3  # the power of the sense weights in association, which rare senses also feed
 USAGE_SHARE = 0.6
-USAGE_DIMENSIONS = 128
+USAGE_DIMENSIONS = 192
 
 
 class Mix(Strict):
@@ -44,10 +44,10 @@ class Usage(nn.Module):
 
     def __init__(self, words: int, dimensions: int) -> None:
         super().__init__()
-        self.entries = nn.Buffer(torch.zeros(words, dtype=torch.int32))  # sorted
-        self.codes = nn.Buffer(torch.zeros(words, USAGE_DIMENSIONS // 2, dtype=torch.uint8))
-        self.steps = nn.Buffer(torch.ones(USAGE_DIMENSIONS))
-        self.projection = nn.Buffer(torch.zeros(USAGE_DIMENSIONS, dimensions))
+        self.entries: Tensor = nn.Buffer(torch.zeros(words, dtype=torch.int32))  # sorted
+        self.codes: Tensor = nn.Buffer(torch.zeros(words, USAGE_DIMENSIONS // 2, dtype=torch.uint8))
+        self.steps: Tensor = nn.Buffer(torch.ones(USAGE_DIMENSIONS))
+        self.projection: Tensor = nn.Buffer(torch.zeros(USAGE_DIMENSIONS, dimensions))
 
     def forward(self, terms: Terms) -> Tensor:
         entries = self.entries.new_tensor([r.entry if r.listed and not picked(r) else -1 for r in terms.readings])

@@ -10,11 +10,10 @@ from torch import Tensor
 
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.text import key
-from lexsem.training.data import glossary, norms
+from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
-from lexsem.training.data.labels import table
 from lexsem.training.extension import extend
-from lexsem.training.inventory import FALSE, SILENT, TRUE, categories, columns, indicators, inherited, inventory
+from lexsem.training.inventory import categories, classes, columns, indicators, inherited, inventory
 from lexsem.training.lexicon import sense_ids
 from lexsem.training.senses import ancestors
 
@@ -27,7 +26,9 @@ REALMS = {
     "materials": "materials",
 }
 COVERED = ("animals", "plants", "food", "things")  # the norms have too few concepts to speak for the rest
-RANDOM_SENSES = 12_000
+RANDOM_SENSES = 7000
+KINDS_PER_CLASS = 8
+EXCEPTION = 5.0  # the weight of a zero that a class states, against the many ones around it
 CLASS_VOTES = 4.0
 GUESS_VOTES = 0.3  # of a source's own
 SILENCE = 0.3  # the weight of a zero that nobody was asked about, where others of the category have the attribute
@@ -107,10 +108,15 @@ def attested(lexicon: Lexicon, terms: Placed, excluded: Exclusions) -> Tensor:
 
 
 def unnormed(lexicon: Lexicon, excluded: Exclusions) -> Placed:
-    """Common words, random senses, and unlisted terms, which stand in the place of their head or nearest kind."""
+    """Common words, senses of every class and at random, and unlisted terms in the place of their head or kind."""
     words = {key(word) for word in [*norms.brysbaert(), *(word for word, _ in norms.gajbhiye())]}
     common = sorted(word for word in words if word in lexicon.index and excluded.allows_term(word))
-    senses = torch.randperm(len(sense_ids()))[:RANDOM_SENSES]
+    named = [sense for sense, name in enumerate(sense_ids()) if name in classes()]
+    below = [kind for sense in named for kind in wordnet.read().synsets[sense].links.get("~", [])[:KINDS_PER_CLASS]]
+    drawn = {*named, *below, *torch.randperm(len(sense_ids()))[:RANDOM_SENSES].tolist()}
+    senses = torch.tensor(
+        [s for s in sorted(drawn) if all(map(excluded.allows_term, wordnet.read().synsets[s].lemmas))]
+    )
     listed = joined(place(lexicon, common, None), Placed(lexicon.sense_vectors(senses), senses))
     if lexicon.encoder is None:
         return listed
@@ -151,7 +157,7 @@ def answers(lexicon: Lexicon, source: str, concepts: Placed, labels: Tensor, ter
 @torch.no_grad()
 def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     """Each target is a weighted vote. `unseen` words stay out of every source, and their senses out of the classes."""
-    excluded = held_out() | unseen | Exclusions.of(terms=(word for word, *_ in table("attribute_review")))
+    excluded = held_out() | unseen
     hidden = place(lexicon, ["", *unseen.terms]).senses
     sources = {source: labelled(lexicon, source, excluded) for source in SOURCES}
     normed = joined(*(concepts for concepts, _ in sources.values()))
@@ -170,11 +176,12 @@ def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
         ayes[rows, asked] += weight * scores * credible[category[rows], asked]
         votes[rows, asked] += weight
     by_norms = ayes[: len(normed.senses)] / votes[: len(normed.senses)]
-    ayes.add_(verdicts == TRUE, alpha=CLASS_VOTES)
-    votes.add_(verdicts != SILENT, alpha=CLASS_VOTES)
-    listed = attested(lexicon, terms, excluded) * (credible[category] & (verdicts != FALSE))
+    ayes.add_(verdicts.nan_to_num(), alpha=CLASS_VOTES)
+    votes.add_(verdicts.isfinite(), alpha=CLASS_VOTES)
+    listed = attested(lexicon, terms, excluded) * (credible[category] & (verdicts != 0))
     attributes = (ayes / votes.clamp(min=1e-6)).lerp(torch.ones(1), listed)
 
     examples = torch.zeros(len(categories()), len(inventory())).index_add_(0, category, attributes)
     weights = torch.where((votes == 0) & (listed == 0) & (examples >= 3)[category], SILENCE, 1.0)
+    weights[verdicts == 0] = EXCEPTION
     return Targets(terms.vectors, category, attributes, weights, by_norms)

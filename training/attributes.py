@@ -24,6 +24,7 @@ EPOCHS = 14
 BATCH = 256
 NORMED_REPEATS = 4
 THRESHOLD = 0.8
+OVERCONFIDENCE = 0.6  # in log odds, on a development review: a class's labels are not true of all its members
 
 
 def loss(layer: WordLayer, vectors: Tensor, attributes: Tensor, weights: Tensor) -> Tensor:
@@ -64,6 +65,7 @@ def fine_tune(layer: WordLayer, data: Targets) -> None:
         decay=0.05,
         anneal=True,
     )
+    layer.layers[-1].get_parameter("bias").data -= OVERCONFIDENCE
 
 
 def categoriser(data: Targets) -> WordLayer:

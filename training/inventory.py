@@ -1,5 +1,6 @@
 """The model-labelled tables behind the attributes: which there are, and what holds of whole classes."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -23,8 +24,7 @@ LEXICOGRAPHER_FILES = {
     "possession social stative weather",
 }
 FILE_NAMES = [*(f"{pos}.{name}" for pos, names in LEXICOGRAPHER_FILES.items() for name in names.split()), "adj.ppl"]
-TRUE, FALSE, SILENT = 1, -1, 0
-MARKS = {"-": FALSE, "?": SILENT}
+CHANCES = {"": 0.97, "~": 0.65, "-": 0.0, "?": torch.nan}  # by the mark on an attribute of a class
 
 
 class Attribute(NamedTuple):
@@ -39,7 +39,7 @@ class Attribute(NamedTuple):
 
 class Class(NamedTuple):
     category: str
-    verdicts: dict[str, int]
+    verdicts: dict[str, float]
 
 
 @cache
@@ -74,7 +74,7 @@ def indicators(concepts: Sequence[Concept], column: dict[str, int], width: int) 
 def classes() -> dict[str, Class]:
     merged: dict[str, Class] = {}
     for names, category, attributes in table("attribute_classes"):
-        verdicts = {name.lstrip("-?"): MARKS.get(name[0], TRUE) for name in attributes.split()}
+        verdicts = {name: CHANCES[mark] for mark, name in re.findall(r"([-~?]?)(\w+)", attributes)}
         for name in names.split():
             earlier = merged.get(name, Class("", {}))
             merged[name] = Class(category or earlier.category, earlier.verdicts | verdicts)
@@ -94,14 +94,14 @@ def lineage(sense: int) -> list[str]:
 
 
 def inherited(senses: list[int], without: set[str]) -> tuple[Tensor, Tensor]:
-    """Each sense's category and its verdict on every attribute. The nearest class decides, so exceptions survive."""
+    """Each sense's category, and its chance of each attribute or NaN. The nearest class decides: exceptions survive."""
     usable = {name: entry for name, entry in classes().items() if name not in without}
     lineages = [tuple(name for name in lineage(sense) if name in usable) for sense in senses]
     rows = {names: row for row, names in enumerate(dict.fromkeys(lineages))}
-    category, verdicts = [], torch.zeros(len(rows), len(inventory()), dtype=torch.int8)
+    category, verdicts = [], torch.full((len(rows), len(inventory())), torch.nan)
     for names, row in rows.items():
         nearest = {name: verdict for above in reversed(names) for name, verdict in usable[above].verdicts.items()}
-        verdicts[row, [columns()[name] for name in nearest]] = torch.tensor(list(nearest.values()), dtype=torch.int8)
+        verdicts[row, [columns()[name] for name in nearest]] = torch.tensor(list(nearest.values()))
         category.append(categories().index(next(usable[name].category for name in names if usable[name].category)))
     order = [rows[names] for names in lineages]
     return torch.tensor(category)[order], verdicts[order]

@@ -25,6 +25,7 @@ HEADINGS = {
     "value": ["value", "rating"],
     "type": ["type", "attribute type", "feature type"],
 }
+SUMMARIES = {"total", "grand total", "sum", "mean", "average"}
 MIN_CONCEPTS = 2 * FOLDS
 UNTYPED = "other"
 log = logging.getLogger(__name__)
@@ -92,6 +93,10 @@ def wide_cells(table: Table, choice: str | None) -> list[Cell]:
         "Name the attributes' columns with --attribute-columns FIRST:LAST, or, if a row holds one concept and one "
         "attribute, name that column with --attribute-column."
     )
+    if not choice and "value" in table.columns and sum(map(bool, table.header)) == 2:
+        raise DataError(f"{table.path} has values, but no column named attribute or feature.")
+    if key(table.text(table.rows[-1], "concept")).rstrip(":") in SUMMARIES:
+        raise table.fault(table.rows[-1], "it looks like a summary. Delete it, or move it up if it is a concept.")
     places = chosen_columns(table, choice) if choice else range(len(table.header))
     places = [at for at in places if table.header[at] and at != table.columns["concept"]]
     if len({key(table.header[at]) for at in places}) < len(places):
