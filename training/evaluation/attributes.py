@@ -12,9 +12,10 @@ from lexsem.models.results import Attributes, Similarity
 from lexsem.models.space import Space
 from lexsem.training.data import norms, similarity
 from lexsem.training.data.labels import table
-from lexsem.training.extension import base_rates, folds, out_of_fold, precision_at_k, unseen_f1
+from lexsem.training.extension import FOLDS, base_rates, folds, out_of_fold, precision_at_k, unseen_f1
 from lexsem.training.inventory import columns, indicators
 from lexsem.training.recipe import Run, Score
+from lexsem.training.word2attr import best_threshold, word_f1
 
 MCRAE_TRAINING_WORDS = 400
 CONSTANT = "the commonest attributes"
@@ -77,12 +78,6 @@ def normed_words() -> list[str]:
     return [concept.name for concept in norms.visa() + norms.mcrae_x_things()]
 
 
-def attribute_f1(scores: Tensor, gold: Tensor) -> Tensor:
-    predicted = scores >= 0.5
-    f1: Tensor = 2 * (predicted * gold).sum(0) / (predicted.sum(0) + gold.sum(0)).clamp(min=1)
-    return f1
-
-
 def calibration_error(scores: Tensor, gold: Tensor) -> float:
     """Over ten bins, without the lowest: its multitude of easy zeros would hide any error."""
     scores, gold = scores[scores >= 0.1], gold[scores >= 0.1]
@@ -122,6 +117,10 @@ def extended_norms(run: Run) -> Iterator[Score]:
     for seed in (run.seed, run.seed + 1):
         found, gold, fold = unseen(norms.mcrae_x_things(), seed)
         found, gold = found[:, gold.sum(0) >= 10], gold[:, gold.sum(0) >= 10]
-        figures.append([attribute_f1(scores, gold).mean() for scores in (found, torch.ones_like(found))])
-    value, baseline = torch.tensor(figures).mean(0).tolist()
-    yield Score("McRae x THINGS F1, unseen words, as own norms", value, "always yes", baseline)
+        found, gold, constant = found.T, gold.T, torch.ones_like(found.T)  # F1 for each attribute, not each word
+        tuned = torch.tensor([best_threshold(found[:, fold != at], gold[:, fold != at]) for at in range(FOLDS)])
+        figures.append([word_f1(predicted, gold) for predicted in (found >= 0.5, found >= tuned[fold], constant)])
+    at_half, at_tuned, baseline = torch.tensor(figures).mean(0).tolist()
+    subject = "McRae x THINGS F1, unseen words, as own norms"
+    yield Score(f"{subject}, threshold 0.5", at_half, "always yes", baseline)
+    yield Score(f"{subject}, threshold from the other folds", at_tuned, "always yes", baseline)
