@@ -3,8 +3,8 @@ import torch
 
 from lexsem import LexSem
 from lexsem.models.errors import DataError
-from lexsem.training.own_norms import NormsFile, read_norms
-from lexsem.training.pipeline import train_own_norms
+from lexsem.training.own_norms import NormsFile, read_norms, train
+from lexsem.training.pipeline import adapt
 
 GROUPS = {
     "Has plumage": "sparrow robin eagle owl duck goose pigeon swan",
@@ -18,6 +18,10 @@ LONG = "concept,attribute\n" + "".join(f"{word},{name}\n" for word, name in PAIR
 def wide(yes, no):
     rows = (",".join([word, *(yes if name == own else no for name in GROUPS)]) for word, own in PAIRS)
     return "\n".join([",".join(["Word", *GROUPS]), *rows])
+
+
+def train_own_norms(file, out):
+    return adapt("attributes", out, lambda run: train(run, file))
 
 
 @pytest.fixture

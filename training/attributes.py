@@ -10,7 +10,7 @@ from lexsem.models.attributes import AttributeConfig, AttributeModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.similarity import Usage
 from lexsem.models.word2attr import LayerConfig, WordLayer
-from lexsem.training import similarity, word2attr
+from lexsem.training import similarity
 from lexsem.training.attribute_targets import Targets, targets
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.evaluation import attributes as measures
@@ -120,18 +120,18 @@ def cross_validate(run: Run, lexicon: Lexicon) -> Iterator[Score]:
 
 
 def train(run: Run) -> Trained:
-    if run.preset == "paper" or not isinstance(lexicon := run.space, Lexicon):
-        return word2attr.train_attributes(run)
+    lexicon = run.space
+    assert isinstance(lexicon, Lexicon), "word vectors take the paper's recipe"
     data = targets(lexicon, Exclusions())
     layer = pretrain(data)
-    pretrained = measures.by_attribute_cosine(lexicon, layer) if run.cross_validate else {}
+    pretrained = measures.by_layer(lexicon, layer) if run.cross_validate else {}
     fine_tune(layer, data)
     model = assemble(layer, categoriser(data), similarity.usage(lexicon), data.attributes.mean(0))
     similarity.fit_mixes(model, lexicon)
     if not run.cross_validate:
         return Trained(model, DATA)
     gains = [
-        Score(f"{name} by attribute cosine, Spearman", value, "before inheritance", pretrained[name])
-        for name, value in measures.by_attribute_cosine(lexicon, layer).items()
+        Score(name, value, "before inheritance", pretrained[name])
+        for name, value in measures.by_layer(lexicon, layer).items()
     ]
     return Trained(model, DATA, [*cross_validate(run, lexicon), *gains])

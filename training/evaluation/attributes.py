@@ -13,7 +13,7 @@ from lexsem.models.space import Space
 from lexsem.training.data import norms, similarity
 from lexsem.training.data.labels import table
 from lexsem.training.extension import FOLDS, base_rates, folds, out_of_fold, precision_at_k, unseen_f1
-from lexsem.training.inventory import columns, indicators
+from lexsem.training.inventory import columns, indicators, inventory
 from lexsem.training.recipe import Run, Score
 from lexsem.training.word2attr import best_threshold, word_f1
 
@@ -44,6 +44,18 @@ def by_attribute_cosine(space: Space, layer: Callable[[Tensor], Tensor]) -> dict
         sides = attributes[torch.tensor([[row[pair.word1], row[pair.word2]] for pair in pairs]).T]
         found[name] = spearman(F.cosine_similarity(*sides).tolist(), pairs)
     return found
+
+
+@torch.no_grad()
+def by_layer(space: Space, layer: Callable[[Tensor], Tensor]) -> dict[str, float]:
+    """The measures that need only an attribute layer, for comparing it before and after inheritance."""
+    words = [word for word, concreteness in norms.brysbaert().items() if concreteness < 2 and word in space.index]
+    bodily = [attribute.type in ("part", "material", "colour") for attribute in inventory()]
+    spared = (layer(space.terms(words).vectors)[:, bodily] < 0).all(1).float().mean()
+    cosines = {
+        f"{name} by attribute cosine, Spearman": value for name, value in by_attribute_cosine(space, layer).items()
+    }
+    return {"Abstract words given no part, material or colour": float(spared), **cosines}
 
 
 def reviewed(engine: LexSem) -> Iterator[Score]:
