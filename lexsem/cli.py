@@ -1,6 +1,8 @@
 """The `lexsem` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
+import logging
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,12 +10,13 @@ import orjson
 import typer
 from typer import Argument, Option
 
-from lexsem.models.errors import LexSemError
+from lexsem.models.errors import InputError, LexSemError
 
 TRAINING_MODULES = {"gensim", "matplotlib", "openpyxl", "pooch", "scipy", "sklearn", "tqdm", "transformers", "wordfreq"}
 VECTORS = "Word vectors: GloVe, word2vec, .vec or fastText .bin, gzipped or not."
 Artifacts = Annotated[Path | None, Option(help="A bundle's folder.", show_default="the shipped bundle")]
 Json = Annotated[Path | None, Option(help="Also write every figure to this file.")]
+Heading = Annotated[str | None, Option(help="The column's heading, if it is unusual.")]
 
 cli = typer.Typer(
     help="What English terms mean.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -56,11 +59,39 @@ def train(
     preset: Literal["default", "paper"] = "default",
     seed: int = 0,
     cross_validate: Annotated[bool, Option("--cross-validate", help="Also score the recipe on unseen words.")] = False,
+    norms: Annotated[Path | None, Option(help="Learn the attributes in this CSV, TSV or xlsx file.")] = None,
+    pairs: Annotated[Path | None, Option(help="Adapt to this table of word1, word2 and label.")] = None,
+    concept_column: Heading = None,
+    attribute_column: Heading = None,
+    value_column: Heading = None,
+    type_column: Heading = None,
+    attribute_columns: Annotated[str | None, Option(help="With one row a concept: FIRST:LAST, or A,B,C.")] = None,
+    sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,
+    encoding: Annotated[str, Option(help="Of a CSV or TSV file.")] = "utf-8",
 ) -> None:
     """Train a bundle that `serve --artifacts` accepts."""
-    from lexsem.training.pipeline import train
+    layout = concept_column, attribute_column, value_column, type_column, attribute_columns
+    for file, option, owner in ((norms, "--norms", "attributes"), (pairs, "--pairs", "entailment")):
+        if file and (part != owner or preset != "default" or vectors):
+            raise InputError(f"{option} goes with `train {owner}` alone. Take other vectors from --artifacts.")
+    if any(layout) and not norms:
+        raise InputError("The column options describe a table of norms. Give one with --norms.")
 
-    train(part, out, base=artifacts, vector_file=vectors, preset=preset, seed=seed, cross_validate=cross_validate)
+    from lexsem.training import own_norms, own_pairs
+    from lexsem.training.card import table
+    from lexsem.training.pipeline import Recipe, adapt, train
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lexsem").setLevel(logging.INFO)
+    own: Recipe | None = None
+    if norms:
+        own = partial(own_norms.train, file=own_norms.NormsFile(norms, *layout, sheet, encoding))
+    elif pairs:
+        own = partial(own_pairs.train, path=pairs, sheet=sheet, encoding=encoding)
+    if own:
+        print(table(["Measure", "Score", "Baseline", "Its score"], adapt(part, out, own, base=artifacts, seed=seed)))
+    else:
+        train(part, out, base=artifacts, vector_file=vectors, preset=preset, seed=seed, cross_validate=cross_validate)
     print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
 
 

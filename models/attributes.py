@@ -1,5 +1,6 @@
 """The attributes task, and the similarity task that is built on it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 
 from lexsem.models.network import Network, ranked, rounded
 from lexsem.models.norms import NormsConfig, NormsLayer
-from lexsem.models.results import Attributes, Comparison, Explanation, Label, Scored, Similarity
+from lexsem.models.results import Attributes, Entailment, Explanation, Label, Scored, Similarity
 from lexsem.models.similarity import VISIBLE, Mix, Usage, attracted, broad, cosines
 from lexsem.models.space import Terms
 from lexsem.models.tasks import AttributeOptions, PairOptions, Strict, unknown_choice
@@ -146,12 +147,16 @@ class AttributeModel(Network[AttributeConfig]):
             for term, known, category, confidence, best in rows
         ]
 
-    def compare(self, vectors1: Tensor, vectors2: Tensor) -> list[Comparison]:
-        """Each attribute scores as the less certain of the two claims that it takes. An unknown term has none."""
-        known = (vectors1.any(1) & vectors2.any(1))[:, None]
-        first, second = self.probabilities(vectors1), self.probabilities(vectors2)
-        claims = first.minimum(second), first.minimum(1 - second), second.minimum(1 - first)
-        return list(map(Comparison, *(self.shortlists(scores * known, COMPARISON_LENGTH) for scores in claims)))
+    def explain(self, answers: Sequence[Entailment | Similarity], first: Terms, second: Terms) -> None:
+        """Add each answer's explanation. An attribute scores as the less certain of the two claims that it takes."""
+        known = (first.vectors.any(1) & second.vectors.any(1))[:, None]
+        one, other = self.probabilities(first.vectors), self.probabilities(second.vectors)
+        claims = one.minimum(other), one.minimum(1 - other), other.minimum(1 - one)
+        lists = zip(*(self.shortlists(scores * known, COMPARISON_LENGTH) for scores in claims), strict=True)
+        glosses = zip(*(terms.space.glosses(terms.candidates[:, 0]) for terms in (first, second)), strict=True)
+        for answer, texts, sides in zip(answers, glosses, lists, strict=True):
+            own = [text if term.sense else None for term, text in zip(answer.terms, texts, strict=True)]
+            answer.explanation = Explanation(own, *sides)
 
     def views(self, alone: Terms, paired: Terms) -> dict[str, Tensor]:
         """What similarity compares: a term by itself, and as its partner suggests reading it."""
@@ -174,8 +179,5 @@ class AttributeModel(Network[AttributeConfig]):
             for one, other, *pair in zip(first.describe(), second.describe(), *scores, strict=True)
         ]
         if options.explain:
-            glosses = zip(*(terms.space.glosses(terms.candidates[:, 0]) for terms in (first, second)), strict=True)
-            for answer, texts, sides in zip(answers, glosses, self.compare(first.vectors, second.vectors), strict=True):
-                own = [text if term.sense else None for term, text in zip(answer.terms, texts, strict=True)]
-                answer.explanation = Explanation(sides.shared, sides.only_first, sides.only_second, own)
+            self.explain(answers, first, second)
         return answers

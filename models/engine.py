@@ -4,7 +4,7 @@ import gc
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +79,9 @@ class LexSem:
         self.hypernym_model = bundle.network("hypernyms", HypernymModel).to(self.device)
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: self.attribute_model.answer,
-            tasks.ENTAILMENT: self.entailment_model.answer,
+            tasks.ENTAILMENT: partial(self.entailment_model.answer, self.attribute_model),
             tasks.PARAPHRASE: self.paraphrase_model.answer,
+            tasks.SIMILARITY: self.attribute_model.similarity,
             tasks.HYPERNYMS: self.rank_hypernyms,
         }
 
@@ -101,9 +102,9 @@ class LexSem:
         return self.ask(tasks.ATTRIBUTES, words, top_k=top_k, threshold=threshold, type=type, pos=pos)
 
     def entailment(
-        self, pairs: Iterable[Sequence[Word]], *, pos: Pos | None = None
+        self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None
     ) -> list[results.Entailment | Failure]:
-        return self.ask(tasks.ENTAILMENT, pairs, pos=pos)
+        return self.ask(tasks.ENTAILMENT, pairs, explain=explain, pos=pos)
 
     def paraphrase(
         self,
@@ -141,12 +142,17 @@ class LexSem:
             self.entailment_model, terms, self.space.embed(list(dict.fromkeys(readings))), options
         )
 
+    def similarity(
+        self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None
+    ) -> list[results.Similarity | Failure]:
+        return self.ask(tasks.SIMILARITY, pairs, explain=explain, pos=pos)
+
     def info(self) -> dict[str, Any]:
         """What is loaded, and the values that options accept."""
         return {
             "device": str(self.device),
             "parts": {name: record.model_dump(exclude={"config"}) for name, record in self.bundle.records.items()},
-            "attribute_types": self.attribute_model.types,
+            **self.attribute_model.info(),
             "compound_relations": self.paraphrase_model.config.relations,
         }
 

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.attributes import AttributeModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import Network, perceptron, rounded
 from lexsem.models.pairing import FEATURES, Pairing, Side, pair, sense_inputs
 from lexsem.models.results import DECIMALS, Entailment, Relation
 from lexsem.models.space import Terms
-from lexsem.models.tasks import Strict, TermOptions
+from lexsem.models.tasks import PairOptions, Strict
 from lexsem.models.word2attr import Inputs, LayerConfig, Word2Attr
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
@@ -109,7 +110,7 @@ class EntailmentModel(Network[EntailmentConfig]):
 
         return judged
 
-    def answer(self, first: Terms, second: Terms, options: TermOptions) -> list[Entailment]:
+    def answer(self, attributes: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Entailment]:
         rows, width = torch.arange(len(first.known), device=first.weights.device), first.weights.shape[1]
         pairing, probabilities, degrees = self.judge(first, second)(rows, rows)
         relations, entails = verdicts(probabilities)
@@ -122,9 +123,13 @@ class EntailmentModel(Network[EntailmentConfig]):
             rounded(probabilities),
             strict=True,
         )
-        return [
+        answers = [
             Entailment([one, other], None, None, None, None)
             if "unknown" in (one.source, other.source)
             else Entailment([one, other], RELATIONS[relation], up, degree, dict(zip(RELATIONS, row, strict=True)))
             for one, other, relation, up, degree, row in columns
         ]
+        if options.explain:
+            chosen = (F.one_hot(slots % width, width).float() for slots in pairing[:2])
+            attributes.explain(answers, *map(Terms.reweighted, (first, second), chosen))
+        return answers

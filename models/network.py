@@ -43,8 +43,18 @@ class Network(nn.Module, Generic[C]):
         self.config = self.config.model_copy(update=changes)
 
 
+class Linear(nn.Linear):
+    """On large CPU batches oneDNN is twice as fast as the default library, at the same precision."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        plain = inputs.is_cpu and inputs.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+        if plain and len(inputs) >= 128 and torch.is_inference_mode_enabled():
+            return super().forward(inputs.to_mkldnn()).to_dense()
+        return super().forward(inputs)
+
+
 def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, outputs))
+    return nn.Sequential(Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), Linear(hidden, outputs))
 
 
 def rounded(scores: Tensor, decimals: int = DECIMALS) -> list[Any]:

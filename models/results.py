@@ -51,6 +51,26 @@ class Attributes:
 
 
 @dataclass
+class Explanation:
+    """Two terms' glosses, the attributes that they share, and those that set each apart."""
+
+    glosses: list[str | None]
+    shared: list[Scored]
+    only_first: list[Scored]
+    only_second: list[Scored]
+
+
+@dataclass
+class Similarity:
+    """How alike two terms are in meaning, and in looks."""
+
+    terms: list[Term]
+    semantic: float | None
+    visual: float | None
+    explanation: Explanation | None = None
+
+
+@dataclass
 class Entailment:
     """`relation` is what the second term is to the first; `entails`, the probability that the first is a kind of it."""
 
@@ -59,6 +79,7 @@ class Entailment:
     entails: float | None
     degree: float | None
     probabilities: dict[str, float] | None
+    explanation: Explanation | None = None
 
 
 @dataclass

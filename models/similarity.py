@@ -60,13 +60,7 @@ def attracted(first: Terms, second: Terms) -> tuple[Terms, Terms]:
     """Each term as the other suggests reading it: beside a heron, a crane is a bird."""
     fit = ATTRACTION * first.sense_vectors @ second.sense_vectors.mT
     joint = first.weights[:, :, None] * second.weights[:, None] * fit.exp()
-    return reweighted(first, joint.sum(2)), reweighted(second, joint.sum(1))
-
-
-def reweighted(terms: Terms, weights: Tensor) -> Terms:
-    weights, slots = F.normalize(weights, p=1).sort(descending=True, stable=True)
-    vectors = terms.sense_vectors.take_along_dim(slots[..., None], 1)
-    return Terms(terms.space, terms.readings, terms.known, terms.candidates.gather(1, slots), weights, vectors)
+    return first.reweighted(joint.sum(2)), second.reweighted(joint.sum(1))
 
 
 def cosines(first: Mapping[str, Tensor], second: Mapping[str, Tensor]) -> dict[str, Tensor]:

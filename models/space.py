@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -69,6 +69,11 @@ class Terms:
         spellings = [0 if reading.listed else hash(reading.form.lower()) >> 2 for reading in self.readings]
         return self.candidates + self.candidates.new_tensor(spellings)[:, None]
 
+    def reweighted(self, weights: Tensor) -> "Terms":
+        weights, slots = F.normalize(weights, p=1).sort(descending=True, stable=True)
+        vectors = self.sense_vectors[torch.arange(len(slots), device=slots.device)[:, None], slots]
+        return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, vectors)
+
     def take(self, rows: Sequence[int] | Tensor) -> "Terms":
         index = torch.as_tensor(rows, device=self.weights.device)
         order = index.tolist()
@@ -111,6 +116,9 @@ class Space(nn.Module, ABC):
     @abstractmethod
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str | None]]:
         """The lemma and the sense id of each candidate."""
+
+    def to_serve(self, device: torch.device) -> Self:
+        return self.to(device)
 
     def glosses(self, candidates: Tensor) -> list[str | None]:
         return [None] * len(candidates)

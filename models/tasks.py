@@ -53,6 +53,10 @@ class AttributeOptions(ListOptions, TermOptions):
     type: str | None = Field(None, description="List only attributes of this type. /info has the types.")
 
 
+class PairOptions(TermOptions):
+    explain: bool = Field(False, description="Add glosses, and the attributes that the two share and do not.")
+
+
 class ParaphraseOptions(ListOptions):
     w_l: float = Field(0.5, ge=0, le=1, description="1 gives general paraphrases, 0 specific ones.")
     relation: str | None = Field(None, description="Paraphrase this reading. /info has the relations.")
@@ -93,7 +97,7 @@ ENTAILMENT = Task(
     example={"word1": "poodle", "word2": "dog"},
     field="pairs",
     item=Two,
-    options=TermOptions,
+    options=PairOptions,
     result=results.Entailment,
 )
 PARAPHRASE = Task(
@@ -115,7 +119,16 @@ HYPERNYMS = Task(
     result=results.Hypernyms,
     query=HypernymQuery,
 )
-TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS]
+SIMILARITY = Task(
+    name="similarity",
+    summary="How alike two things are",
+    example={"word1": "horse", "word2": "zebra"},
+    field="pairs",
+    item=Two,
+    options=PairOptions,
+    result=results.Similarity,
+)
+TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY]
 
 
 def unknown_choice(what: str, value: str, choices: Iterable[str]) -> InputError:

@@ -108,3 +108,11 @@ def test_candidates_over_http(client):
 def test_bad_candidates_are_refused(engine, candidates, message):
     with pytest.raises(InputError, match=message):
         engine.hypernyms(["hammer"], candidates=candidates)
+
+
+def test_an_explanation_follows_the_senses_that_the_pair_chose(engine):
+    [plain] = engine.entailment([("crane", "bird")])
+    [answer] = engine.entailment([("crane", "bird")], explain=True)
+    assert plain.explanation is None
+    assert "wading bird" in answer.explanation.glosses[0]
+    assert "has_feathers" in {attribute.name for attribute in answer.explanation.shared}

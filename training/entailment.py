@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
 from lexsem.models.lexicon import Lexicon

@@ -29,8 +29,8 @@ ANSWERS = {"yes": 1, "true": 1, "1": 1, "1.0": 1, "no": 0, "false": 0, "0": 0, "
 FEWEST = 20
 
 
-def read_claims(path: Path, lexicon: Lexicon, encoding: str) -> list[Claim]:
-    table, found = read_table(path, columns=COLUMNS, encoding=encoding), dict[tuple[str, str], Claim]()
+def read_claims(path: Path, lexicon: Lexicon, sheet: str | None = None, encoding: str = "utf-8") -> list[Claim]:
+    table, found = read_table(path, columns=COLUMNS, sheet=sheet, encoding=encoding), dict[tuple[str, str], Claim]()
     for row in table.rows:
         word1, word2, label = (table.text(row, column) for column in COLUMNS)
         if label.lower() in RELATIONS:
@@ -81,12 +81,12 @@ def adapt(base: EntailmentModel, data: Examples, rows: Tensor, kept: Examples) -
     return model
 
 
-def train(run: Run, path: Path, encoding: str = "utf-8") -> Trained:
+def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "utf-8") -> Trained:
     """Score on a fifth of the first words, held out, and then learn from every row."""
     base, lexicon = run.bundle.network("entailment", EntailmentModel), run.space
     if not (isinstance(lexicon, Lexicon) and base.config.extra):
         raise InputError("--pairs adapts the default preset on the lexicon, and this bundle is of another kind.")
-    claims = read_claims(path, lexicon, encoding)
+    claims = read_claims(path, lexicon, sheet, encoding)
     words = sorted({key(claim.word1) for claim in claims})
     if len(words) < 2:
         raise DataError(f"{path} has one first word only, so none can be held out.")

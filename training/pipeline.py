@@ -8,7 +8,7 @@ import torch
 from lexsem.models.bundle import Bundle, Record, check_target
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
-from lexsem.training import encoder, entailment, hypernyms, lexicon, paraphrase, vectors, word2attr
+from lexsem.training import attributes, encoder, entailment, hypernyms, lexicon, paraphrase, vectors, word2attr
 from lexsem.training.card import card
 from lexsem.training.evaluation.suite import evaluate
 from lexsem.training.recipe import Preset, Run, Score, Trained
@@ -17,7 +17,7 @@ Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
     "lexicon": lexicon.train,
     "encoder": encoder.train,
-    "attributes": word2attr.train_attributes,
+    "attributes": attributes.train,
     "entailment": entailment.train,
     "hypernyms": hypernyms.train,
     "paraphrase": paraphrase.train,
