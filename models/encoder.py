@@ -75,8 +75,8 @@ class Layer(nn.Module):
     def attend(self, projected: Tensor) -> Tensor:
         """On texts this short, plain products are three times as fast as PyTorch's fused attention."""
         queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        weights = (queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1)
-        return (weights @ values).transpose(1, 2).flatten(2).flatten(0, 1)
+        weights: Tensor = (queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1)
+        return torch.matmul(weights, values).transpose(1, 2).flatten(2).flatten(0, 1)
 
     def forward(self, states: Tensor, runs: Counter[int]) -> Tensor:
         attended = [self.attend(run) for run in by_text(self.attention(states), runs)]

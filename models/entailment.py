@@ -73,7 +73,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         self.columns = [RELATIONS.index(name) for name in config.relations]
 
     def forward(self, x1: Tensor, x2: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Relation logits and degrees. Both orders vote, so swapping the words swaps the answer exactly."""
+        """Relation logits, and the evidence for `grade`. Both orders vote, so swapping the words swaps the answer."""
         forth, back = (
             self.network.semantic_layer(one, other, self.reader(ways.flatten(1)).to(one)).float()
             for one, other, ways in ((x1, x2, features), (x2, x1, features.flip(1)))
@@ -81,11 +81,13 @@ class EntailmentModel(Network[EntailmentConfig]):
         votes = forth.new_full((2, len(forth), len(RELATIONS)), -30)
         votes[..., self.columns] = torch.stack([forth, back])[..., : len(self.columns)]
         logits = (votes[0] + votes[1][:, SWAPPED]) / 2
-        probabilities = logits.softmax(1)
+        return logits, torch.cat([features.flatten(1), logits.softmax(1).detach(), forth[:, -1:]], dim=1)
+
+    def grade(self, evidence: Tensor) -> Tensor:
+        """The degree: the network's own last output, corrected. Without that output it is `entails`."""
         if self.grader is None:
-            return logits, probabilities[:, HYPERNYM] + probabilities[:, SYNONYM]
-        grade = self.grader(torch.cat([features.flatten(1), probabilities.detach(), forth[:, -1:]], dim=1)).float()
-        return logits, (forth[:, -1] + grade[:, 0]).sigmoid()
+            return evidence[:, HYPERNYM] + evidence[:, SYNONYM]
+        return torch.sigmoid(evidence[:, -1] + self.grader(evidence)[:, 0].float())
 
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
@@ -103,10 +105,10 @@ class EntailmentModel(Network[EntailmentConfig]):
             else:
                 one, other = (rows.flatten() * first.weights.shape[1] for rows in torch.broadcast_tensors(rows1, rows2))
                 pairing = Pairing(one, other, first.weights.new_zeros(len(one), 2, 0))
-            logits, degrees = self(encoded(first, pairing.slots1), encoded(second, pairing.slots2), pairing.features)
+            logits, evidence = self(encoded(first, pairing.slots1), encoded(second, pairing.slots2), pairing.features)
             same = first.identities.flatten()[pairing.slots1] == second.identities.flatten()[pairing.slots2]
             logits[:, SYNONYM] += 60 * same
-            return Judgement(pairing, logits.softmax(1), degrees.masked_fill(same, 1))
+            return Judgement(pairing, logits.softmax(1), self.grade(evidence).masked_fill(same, 1))
 
         return judged
 

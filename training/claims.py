@@ -69,13 +69,9 @@ def rated(word1: str, word2: str, score: float, pos: str, degree_weight: float) 
     return Claim(word1, word2, KIND, chance, 1, score, degree_weight, "verb" if pos == "v" else "noun")
 
 
-def from_ratings(hyperlex: list[pairs.Pair]) -> Iterator[Claim]:
+def from_ratings() -> Iterator[Claim]:
     for word1, word2, pos, rating in table("graded_pairs"):
         yield from [rated(word1, word2, float(rating) / 10, pos, 1)] * 2
-    for pair in hyperlex:
-        yield from [rated(pair.word1, pair.word2, pair.score or 0, pair.pos, 1.5)] * 4
-        if pair.relation in APART:
-            yield Claim(pair.word1, pair.word2, (pair.relation,), pos="verb" if pair.pos == "v" else "noun")
 
 
 def from_lists(rng: random.Random) -> Iterator[Claim]:
@@ -98,7 +94,7 @@ def from_lists(rng: random.Random) -> Iterator[Claim]:
             yield from (kind(member, name) for name in category.broader)
             yield apart(member, rng.choice(members), ("cohyponym",), 0.5)
         yield from (kind(category.name, name) for name in category.broader)
-        yield from (Claim(miss, category.name, NOT_KIND, 1, 1.5, 0.2, 0.2) for miss in category.near_misses)
+        yield from (Claim(miss, category.name, NOT_KIND, 1, 2.5, 0.2, 0.2) for miss in category.near_misses)
     for term, narrow, _, broad in glossary.entries():
         yield from (kind(term, name, weight=1.5) for name in (narrow, broad) if name)
 
@@ -169,7 +165,7 @@ def from_phrases(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Cl
         yield kind(phrase, head, degree=0.85)
         yield from (kind(phrase, name, 0.9, 0.5) for name in kinds.get(head, [])[:1])
         yield from (
-            apart(phrase, name, weight=0.6)
+            apart(phrase, name, weight=0.95)
             for name in [modifier, *kinds.get(modifier, [])[:1]]
             if name not in kinds.get(head, [])
         )
@@ -285,14 +281,14 @@ def from_verdicts() -> Iterator[Claim]:
         yield from (apart(term, name, (*NO_PART, "hyponym"), 0.1) for name in no[::2])
 
 
-def gather(lexicon: Lexicon, hyperlex: list[pairs.Pair], seed: int) -> list[Claim]:
+def gather(lexicon: Lexicon, seed: int) -> list[Claim]:
     """All claims. Where sources speak of one pair, the more trusted one stands."""
     rng = random.Random(seed)
     listed = list(from_lists(rng))
     kinds = closure(listed)
     dictionary = list(from_wordnet(lexicon, rng))
     sources = [
-        [*from_ratings(hyperlex), *listed],
+        [*from_ratings(), *listed],
         list(from_verdicts()),
         [*from_phrases(kinds, rng), *misleading_heads(lexicon, kinds)],
         dictionary + list(as_new_words(lexicon, dictionary, kinds, rng)),

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
 from lexsem.models.lexicon import Lexicon
@@ -20,6 +21,7 @@ from lexsem.training.recipe import Run, Score, Trained, chunks, fit, mixed_preci
 
 HIDDEN_SHARE = 0.25  # of examples, shown without the taxonomy
 EPOCHS = 6
+REGRADING_EPOCHS = 6
 KIND_BIAS = 0.8  # most sampled pairs are negative, and far fewer of those that people ask about
 
 
@@ -56,8 +58,8 @@ def predict(model: EntailmentModel, data: Examples, rows: Tensor) -> tuple[Tenso
     view = (torch.rand(len(rows)) < HIDDEN_SHARE * model.training).long()
     with mixed_precision():
         x1, x2 = model.network.features(data.vectors[data.slots[rows, view].T])[0]
-        logits, degrees = model(x1, x2, data.features[rows, view])
-    return logits, degrees
+        logits, evidence = model(x1, x2, data.features[rows, view])
+        return logits, model.grade(evidence)
 
 
 def loss(model: EntailmentModel, data: Examples, rows: Tensor) -> Tensor:
@@ -80,21 +82,38 @@ def without_contradictions(data: Examples) -> Examples:
     return data
 
 
+def regrade(model: EntailmentModel, data: Examples) -> None:
+    """Refit `degree`'s last step on pairs that are new to the network, to learn how far to trust it there."""
+    assert model.grader is not None
+    grader, (degree, weight) = model.grader, data.numbers[:, 2:].T
+    with torch.no_grad():
+        x1, x2 = model.network.features(data.vectors[data.slots[:, 0].T])[0]
+        _, inputs = model(x1, x2, data.features[:, 0])
+    fit(
+        grader,
+        "degree",
+        batches=lambda: weight.multinomial(128 * 100, replacement=True).split(128),
+        loss=lambda rows: F.mse_loss(model.grade(inputs[rows]), degree[rows]),
+        epochs=REGRADING_EPOCHS,
+        rate=5e-3,
+        decay=0.1,
+        anneal=True,
+    )
+
+
 def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> EntailmentModel:
+    """HyperLex is kept for the second stage, and the development pairs from both."""
     lexicon = run.space
     assert isinstance(lexicon, Lexicon)
-    checks = [
-        claims.rated(p.word1, p.word2, p.score or 0, p.pos, 1.5)
-        for p in pairs.hyperlex(split, "dev")
-        if excluded.allows_pair(*p[:2])
-    ]
-    tuning = [pair[:2] for pair, _ in pairs.checked_pairs(part="dev", filtered=False)] + [claim[:2] for claim in checks]
-    excluded |= Exclusions.of(pairs=tuning, terms=[row[0] for row in table("modern_dev")])
-    listed = [
-        c for c in claims.gather(lexicon, pairs.hyperlex(split, "train"), run.seed) if excluded.allows_pair(*c[:2])
-    ]
-    held = torch.tensor([c.pos is None and claims.is_development(c.word1) for c in listed] + [True] * len(checks))
-    data = without_contradictions(examples(lexicon, listed + checks))
+    hyperlex = [pair for pair in pairs.hyperlex(split, "train") if excluded.allows_pair(*pair[:2])]
+    ratings = [claims.rated(pair.word1, pair.word2, pair.score or 0, pair.pos, 4) for pair in hyperlex]
+    tuning = [pair for pair, _ in pairs.checked_pairs(part="dev", filtered=False)] + pairs.hyperlex(split, "dev")
+    excluded |= Exclusions.of(
+        pairs=[pair[:2] for pair in tuning + hyperlex], terms=[row[0] for row in table("modern_dev")]
+    )
+    listed = [claim for claim in claims.gather(lexicon, run.seed) if excluded.allows_pair(*claim[:2])]
+    held = torch.tensor([claims.is_development(claim.word1) for claim in listed])
+    data = without_contradictions(examples(lexicon, listed))
     train, development = (~held & (data.numbers[:, 1] > 0)).nonzero()[:, 0], held.nonzero()[:, 0]
     layer = LayerConfig(dimensions=lexicon.dimensions, hidden=1024, outputs=192, dropout=0.1)
     config = EntailmentConfig(
@@ -113,6 +132,10 @@ def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -
         anneal=True,
     )
     model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += KIND_BIAS
+    typicality = [
+        claim for claim in listed if claims.is_development(claim.word1) and claim.degree_weight and not claim.pos
+    ]
+    regrade(model, examples(lexicon, ratings + typicality))
     return model
 
 
