@@ -1,129 +1,274 @@
 """Merges concurrent requests into batches. There is no timer: a batch is whatever arrived during the last."""
 
 import asyncio
+import logging
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from time import monotonic
 from typing import Any
 
+import orjson
+from starlette.requests import ClientDisconnect
+
 from lexsem.app.errors import RefusedError
+from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
+from lexsem.app.work import estimate
 from lexsem.models.engine import LexSem
+from lexsem.models.errors import InputError
 from lexsem.models.results import Failure
-from lexsem.models.tasks import Options, Task
+from lexsem.models.tasks import TASKS, InContext, Options, Task
 
-QUICK_ITEMS = 64
+QUICK_WORK = 1024
+REQUEST_WORK = 20  # what any request adds to its queue, for the memory that it holds
+TURNS = 4  # how many long jobs are in progress, and hold answers in memory, at once
+TICK_SECONDS = 0.05
+logger = logging.getLogger(__name__)
+Receive = Callable[[], Any]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Job:
     task: Task[Any]
     options: Options
     items: list[Any]
-    done: asyncio.Future[list[Any]]
-    answers: list[Any] = field(default_factory=list)
+    each: float  # the work of one item
+    receive: Receive | None
+    done: asyncio.Future[list[bytes]]
+    arrived: float = field(default_factory=monotonic)
+    started: bool = False
+    watcher: asyncio.Task[None] | None = None
+    answers: list[bytes] = field(default_factory=list)
+
+    def fail(self, error: Exception) -> None:
+        if not self.done.done():
+            self.done.set_exception(error)
+
+    async def watch(self, receive: Receive) -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        self.fail(ClientDisconnect())
 
 
 Slices = list[tuple[Job, list[Any]]]
 
 
-class Lane:
-    """A queue of jobs that take turns, a slice at a time, so that a long one never holds up a short one."""
+def rehearse(engine: LexSem) -> None:
+    """Run every task's example, with a context so that the encoder runs too. Raises if a model does not answer."""
+    for task in TASKS:
+        parts = tuple(InContext(text=text, context=f"I saw the {text}.") for text in task.example.values())
+        orjson.dumps(engine.run(task, [parts if parts[1:] else parts[0]], task.options()))
 
-    def __init__(self, engine: LexSem, batch_items: int, thread: ThreadPoolExecutor | None) -> None:
-        self.engine, self.batch_items, self.thread = engine, batch_items, thread
+
+class Lane:
+    """A queue with its own budget of work. The oldest jobs take turns, a slice at a time."""
+
+    def __init__(self, name: str, batcher: "Batcher", thread: ThreadPoolExecutor | None) -> None:
+        self.name, self.batcher, self.thread = name, batcher, thread
+        self.limits, self.metrics = batcher.limits, batcher.metrics
         self.jobs: deque[Job] = deque()
+        self.admitted: set[Job] = set()  # those, and the ones in the running batch
+        self.queued = 0
         self.waiting = asyncio.Event()
+        self.running_since: float | None = None
         self.worker = asyncio.create_task(self.work())
 
-    def add(self, job: Job) -> None:
+    async def run(self, job: Job, work: int) -> list[bytes]:
+        work += REQUEST_WORK
+        if self.queued and self.queued + work > self.limits.max_queued_work:
+            limit = self.limits.named("max_queued_work")
+            raise RefusedError(
+                429, "overloaded", f"The queue is full: its limit of work is {limit}. Try again shortly."
+            )
+        self.queued += work
+        self.admitted.add(job)
         self.jobs.append(job)
         self.waiting.set()
+        try:
+            return await job.done
+        finally:
+            self.queued -= work
+            self.admitted.remove(job)
+            job.items, job.answers = [], []
+            if job.watcher:
+                job.watcher.cancel()
 
     def next_batch(self) -> Slices:
-        """Slices of the oldest job, and of later ones that ask the same thing."""
-        first, room = self.jobs[0], self.batch_items
-        batch, passed = [], []
+        """A slice of the first job, and the rest of any later ones that ask the same thing and fit."""
+        room, work = self.limits.max_batch_items, float(self.limits.max_batch_work)
+        batch: Slices = []
+        passed = []
         while self.jobs and room:
             job = self.jobs.popleft()
             if job.done.done():
                 continue
-            if job.task is first.task and (job.options is first.options or job.options == first.options):
-                batch.append((job, job.items[len(job.answers) : len(job.answers) + room]))
-                room -= len(batch[-1][1])
-            else:
+            start, first = len(job.answers), batch[0][0] if batch else job
+            if job.task is not first.task or not (job.options is first.options or job.options == first.options):
                 passed.append(job)
+                continue
+            items = job.items[start : start + min(room, max(int(work / job.each), not batch))]
+            if batch and start + len(items) < len(job.items):
+                passed.append(job)
+                break
+            batch.append((job, items))
+            room, work = room - len(items), max(0, work - job.each * len(items))
         self.jobs.extendleft(reversed(passed))
         return batch
 
+    def compute(self, job: Job, items: list[Any]) -> tuple[list[bytes], list[str], float]:
+        """Each answer as JSON, which is a tenth of its objects' size; the codes of the failures; the time taken."""
+        self.running_since = start = monotonic()
+        try:
+            answers = self.batcher.engine.run(job.task, items, job.options)
+            codes = [answer.error.code for answer in answers if isinstance(answer, Failure)]
+            # orjson leaves spare room in what it returns, and a long job holds thousands of these.
+            encoded = [bytes(memoryview(orjson.dumps(answer))) for answer in answers]
+            return encoded, codes, monotonic() - start
+        finally:
+            self.running_since = None
+
     async def answer(self, batch: Slices) -> None:
-        first = batch[0][0]
-        run = partial(self.engine.run, first.task, [item for _, items in batch for item in items], first.options)
+        first, items = batch[0][0], [item for _, items in batch for item in items]
         try:
             if self.thread is None:
-                answers = run()
+                answers, codes, seconds = self.compute(first, items)
             else:
-                answers = await asyncio.wrap_future(self.thread.submit(run))
+                answers, codes, seconds = await asyncio.wrap_future(self.thread.submit(self.compute, first, items))
         except Exception as error:
-            if len(batch) > 1:  # find whose fault it is, and spare the others
-                for one in batch:
-                    await self.answer([one])
-            elif not first.done.done():
-                first.done.set_exception(error)
+            if len(batch) == 1:
+                self.batcher.doubted |= not isinstance(error, InputError)
+                first.fail(error)
+                return
+            for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):  # find whose fault it is
+                await self.answer(half)
             return
-        start = 0
+        task, start = (first.task.name,), 0
+        self.metrics.add("items", task, len(items))
+        self.metrics.observe("batch_items", task, len(items))
+        self.metrics.observe("inference_seconds", task, seconds)
+        for code in codes:
+            self.metrics.add("item_errors", (*task, code))
         for job, items in batch:
             job.answers += answers[start : start + len(items)]
             start += len(items)
             if len(job.answers) < len(job.items):
-                self.jobs.append(job)
+                self.jobs.insert(TURNS - 1, job)
             elif not job.done.done():
                 job.done.set_result(job.answers)
+
+    async def step(self) -> None:
+        if batch := self.next_batch():
+            now, lane = monotonic(), (self.name,)
+            for job, _ in batch:
+                if not job.started:
+                    job.started = True
+                    self.metrics.observe("queue_seconds", lane, now - job.arrived)
+            await self.answer(batch)
+
+    async def gather(self) -> None:
+        """Let requests that have already arrived join. uvloop accepts only one connection in each pass of the loop."""
+        for _ in range(self.limits.max_batch_items):
+            connections = self.batcher.connections
+            await asyncio.sleep(0)
+            if self.thread or connections == self.batcher.connections:
+                break
 
     async def work(self) -> None:
         while True:
             await self.waiting.wait()
-            await asyncio.sleep(0)  # let requests that have already arrived join
-            if batch := self.next_batch():
-                await self.answer(batch)
+            await self.gather()
+            await self.step()
             if not self.jobs:
                 self.waiting.clear()
 
+    def sweep(self) -> None:
+        """Drop jobs that have waited too long, and watch the clients of the others. Most are gone before a sweep."""
+        oldest = monotonic() - self.limits.max_queue_seconds
+        for job in self.admitted:
+            if not job.started and job.arrived < oldest:
+                message = f"The request waited past its limit in seconds, {self.limits.named('max_queue_seconds')}."
+                job.fail(RefusedError(429, "queue_timeout", f"{message} Try again shortly."))
+            elif job.receive and not job.watcher:
+                job.watcher = asyncio.create_task(job.watch(job.receive))
+        self.metrics.set("queued_requests", (self.name,), len(self.admitted))
+        self.metrics.set("queued_work", (self.name,), self.queued)
+
 
 class Batcher:
-    """Small requests for dictionary terms run on the event loop. All others share a thread, and cannot delay them."""
+    """Small requests for dictionary terms run on the event loop. All others share a thread, and cannot delay them.
 
-    def __init__(self, engine: LexSem, limits: ServiceLimits) -> None:
-        self.engine, self.limits = engine, limits
+    On that thread, batches of short requests alternate with slices of long ones.
+    """
+
+    def __init__(self, engine: LexSem, limits: ServiceLimits, metrics: Metrics) -> None:
+        self.engine, self.limits, self.metrics = engine, limits, metrics
         self.thread = ThreadPoolExecutor(1, "lexsem-engine")
-        self.quick = Lane(engine, limits.max_batch_items, None)
-        self.slow = Lane(engine, limits.max_batch_items, self.thread)
-        self.queued = 0
+        self.quick = Lane("quick", self, None)
+        self.short = Lane("short", self, self.thread)
+        self.long = Lane("long", self, self.thread)
+        self.lanes = (self.quick, self.short, self.long)
+        self.connections = 0  # accepted so far
+        self.doubted = False  # whether a model has raised since the last rehearsal
+        self.fault: str | None = None
+        self.keeper = asyncio.create_task(self.keep())
 
-    @property
-    def alive(self) -> bool:
-        return not (self.quick.worker.done() or self.slow.worker.done())
+    async def submit(
+        self, task: Task[Any], items: list[Any], options: Options, receive: Receive | None = None
+    ) -> list[bytes]:
+        """Each item's answer as JSON. `receive` is the request's, and tells when its client has left."""
+        self.check_alive()
+        if not items:
+            return []
+        each, work, listed = estimate(self.engine, task, items, options)
+        if work > self.limits.max_request_work:
+            message = f"The request's work is {work}, and the limit is {self.limits.named('max_request_work')}."
+            raise RefusedError(413, "too_much_work", f"{message} Send fewer items or candidates, or lower top_k.")
+        if work > self.limits.max_batch_work or len(items) > self.limits.max_batch_items:
+            lane = self.long
+        else:
+            lane = self.quick if listed and work <= QUICK_WORK else self.short
+        return await lane.run(Job(task, options, items, each, receive, self.keeper.get_loop().create_future()), work)
 
-    def is_quick(self, task: Task[Any], items: list[Any], options: Options) -> bool:
-        rows = (self.engine.read(task, item, options) for item in items)
-        readings = (reading for row in rows if not isinstance(row, Failure) for reading in row)
-        return len(items) <= QUICK_ITEMS and not any(reading.needs_encoder for reading in readings)
+    def check_alive(self) -> None:
+        if self.keeper.done():
+            raise RefusedError(503, "unavailable", self.fault or "The batcher has stopped.")
 
-    async def submit(self, task: Task[Any], items: list[Any], options: Options) -> list[Any]:
-        limit = self.limits.max_queued_items
-        if self.queued and self.queued + len(items) > limit:
-            message = f"The queue is full: its limit is {limit} items (LEXSEM_MAX_QUEUED_ITEMS). Try again shortly."
-            raise RefusedError(429, "overloaded", message, {"Retry-After": "1"})
-        job = Job(task, options, items, asyncio.get_running_loop().create_future())
-        (self.quick if self.is_quick(task, items, options) else self.slow).add(job)
-        self.queued += len(items)
-        try:
-            return await job.done
-        finally:
-            self.queued -= len(items)
+    async def check_ready(self) -> None:
+        """After a model has raised, tell one bad item from a model that no longer answers at all."""
+        self.check_alive()
+        if self.doubted:
+            try:
+                await asyncio.wrap_future(self.thread.submit(rehearse, self.engine))
+            except Exception as error:
+                logger.exception("The models do not answer.")
+                raise RefusedError(503, "unavailable", "The models do not answer.") from error
+            self.doubted = False
+
+    def find_fault(self) -> str | None:
+        for lane in self.lanes:
+            if lane.worker.done():
+                return "The batcher has stopped."
+            if (since := lane.running_since) and monotonic() - since > self.limits.max_batch_seconds:
+                return f"A batch has run past its limit in seconds, {self.limits.named('max_batch_seconds')}."
+        return None
+
+    async def keep(self) -> None:
+        """Sweep until the batcher breaks, and then leave no request waiting for it."""
+        while not (fault := self.find_fault()):
+            for lane in self.lanes:
+                lane.sweep()
+            self.metrics.beat()
+            await asyncio.sleep(TICK_SECONDS)
+        self.fault = fault
+        causes = (lane.worker.exception() for lane in self.lanes if lane.worker.done() and not lane.worker.cancelled())
+        logger.error(fault, exc_info=next(causes, None))
+        for lane in self.lanes:
+            for job in lane.admitted:
+                job.fail(RefusedError(503, "unavailable", fault))
 
     def close(self) -> None:
-        self.quick.worker.cancel()
-        self.slow.worker.cancel()
-        self.thread.shutdown()
+        for task in (self.keeper, *(lane.worker for lane in self.lanes)):
+            task.cancel()
+        self.thread.shutdown(wait=False, cancel_futures=True)

@@ -4,31 +4,39 @@ from http import HTTPStatus
 from typing import Any
 
 import orjson
-from fastapi import Request, Response
+from fastapi import Response
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from lexsem.models.errors import InputError, LexSemError
 from lexsem.models.results import Failure, Problem
 
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 429: {"Retry-After": "1"}}
+
 
 class RefusedError(LexSemError):
-    def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
+    def __init__(self, status: int, code: str, message: str, headers: Any = None) -> None:
         super().__init__(message, code)
-        self.status, self.headers = status, headers
+        self.status, self.headers = status, headers or HEADERS.get(status)
+
+    def response(self) -> Response:
+        return json_response(orjson.dumps(Failure(Problem(self.code, str(self)))), self.status, self.headers)
 
 
-def json_response(content: Any, status: int = 200, headers: Any = None) -> Response:
-    return Response(orjson.dumps(content), status, headers, "application/json")
+def json_response(content: bytes, status: int = 200, headers: Any = None) -> Response:
+    return Response(content, status, headers, "application/json")
 
 
-async def error_response(request: Request, error: Exception) -> Response:
+def refusal(error: Exception) -> RefusedError:
+    """What a client is told of any exception."""
     match error:
         case RefusedError():
-            status, code, message = error.status, error.code, str(error)
+            return error
         case InputError():
-            status, code, message = 422, error.code, str(error)
+            return RefusedError(422, error.code, str(error))
         case HTTPException():
-            status, code, message = error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail
-        case _:
-            status, code, message = 500, "internal_error", "The request failed inside the service."
-    return json_response(Failure(Problem(code, message)), status, getattr(error, "headers", None))
+            code = HTTPStatus(error.status_code).name.lower()
+            return RefusedError(error.status_code, code, error.detail, error.headers)
+        case ClientDisconnect():
+            return RefusedError(499, "client_left", "The client closed the connection.")
+    return RefusedError(500, "internal_error", "The request failed inside the service. Its log has the X-Request-ID.")

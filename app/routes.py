@@ -1,22 +1,29 @@
 """A GET and a POST for each task, generated from its declaration."""
 
-from collections.abc import Callable, Coroutine
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from contextlib import asynccontextmanager
 from functools import lru_cache
+from itertools import chain
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 import orjson
 from fastapi import Body, FastAPI, Query, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import Field, create_model
+from pydantic import FailFast, Field, create_model
+from pydantic_core import from_json
 
 from lexsem.app.errors import RefusedError, json_response
+from lexsem.app.settings import ServiceLimits
 from lexsem.models.errors import InputError
 from lexsem.models.results import Failure
 from lexsem.models.tasks import InContext, Options, Strict, Task, validated
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
-ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (400, 413, 422, 429)}
+ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (400, 401, 408, 413, 422, 429, 503)}
+MOST_FIELDS = 16
+FAILED = b'{"error":'
 
 
 def query_fields(request: Request) -> dict[str, str]:
@@ -30,22 +37,69 @@ def query_fields(request: Request) -> dict[str, str]:
     return fields
 
 
-async def json_body(request: Request) -> Any:
-    limit = request.app.state.settings.max_body_bytes
-    too_large = RefusedError(
-        413, "body_too_large", f"The body is over the limit of {limit} bytes (LEXSEM_MAX_BODY_BYTES)."
-    )
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_large
+class Bodies:
+    """Reads request bodies. Each counts against one budget, from its first byte until its request is answered."""
+
+    def __init__(self, limits: ServiceLimits) -> None:
+        self.limits, self.held = limits, 0
+
+    def check(self, size: int, others: int) -> None:
+        if size > self.limits.max_body_bytes:
+            message = f"The body is over its limit in bytes, {self.limits.named('max_body_bytes')}."
+            raise RefusedError(413, "body_too_large", message)
+        if others and others + size > self.limits.max_buffered_bytes:
+            message = f"The bodies in hand are at their limit in bytes, {self.limits.named('max_buffered_bytes')}."
+            raise RefusedError(429, "overloaded", f"{message} Try again shortly.")
+
+    @asynccontextmanager
+    async def read(self, request: Request) -> AsyncIterator[bytearray]:
+        self.check(int(request.headers.get("content-length", 0)), self.held)
+        body = bytearray()
+        try:
+            try:
+                async with asyncio.timeout(self.limits.max_transfer_seconds):
+                    async for chunk in request.stream():
+                        self.check(len(body) + len(chunk), self.held - len(body))
+                        body += chunk
+                        self.held += len(chunk)
+            except TimeoutError:
+                message = (
+                    f"The body took longer than its limit in seconds, {self.limits.named('max_transfer_seconds')}."
+                )
+                raise RefusedError(408, "upload_timeout", message) from None
+            yield body
+        finally:
+            self.held -= len(body)
+
+
+def parsed(body: bytearray) -> Any:
+    """NaN is not JSON, but Python writes it for a missing value. Reading it lets validation name its place."""
     try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError as error:
+        return from_json(body, allow_inf_nan=True, cache_strings="keys")
+    except ValueError as error:
         raise RefusedError(400, "invalid_json", f"The body is not valid JSON: {error}.") from None
+
+
+def is_crowded(content: dict[str, Any], lists: Iterable[str]) -> bool:
+    """Whether the body or a term in it has very many fields. pydantic would spend seconds on an error for each."""
+    items = (item for field in lists if isinstance(content.get(field), list) for item in content[field])
+    terms = (term for item in items for term in (item[:2] if isinstance(item, list) else (item,)))
+    return any(isinstance(value, dict) and len(value) > MOST_FIELDS for value in chain([content], terms))
+
+
+def json_object(body: bytearray, task: Task[Any], limits: ServiceLimits) -> dict[str, Any]:
+    """Lists are measured before they are validated, which would cost far more."""
+    content = parsed(body)
+    if not isinstance(content, dict):
+        raise InputError(f'The body must be an object: {{"{task.field}": [...]}}.')
+    lists = {task.field: "items", "candidates": "candidates"}
+    for field, name in lists.items():
+        if isinstance(listed := content.get(field), list) and len(listed) > getattr(limits, f"max_{name}"):
+            message = f"The request has {len(listed)} {name}, and the limit is {limits.named(f'max_{name}')}."
+            raise RefusedError(413, f"too_many_{name}", message)
+    if body.count(b":") > MOST_FIELDS and is_crowded(content, lists):
+        raise InputError(f"An object in the body has over {MOST_FIELDS} fields. A term has only text and context.")
+    return content
 
 
 def served_by(handler: Handler) -> type[APIRoute]:
@@ -53,16 +107,17 @@ def served_by(handler: Handler) -> type[APIRoute]:
     return type("TaskRoute", (APIRoute,), {"get_route_handler": lambda self: handler})
 
 
-def add_task(app: FastAPI, task: Task[Any]) -> None:
+def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     title = task.name.title()
     words: dict[str, Any] = {name: (str, Field(examples=[word])) for name, word in task.example.items()}
     words["context"] = (str | None, Field(None, description="A sentence that picks the sense."))
     in_query = task.query or task.options
     one = create_model(f"{title}Query", __base__=in_query, **words)
     example = list(task.example.values())
-    items: dict[str, Any] = {task.field: (list[task.item], Field(examples=[[example] if example[1:] else example]))}  # type: ignore[name-defined]
+    listing = Field(examples=[[example] if example[1:] else example], fail_fast=True)
+    items: dict[str, Any] = {task.field: (list[task.item], listing)}  # type: ignore[name-defined]
     in_body = {
-        name: (field.annotation, field)
+        name: (Annotated[field.annotation, FailFast()], field)
         for name, field in task.options.model_fields.items()
         if name not in in_query.model_fields
     }
@@ -80,25 +135,24 @@ def add_task(app: FastAPI, task: Task[Any]) -> None:
         texts, sentence = [fields.pop(name) for name in task.example], fields.pop("context", None)
         parts = [InContext(text=text, context=sentence) for text in texts] if sentence else texts
         options = options_of(tuple(fields.items()))
-        [answer] = await request.app.state.batcher.submit(task, [tuple(parts) if parts[1:] else parts[0]], options)
-        return json_response(answer, 422 if isinstance(answer, Failure) else 200)
+        item = tuple(parts) if parts[1:] else parts[0]
+        [answer] = await app.state.batcher.submit(task, [item], options, request.receive)
+        if answer.startswith(FAILED):
+            raise InputError(**orjson.loads(answer)["error"])
+        return json_response(answer)
+
+    def items_of(body: dict[str, Any], options: Options) -> tuple[list[Any], Options]:
+        if misplaced := body.keys() & in_query.model_fields.keys():
+            raise InputError(f"Options go in the query string, not the body: /{task.name}?{min(misplaced)}=...")
+        checked = dict(validated(many, body))
+        return checked.pop(task.field), options.model_copy(update=checked) if checked else options
 
     async def post(request: Request) -> Response:
         options = options_of(tuple(query_fields(request).items()))
-        body = await json_body(request)
-        if not isinstance(body, dict):
-            raise InputError(f'The body must be an object: {{"{task.field}": [...]}}.')
-        if misplaced := body.keys() & in_query.model_fields.keys():
-            raise InputError(f"Options go in the query string, not the body: /{task.name}?{min(misplaced)}=...")
-        for field, name in ((task.field, "items"), ("candidates", "candidates")):
-            limit = getattr(request.app.state.settings, f"max_{name}")
-            if isinstance(body.get(field), list) and len(body[field]) > limit:
-                message = f"A request may hold {limit} {name} (LEXSEM_MAX_{name.upper()})."
-                raise RefusedError(413, f"too_many_{name}", message)
-        checked = dict(validated(many, body))
-        listed = checked.pop(task.field)
-        options = options.model_copy(update=checked) if checked else options
-        return json_response({"results": await request.app.state.batcher.submit(task, listed, options)})
+        async with bodies.read(request) as body:
+            listed, options = items_of(json_object(body, task, bodies.limits), options)
+            answers = await app.state.batcher.submit(task, listed, options, request.receive)
+        return json_response(b'{"results":[%b]}' % b",".join(answers))
 
     def get_one(query: Annotated[one, Query()]) -> None:  # type: ignore[valid-type]
         """One item."""

@@ -1,31 +1,96 @@
 """The FastAPI app."""
 
+import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+import torch
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
-from lexsem.app.batcher import Batcher
-from lexsem.app.errors import RefusedError, error_response
-from lexsem.app.routes import add_task
-from lexsem.app.settings import ServiceLimits, Settings
+from lexsem.app.batcher import Batcher, rehearse
+from lexsem.app.errors import RefusedError, refusal
+from lexsem.app.gate import Gate
+from lexsem.app.logs import RequestLog
+from lexsem.app.metrics import Metrics
+from lexsem.app.routes import Bodies, add_task
+from lexsem.app.settings import ServiceLimits, Settings, read_settings
+from lexsem.app.threads import limit_threads
 from lexsem.models.engine import LexSem
-from lexsem.models.errors import LexSemError
+from lexsem.models.results import Failure
 from lexsem.models.tasks import TASKS
 
 
+def exit_when_broken(keeper: asyncio.Task[None]) -> None:
+    """A probe reaches one worker of several and could miss the broken one, so it leaves and is replaced."""
+    if not keeper.cancelled():
+        keeper.get_loop().call_later(1, os._exit, 1)  # a stuck thread would block any gentler exit
+
+
+def routes(app: FastAPI) -> list[Route]:
+    return [route for route in app.routes if isinstance(route, Route)]
+
+
+async def pass_to_gate(request: Request, error: Exception) -> Response:
+    refused = refusal(error)
+    if refused.status == 405:  # Starlette lists the methods of only the first route with this path
+        path = request.scope["route"].path
+        methods = {method for route in routes(request.app) if route.path == path for method in route.methods or ()}
+        raise RefusedError(405, refused.code, str(refused), {"Allow": ", ".join(sorted(methods))})
+    raise refused
+
+
+def add_service_routes(app: FastAPI) -> None:
+    state = app.state
+
+    @app.get("/health/live", tags=["service"], responses={503: {"model": Failure}})
+    async def live() -> dict[str, str]:
+        """Fails if the process needs a restart."""
+        state.batcher.check_alive()
+        return {"status": "ok"}
+
+    @app.get("/health/ready", tags=["service"], responses={503: {"model": Failure}})
+    async def ready() -> dict[str, str]:
+        """Fails if the models do not answer."""
+        await state.batcher.check_ready()
+        return {"status": "ok"}
+
+    @app.get("/info", tags=["service"])
+    async def info() -> dict[str, Any]:
+        """The limits, the bundle, and the values that options accept."""
+        limits = state.settings.model_dump(include=set(ServiceLimits.model_fields))
+        sizes = {"workers": state.settings.workers, "threads": torch.get_num_threads()}
+        return {"version": app.version, "limits": limits, **sizes, **state.engine.info()}
+
+    @app.get("/metrics", tags=["service"], response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """For Prometheus, summed over the workers."""
+        return Response(state.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
 def create_app(settings: Settings | None = None, engine: LexSem | None = None) -> FastAPI:
-    settings = settings or Settings()
-    engine = engine or LexSem.load(settings.artifacts, device=settings.device, limits=settings)
+    settings = settings or read_settings()
+    if engine is None:
+        limit_threads(settings)
+        engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
+    rehearse(engine)
+    metrics, log = Metrics(settings.metrics_folder), RequestLog()
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.batcher = Batcher(engine, settings)
-        yield
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        app.state.batcher = Batcher(engine, settings, metrics)
+        if settings.workers > 1:
+            app.state.batcher.keeper.add_done_callback(exit_when_broken)
+        yield {"batcher": app.state.batcher}
         app.state.batcher.close()
+        log.flush()
 
     app = FastAPI(
         title="lexsem",
@@ -33,22 +98,20 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
         version=version("lexsem"),
         lifespan=lifespan,
         redoc_url=None,
-        exception_handlers=dict.fromkeys((LexSemError, HTTPException, Exception), error_response),
+        exception_handlers={HTTPException: pass_to_gate},
     )
-    app.state.settings, app.state.engine = settings, engine
+    app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
+    bodies = Bodies(settings)
     for task in TASKS:
-        add_task(app, task)
-
-    @app.get("/health/live", tags=["service"])
-    @app.get("/health/ready", tags=["service"])
-    async def health() -> dict[str, str]:
-        if not app.state.batcher.alive:
-            raise RefusedError(503, "unavailable", "The batcher has stopped.")
-        return {"status": "ok"}
-
-    @app.get("/info", tags=["service"])
-    async def info() -> dict[str, Any]:
-        limits = settings.model_dump(include=set(ServiceLimits.model_fields))
-        return {"version": app.version, "limits": limits, **engine.info()}
-
+        add_task(app, task, bodies)
+    add_service_routes(app)
+    app.add_middleware(Gate, settings, {route.path for route in routes(app)}, metrics, log)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "X-Request-ID"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
     return app
