@@ -48,7 +48,7 @@ class Connection(HttpToolsProtocol):
         message = (
             "The request is not valid HTTP, or its URL or headers are too long. Percent-encode the query, or POST."
         )
-        body = RefusedError(400, "invalid_http", message).response().body
+        body = bytes(RefusedError(400, "invalid_http", message).response().body)
         head = b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
         self.transport.write(b"%bcontent-length: %d\r\n\r\n%b" % (head, len(body), body))
         self.transport.close()

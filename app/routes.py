@@ -116,7 +116,7 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     example = list(task.example.values())
     listing = Field(examples=[[example] if example[1:] else example], fail_fast=True)
     items: dict[str, Any] = {task.field: (list[task.item], listing)}  # type: ignore[name-defined]
-    in_body = {
+    in_body: dict[str, Any] = {
         name: (Annotated[field.annotation, FailFast()], field)
         for name, field in task.options.model_fields.items()
         if name not in in_query.model_fields
