@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: serve test lint
+.PHONY: serve test lint soak
 
 serve: .venv/.serving
 	$(BIN)/lexsem serve $(ARGS)
@@ -14,6 +14,9 @@ lint: .venv/.development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+soak: .venv/.development
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -7,6 +7,8 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import httpx
@@ -16,26 +18,40 @@ SERVE = (sys.executable, "-m", "lexsem", "serve")
 
 class Server(NamedTuple):
     url: str
-    process: subprocess.Popen[bytes]
+    port: int
+    process: subprocess.Popen[Any]
     seconds_to_ready: float
+    log: Path
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
 
 
 @contextmanager
 def serving(command: Sequence[str] = SERVE, *, env: dict[str, str] | None = None, **popen: Any) -> Iterator[Server]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    url, start = f"http://127.0.0.1:{port}", time.monotonic()
-    with subprocess.Popen(command, env=os.environ | {"LEXSEM_PORT": str(port)} | (env or {}), **popen) as process:
+    """The server's standard error goes to the file `log`, which lasts as long as the block."""
+    port, start = free_port(), time.monotonic()
+    url, address = f"http://127.0.0.1:{port}", {"LEXSEM_HOST": "127.0.0.1", "LEXSEM_PORT": str(port)}
+    with (
+        NamedTemporaryFile(suffix=".log") as log,
+        subprocess.Popen(command, env=os.environ | address | (env or {}), stderr=log, **popen) as process,
+    ):
         try:
             with httpx.Client(trust_env=False) as client:
                 while True:
                     with suppress(httpx.TransportError):
                         if client.get(f"{url}/health/ready").is_success:
                             break
-                    if process.poll() is not None or time.monotonic() - start > 120:
-                        raise RuntimeError("The server did not start.")
-                    time.sleep(0.02)
-            yield Server(url, process, time.monotonic() - start)
+                    if process.poll() is not None or time.monotonic() - start > 240:
+                        raise RuntimeError(f"The server did not start.\n{Path(log.name).read_text()}")
+                    time.sleep(0.05)
+            yield Server(url, port, process, time.monotonic() - start, Path(log.name))
         finally:
             process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()

@@ -23,5 +23,5 @@ def engine():
 
 @pytest.fixture(scope="session")
 def client(engine):
-    with TestClient(create_app(Settings(), engine), raise_server_exceptions=False) as client:
+    with TestClient(create_app(Settings(log_level="warning"), engine), raise_server_exceptions=False) as client:
         yield client

@@ -1,16 +1,21 @@
 import asyncio
 import threading
 
+import orjson
 import pytest
+from starlette.requests import ClientDisconnect
 
-from lexsem.app.batcher import Batcher
-from lexsem.app.errors import RefusedError
+from lexsem.app.batcher import REQUEST_WORK, TURNS, Batcher
+from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
-from lexsem.models.tasks import ATTRIBUTES, AttributeOptions
+from lexsem.app.work import estimate
+from lexsem.models.tasks import ATTRIBUTES, HYPERNYMS, AttributeOptions, HypernymOptions, InContext
+
+HELD = "zorbling device"
 
 
 class Echo:
-    """An engine that records its batches, and holds any with an unlisted term until it is released."""
+    """An engine that records its batches, and holds any with one unlisted term until it is released."""
 
     def __init__(self, engine):
         self.read, self.batches, self.released = engine.read, [], threading.Event()
@@ -19,8 +24,8 @@ class Echo:
         self.batches.append(items)
         if "bomb" in items:
             raise RuntimeError("bad item")
-        if "air fryer" in items:
-            assert self.released.wait(30)
+        if HELD in items:
+            assert self.released.wait(60)
         return [item.upper() for item in items]
 
 
@@ -31,54 +36,146 @@ def echo(engine):
 
 def run(echo, scenario, **limits):
     async def main():
-        batcher = Batcher(echo, ServiceLimits(**limits))
+        batcher = Batcher(echo, ServiceLimits(**limits), Metrics())
 
-        def ask(*items, **options):
-            return asyncio.ensure_future(batcher.submit(ATTRIBUTES, list(items), AttributeOptions(**options)))
+        async def answers(items, options, receive):
+            return [orjson.loads(answer) for answer in await batcher.submit(ATTRIBUTES, items, options, receive)]
 
+        def ask(*items, receive=None, **options):
+            return asyncio.ensure_future(answers(list(items), AttributeOptions(**options), receive))
+
+        ask.batcher = batcher
         try:
-            return await scenario(ask)
+            return await asyncio.wait_for(scenario(ask), 60)
         finally:
+            echo.released.set()
             batcher.close()
 
     return asyncio.run(main())
 
 
+async def hold(echo, ask):
+    """Occupy the engine's thread."""
+    held = ask(HELD)
+    while [HELD] not in echo.batches:
+        await asyncio.sleep(0.001)
+    return held
+
+
+def together(*futures):
+    return asyncio.gather(*futures, return_exceptions=True)
+
+
 def test_concurrent_requests_with_equal_options_share_a_batch(echo):
-    answers = run(echo, lambda ask: asyncio.gather(ask("dog"), ask("cat", top_k=1), ask("cow", "pig")))
+    answers = run(echo, lambda ask: together(ask("dog"), ask("cat", top_k=1), ask("cow", "pig")))
     assert answers == [["DOG"], ["CAT"], ["COW", "PIG"]]
     assert echo.batches == [["dog", "cow", "pig"], ["cat"]]
 
 
-def test_a_long_request_takes_turns_with_a_short_one(echo):
-    answers = run(
-        echo, lambda ask: asyncio.gather(ask("ant", "bee", "cat", "dog", "eel"), ask("fox")), max_batch_items=2
-    )
-    assert answers == [["ANT", "BEE", "CAT", "DOG", "EEL"], ["FOX"]]
-    assert echo.batches[1] == ["fox", "cat"]
+def test_a_short_request_runs_between_the_slices_of_a_long_one(echo):
+    answers = run(echo, lambda ask: together(ask("ant", "bee", "cat", "dog", "eel"), ask("qzx")), max_batch_items=2)
+    assert answers == [["ANT", "BEE", "CAT", "DOG", "EEL"], ["QZX"]]
+    assert echo.batches == [["ant", "bee"], ["qzx"], ["cat", "dog"], ["eel"]]
+
+
+def test_costlier_items_make_smaller_slices(echo):
+    async def scenario(ask):
+        return [await ask(*["dog"] * 20, top_k=top_k) for top_k in (1, 1000)]
+
+    assert run(echo, scenario) == [["DOG"] * 20] * 2
+    assert [len(batch) for batch in echo.batches] == [20, 9, 9, 2]
+
+
+def test_only_the_oldest_long_requests_are_in_progress(echo):
+    words = ["ant", "bee", "cat", "dog", "eel", "fox"]
+    run(echo, lambda ask: together(*(ask(word, word) for word in words)), max_batch_items=1)
+    assert [word for [word] in echo.batches] == words[:TURNS] * 2 + words[TURNS:] * 2
 
 
 def test_an_item_that_raises_fails_only_its_own_request(echo):
-    dog, bomb, cat = run(echo, lambda ask: asyncio.gather(ask("dog"), ask("bomb"), ask("cat"), return_exceptions=True))
+    dog, bomb, cat = run(echo, lambda ask: together(ask("dog"), ask("bomb"), ask("cat")))
     assert (dog, cat) == (["DOG"], ["CAT"])
     assert isinstance(bomb, RuntimeError)
 
 
 def test_dictionary_terms_do_not_wait_behind_unlisted_ones(echo):
     async def scenario(ask):
-        slow = ask("air fryer")
+        held = await hold(echo, ask)
         assert await ask("dog") == ["DOG"]
-        assert not slow.done()
+        assert not held.done()
         echo.released.set()
-        return await slow
+        return await held
 
-    assert run(echo, scenario) == ["AIR FRYER"]
+    assert run(echo, scenario) == [HELD.upper()]
 
 
-def test_a_full_queue_refuses(echo):
-    first, second = run(
-        echo, lambda ask: asyncio.gather(ask("dog", "cat"), ask("cow"), return_exceptions=True), max_queued_items=2
-    )
-    assert first == ["DOG", "CAT"]
-    assert isinstance(second, RefusedError)
-    assert (second.status, second.headers) == (429, {"Retry-After": "1"})
+def test_a_queue_is_full_of_work_not_of_requests(echo):
+    def scenario(ask):
+        return together(ask("dog"), ask("cat", top_k=1000), ask("cow"))
+
+    first, costly, cheap = run(echo, scenario, max_queued_work=2 * REQUEST_WORK + 100)
+    assert (first, cheap) == (["DOG"], ["COW"])
+    assert (costly.status, costly.code, costly.headers) == (429, "overloaded", {"Retry-After": "1"})
+    assert "LEXSEM_MAX_QUEUED_WORK" in str(costly)
+
+
+def test_long_requests_never_fill_the_queue_of_short_ones(echo):
+    def scenario(ask):
+        return together(ask(*["dog"] * 300), ask(*["cat"] * 300), ask("qzx"), ask("cow"))
+
+    first, second, *short = run(echo, scenario, max_queued_work=100)
+    assert (len(first), second.status, short) == (300, 429, [["QZX"], ["COW"]])
+
+
+def test_work_past_its_deadline_is_dropped_and_started_work_is_not(echo):
+    async def scenario(ask):
+        held = await hold(echo, ask)
+        [late] = await together(ask("qzx"))
+        echo.released.set()
+        return await held, late, await ask("xqz")
+
+    held, late, after = run(echo, scenario, max_queue_seconds=0.5)
+    assert (held, late.status, late.code, after) == ([HELD.upper()], 429, "queue_timeout", ["XQZ"])
+    assert "LEXSEM_MAX_QUEUE_SECONDS" in str(late)
+    assert ["qzx"] not in echo.batches
+
+
+def test_the_rest_of_a_long_request_is_dropped_when_its_client_leaves(echo):
+    async def left():
+        return {"type": "http.disconnect"}
+
+    async def scenario(ask):
+        [error] = await together(ask(HELD, "dog", "cat", receive=left))
+        echo.released.set()
+        await ask("qzx", "xqz")
+        return error, ask.batcher.long.queued
+
+    error, queued = run(echo, scenario, max_batch_items=1)
+    assert (type(error), queued) == (ClientDisconnect, 0)
+    assert ["dog"] not in echo.batches
+
+
+def test_a_stuck_batch_fails_every_waiting_request_and_the_probes(echo):
+    async def scenario(ask):
+        errors = await together(await hold(echo, ask), ask("qzx"))
+        return errors + await together(ask("dog"), ask.batcher.check_ready())
+
+    errors = run(echo, scenario, max_batch_seconds=0.2)
+    assert [(error.status, "LEXSEM_MAX_BATCH_SECONDS" in str(error)) for error in errors] == [(503, True)] * 4
+
+
+def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
+    def work(task, items, **options):
+        return estimate(engine, task, items, task.options(**options)).total
+
+    plain = work(ATTRIBUTES, ["dog"] * 1000)
+    assert work(ATTRIBUTES, ["dog"] * 2000) == 2 * plain
+    assert work(ATTRIBUTES, ["dog"] * 1000, threshold=0) == work(ATTRIBUTES, ["dog"] * 1000, top_k=1000) > 20 * plain
+    assert work(ATTRIBUTES, [InContext(text="dog", context="It barks.")] * 1000) > 2 * plain
+    assert work(HYPERNYMS, ["dog"] * 1000) == plain + 40 * 1000
+    assert work(HYPERNYMS, ["dog"] * 1000, candidates=["cat"] * 500) == pytest.approx(500 * 1000, rel=0.05)
+
+
+@pytest.mark.parametrize(("candidate", "listed"), [("cat", True), (HELD, False)])
+def test_an_unlisted_candidate_keeps_a_request_off_the_event_loop(engine, candidate, listed):
+    assert estimate(engine, HYPERNYMS, ["dog"], HypernymOptions(candidates=[candidate])).listed is listed

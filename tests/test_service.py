@@ -1,10 +1,14 @@
+import json
 from dataclasses import asdict
 
 import pytest
 from fastapi.testclient import TestClient
 
+from benchmarks.soak import agree
 from lexsem.app.service import create_app
-from lexsem.app.settings import Settings
+from lexsem.app.settings import Settings, read_settings
+from lexsem.app.threads import cores, limit_threads, quotas
+from lexsem.models.errors import InputError
 from lexsem.models.tasks import TASKS
 
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
@@ -85,8 +89,14 @@ def test_a_bad_query_says_what_is_wrong(client, url, status, mention):
         (b'{"compounds": ["\\ud800"]}', 400, "JSON"),
         (b'{"compounds": ["\xff"]}', 400, "JSON"),
         (b"[" * 10000, 400, "JSON"),
+        (b'{"compounds": %b}' % (b"[" * 10000 + b"]" * 10000), 400, "JSON"),
+        (b'{"compounds": %b}' % (b"[" * 100 + b"]" * 100), 422, "compounds[0]"),
+        (b'{"compounds": ["office desk", NaN]}', 422, "compounds[1]"),
+        (b'{"compounds": ["office desk"], "w_l": NaN}', 422, "w_l"),
+        (json.dumps({"compounds": [["air", dict.fromkeys(map(str, range(999)))]]}).encode(), 422, "fields"),
+        (b"", 400, "JSON"),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_a_bad_body_says_what_is_wrong(client, body, status, mention):
     response = client.post("/paraphrase", content=body)
@@ -110,3 +120,110 @@ def test_probes_and_docs_answer(client):
 
 def test_it_listens_on_loopback_by_default():
     assert Settings().host == "127.0.0.1"
+
+
+def test_a_bad_setting_is_named(monkeypatch):
+    monkeypatch.setenv("LEXSEM_MAX_QUEUED_WORK", "lots")
+    with pytest.raises(InputError, match="LEXSEM_MAX_QUEUED_WORK"):
+        read_settings()
+
+
+@each_task
+def test_a_term_has_one_answer_alone_and_among_others(client, task):
+    def item(text):
+        return [text, "tool"] if len(task.example) > 1 else f"{text} box" if " " in example_item(task) else text
+
+    items = [item(" ".join(["cordless", "air", "fryer", "lid"][: 1 + n % 4] * (1 + n // 16))) for n in range(64)]
+    among = client.post(f"/{task.name}", json={task.field: items}).json()["results"]
+    for at in (0, 2, 63):
+        assert agree(client.post(f"/{task.name}", json={task.field: [items[at]]}).json()["results"], [among[at]])
+
+
+@pytest.mark.parametrize(
+    ("words", "candidates", "code", "setting"),
+    [(1, 4097, "too_many_candidates", "MAX_CANDIDATES"), (4096, 4096, "too_much_work", "MAX_REQUEST_WORK")],
+)
+def test_a_request_that_could_never_be_served_is_not_told_to_retry(client, words, candidates, code, setting):
+    response = client.post("/hypernyms", json={"words": ["dog"] * words, "candidates": ["cat"] * candidates})
+    assert (response.status_code, response.json()["error"]["code"]) == (413, code)
+    assert f"LEXSEM_{setting}" in response.text
+
+
+def test_a_wrong_method_is_told_the_right_ones(client):
+    response = client.put("/attributes")
+    assert (response.status_code, response.headers["allow"]) == (405, "GET, POST")
+
+
+def test_a_request_keeps_its_id_or_is_given_one(client):
+    ids = [
+        client.get(path, headers={"X-Request-ID": given}).headers["x-request-id"]
+        for path, given in [("/info", "trace-7"), ("/nowhere", "trace-8"), ("/info", "a b"), ("/info", "x" * 65)]
+    ]
+    assert ids[:2] == ["trace-7", "trace-8"]
+    assert len({*ids, "a b", "x" * 65}) == 6
+
+
+def test_the_key_spares_only_the_probes(engine):
+    with TestClient(create_app(Settings(api_key="s3cret"), engine)) as client:
+        paths = [route.path for route in client.app.routes] + ["/nowhere", "/health/live/"]
+        spared = [path for path in paths if client.get(path).status_code != 401]
+        keys = [b"Bearer s3cret", b"bearer s3cret", b"Bearer s3cre", b"Basic s3cret", b"s3cret", b"Bearer \xc3\xa9"]
+        responses = [client.get("/info", headers={"Authorization": key}) for key in keys]
+    assert spared == ["/health/live", "/health/ready"]
+    assert [response.status_code for response in responses] == [200, 200, 401, 401, 401, 401]
+    assert responses[-1].headers["www-authenticate"] == "Bearer"
+    assert "s3cret" not in responses[0].text
+
+
+def test_cors_is_only_for_the_origins_configured(client, engine, monkeypatch):
+    def allowed(client, origin, method="GET"):
+        headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        return client.request(method, "/attributes", headers=headers).headers.get("access-control-allow-origin")
+
+    assert allowed(client, "https://a.example") is None
+    monkeypatch.setenv("LEXSEM_CORS_ORIGINS", "https://a.example, https://b.example")
+    with TestClient(create_app(Settings(api_key="s3cret"), engine)) as client:
+        assert allowed(client, "https://b.example") == allowed(client, "https://b.example", "OPTIONS") is not None
+        assert allowed(client, "https://c.example") is None
+
+
+def test_text_is_logged_when_asked_for(engine, capsys):
+    with TestClient(create_app(Settings(log_text=True), engine)) as client:
+        client.get("/attributes?word=poodle")
+    assert json.loads(capsys.readouterr().err.splitlines()[-1])["query"] == "word=poodle"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "100000 100000"}, [1]),
+        ("0::/", {"cpu.max": "max 100000"}, []),
+        ("0::/pod/app", {"pod/app/cpu.max": "400000 100000", "pod/cpu.max": "50000 100000"}, [4, 0.5]),
+        (
+            "2:cpu,cpuacct:/docker/1f",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "50", "cpu,cpuacct/cpu.cfs_period_us": "50"},
+            [1],
+        ),
+        ("3:cpuset:/\n1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+    ],
+)
+def test_cores_follow_the_containers_quota(tmp_path, groups, files, expected):
+    for name, text in {"proc/self/cgroup": groups, **{f"sys/fs/cgroup/{n}": t for n, t in files.items()}}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert list(quotas(tmp_path)) == expected
+    assert cores(tmp_path) == min(expected, default=cores(tmp_path / "nowhere"))
+
+
+@pytest.mark.parametrize(
+    ("quota", "settings", "expected"),
+    [(1, {}, 1), (0.5, {}, 1), (2.5, {}, 2), (8, {"workers": 3}, 2), (2, {"workers": 4}, 1), (1, {"threads": 3}, 3)],
+)
+def test_workers_share_the_quota_on_a_large_host(monkeypatch, quota, settings, expected):
+    chosen = []
+    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "true")
+    monkeypatch.setattr("lexsem.app.threads.cores", lambda: quota)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 64)
+    monkeypatch.setattr("torch.set_num_threads", chosen.append)
+    limit_threads(Settings(**settings))
+    assert chosen == [expected]

@@ -1,0 +1,36 @@
+"""`lexsem serve`, with terms that make the engine misbehave. Worker processes import this too."""
+
+import asyncio
+import os
+import sys
+import time
+from pathlib import Path
+
+from lexsem.cli import main
+from lexsem.models.engine import LexSem
+
+run, faults = LexSem.run, Path(os.environ["FAULTS"])
+
+
+def rigged(self, task, items, options):
+    if "bomb" in items or (faults / "broken").exists():
+        raise KeyError(items[0])
+    if "fatal" in items:
+        raise asyncio.CancelledError
+    while "zorbling device" in items and (faults / "held").exists():
+        time.sleep(0.01)
+    return run(self, task, items, options)
+
+
+def refuse(event, arguments):
+    """As on a read-only file system with no network."""
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) and arguments[0] != os.devnull
+    if writes or event in ("os.mkdir", "socket.connect"):
+        raise PermissionError(f"{event} is not allowed")
+
+
+LexSem.run = rigged
+if __name__ == "__main__":
+    if os.environ.get("SEALED"):
+        sys.addaudithook(refuse)
+    main()
