@@ -1,0 +1,88 @@
+"""lexsem on Ray: `serve run lexsem.ray:app` for the service, and `Answers` for Ray Data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import FastAPI
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from lexsem.app.settings import Settings, read_settings
+from lexsem.models.tasks import TASKS, unknown_choice
+
+try:
+    from ray import serve
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("lexsem.ray needs Ray. In a clone, run: pip install '.[ray]'", name="ray") from error
+
+
+class Scale(BaseSettings):
+    """Each is also a `LEXSEM_RAY_*` variable. `cpus` and `gpus` are for one replica."""
+
+    model_config = SettingsConfigDict(env_prefix="LEXSEM_RAY_", env_ignore_empty=True)
+
+    min_replicas: int = Field(1, ge=0)
+    max_replicas: int = Field(8, ge=1)
+    target_requests: int = Field(32, ge=1)
+    cpus: float = Field(1, ge=0)
+    gpus: float = Field(0, ge=0)
+
+
+def application(settings: Settings, scale: Scale) -> Any:
+    """The settings travel with the deployment: a replica on another machine has another environment, and no key."""
+
+    def build() -> FastAPI:
+        from lexsem.app.service import create_app
+
+        return create_app(settings.model_copy(update={"workers": 1, "metrics_folder": None}))
+
+    class Replica:
+        app: FastAPI
+
+        async def check_health(self) -> None:
+            await self.app.state.batcher.check_ready()
+
+    deployment = serve.deployment(
+        name="lexsem",
+        max_ongoing_requests=1024,  # Ray's default of 5 would leave the batcher nothing to merge
+        max_queued_requests=1024,
+        autoscaling_config={
+            "min_replicas": scale.min_replicas,
+            "max_replicas": scale.max_replicas,
+            "target_ongoing_requests": scale.target_requests,
+        },
+        ray_actor_options={"num_cpus": scale.cpus, "num_gpus": scale.gpus},
+        graceful_shutdown_timeout_s=settings.max_queue_seconds + settings.max_batch_seconds,
+        max_constructor_retry_count=2,  # a bad bundle fails the same way each time
+        logging_config={"enable_access_log": False},  # Ray's would hold query strings
+    )
+    return deployment(serve.ingress(build)(Replica)).bind()
+
+
+class Answers:
+    """For `Dataset.map_batches`. Adds a column, named after the task, with each row's answer as JSON.
+
+    `columns` hold the term, or the two terms. Other keywords are the task's options.
+    """
+
+    def __init__(
+        self, task: str, *columns: str, artifacts: str | None = None, device: str = "auto", **options: Any
+    ) -> None:
+        from lexsem.models.engine import LexSem
+
+        tasks = {task.name: task for task in TASKS}
+        if task not in tasks:
+            raise unknown_choice("task", task, tasks)
+        self.task, self.columns, self.options = tasks[task], columns or tuple(tasks[task].example), options
+        self.engine = LexSem.load(artifacts, device=device)
+
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        # A missing value becomes an empty term, whose error takes that row's place alone.
+        texts = [[text if isinstance(text, str) else "" for text in batch[column]] for column in self.columns]
+        answers = self.engine.ask(self.task, zip(*texts, strict=True) if texts[1:] else texts[0], **self.options)
+        return {**batch, self.task.name: np.array([orjson.dumps(answer).decode() for answer in answers], dtype=object)}
+
+
+app = application(read_settings(), Scale())
