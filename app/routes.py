@@ -154,7 +154,7 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
             answers = await app.state.batcher.submit(task, listed, options, request.receive)
         return json_response(b'{"results":[%b]}' % b",".join(answers))
 
-    def get_one(query: Annotated[one, Query()]) -> None:  # type: ignore[valid-type]
+    def get_one(query: Annotated[one, Query()]) -> None:
         """One item."""
 
     def post_many(options: Annotated[in_query, Query()], body: Annotated[many, Body()]) -> None:  # type: ignore[valid-type]
@@ -163,7 +163,7 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     for method, endpoint, handler, result in (("GET", get_one, get, task.result), ("POST", post_many, post, answers)):
         app.router.add_api_route(
             f"/{task.name}",
-            endpoint,  # type: ignore[arg-type]
+            endpoint,
             methods=[method],
             summary=task.summary,
             tags=[task.name],
