@@ -34,12 +34,6 @@ def exit_when_broken(keeper: asyncio.Task[None]) -> None:
         keeper.get_loop().call_later(1, os._exit, 1)  # a stuck thread would block any gentler exit
 
 
-def limit_kernel_caches() -> None:
-    """PyTorch keeps a compiled kernel for each batch shape that it meets. Its default 1,024 take hundreds of MB."""
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "128")
-
-
 def routes(app: FastAPI) -> list[Route]:
     return [route for route in app.routes if isinstance(route, Route)]
 
@@ -85,7 +79,6 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
     settings = settings or read_settings()
     if engine is None:
         limit_threads(settings)
-        limit_kernel_caches()
         engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
     rehearse(engine)
     metrics, log = Metrics(settings.metrics_folder), RequestLog()

@@ -1,12 +1,14 @@
 """The engine: every task over one bundle, a batch at a time."""
 
 import gc
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from pydantic import BaseModel, create_model
@@ -48,6 +50,12 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def limit_kernel_caches() -> None:
+    """PyTorch keeps a compiled kernel for each batch shape that it meets. Its default 1,024 take hundreds of MB."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
+
+
 def check(text: str, kind: str, limit: int) -> None:
     if len(text) > limit:
         raise InputError(
@@ -67,6 +75,7 @@ class LexSem:
     """Each method takes a list and answers in order. An item that cannot be answered gets a `Failure` in its place."""
 
     def __init__(self, bundle: Bundle, *, device: str = "auto", limits: Limits | None = None) -> None:
+        limit_kernel_caches()
         self.bundle = bundle
         self.device = choose_device(device)
         self.limits = limits or Limits()
@@ -77,6 +86,8 @@ class LexSem:
             self.entailment_model.network.to(fast_dtype(self.device))
         self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to(self.device)
         self.hypernym_model = bundle.network("hypernyms", HypernymModel).to(self.device)
+        # Embedded once for all the slices of a request, and dropped with it.
+        self.candidates: WeakKeyDictionary[Options, Terms] = WeakKeyDictionary()
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: self.attribute_model.answer,
             tasks.ENTAILMENT: partial(self.entailment_model.answer, self.attribute_model),
@@ -133,14 +144,16 @@ class LexSem:
             return self.hypernym_model.answer(self.entailment_model, terms, None, options)
         if not options.candidates:
             raise InputError("candidates is empty. Leave it out to rank every category.")
-        readings = []
-        for at, candidate in enumerate(options.candidates):
-            if isinstance(row := self.read(tasks.HYPERNYMS, candidate, options), Failure):
-                raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
-            readings += row
-        return self.hypernym_model.answer(
-            self.entailment_model, terms, self.space.embed(list(dict.fromkeys(readings))), options
-        )
+        if (candidates := self.candidates.get(options)) is None:
+            readings = []
+            for at, candidate in enumerate(options.candidates):
+                if isinstance(row := self.read(tasks.HYPERNYMS, candidate, options), Failure):
+                    raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
+                readings += row
+            readings = list(dict.fromkeys(readings))
+            batches = [self.space.embed(readings[start : start + 256]) for start in range(0, len(readings), 256)]
+            candidates = self.candidates[options] = Terms.joined(batches)
+        return self.hypernym_model.answer(self.entailment_model, terms, candidates, options)
 
     def similarity(
         self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None
