@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -171,8 +172,8 @@ class LexSem:
 
     def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> list[R | Failure]:
         """Validate a caller's items and options, and run them."""
-        if isinstance(items, str):
-            raise InputError(f"{task.field} takes a list, and got one string. Write [{items[:50]!r}].")
+        if isinstance(items, str | Mapping):
+            raise InputError(f"{task.field} takes a list, and got one item. Write [{reprlib.repr(items)}].")
         checked = getattr(tasks.validated(items_model(task), {task.field: list(items)}), task.field)
         return self.run(task, checked, tasks.validated(task.options, options))
 

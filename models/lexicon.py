@@ -13,7 +13,7 @@ from lexsem.models.encoder import Encoded, Encoder, around
 from lexsem.models.errors import InputError
 from lexsem.models.network import fast_dtype
 from lexsem.models.packing import unpack_nibbles, unpack_strings
-from lexsem.models.space import ANY_POS, POS_BITS, Reading, Space, Terms
+from lexsem.models.space import ANY_POS, ARTICLES, POS_BITS, Reading, Space, Terms
 from lexsem.models.taxonomy import Taxonomy
 from lexsem.models.text import Case, key
 
@@ -79,7 +79,8 @@ class Lexicon(Space):
                 yield f"{start} {alias[0]}", alias[1] & allowed
 
     def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
-        if not pos and (entry := self.index.get(text)) and text not in self.aliases:  # most terms, at once
+        plain = not (pos or text in self.aliases or text.startswith(ARTICLES))
+        if plain and (entry := self.index.get(text)):  # most terms, at once
             return Reading(text, text, entry, True, ANY_POS, -1, "", context)
         named = SENSE_ID.fullmatch(text.strip()) if "." in text else None
         if not named:

@@ -18,6 +18,8 @@ from lexsem.models.text import ARTICLE, normalise, stems
 POS_BITS = {"n": 1, "v": 2, "a": 4}
 ANY_POS = 7
 PREPOSITION = re.compile(" (?:of|for|with|in|on|from) ")
+ARTICLES = ("a ", "an ", "the ")
+QUOTES = "\"'\u2018\u201c\u201d"
 HINT = re.compile(r"([^(]*[^(\s])\s*\((.*)\)")
 
 
@@ -147,13 +149,18 @@ class Space(nn.Module, ABC):
         hinted = HINT.fullmatch(text.strip()) if "(" in text else None
         form, hint = (normalise(hinted[1]), normalise(hinted[2])) if hinted else (normalise(text), "")
         wanted = POS_BITS[pos[0]] if pos else ANY_POS
-        entry, allowed = self.find(form, wanted)
-        if not entry and ARTICLE.match(form):
-            form = ARTICLE.sub("", form)
-            entry, allowed = self.find(form, wanted)
-        if entry:
-            return Reading(text, form, entry, True, allowed, -1, hint, context)
-        return Reading(text, form, *self.head(form), -1, hint, context)
+        unquoted = form.lstrip(QUOTES).rstrip(QUOTES + ".,;:!?") or form
+        bare = ARTICLE.sub("", unquoted)
+        # "a list" is a list, though the dictionary has A-list. "The Hague" keeps its article.
+        tried = (bare, form, unquoted) if text.lstrip().startswith(ARTICLES) else (form, unquoted, bare)
+        for spelling in dict.fromkeys(tried):
+            entry, allowed = self.find(spelling, wanted)
+            if entry:
+                return Reading(text, spelling, entry, True, allowed, -1, hint, context)
+        entry, _, allowed = self.head(bare)
+        if entry and bare[-3:].islower() and not bare.lower().endswith(self.forms[entry]):
+            bare = next((stem for stem in stems(bare) if stem.lower().endswith(self.forms[entry])), bare)
+        return Reading(text, bare, entry, False, allowed, -1, hint, context)
 
     def head(self, form: str) -> tuple[int, bool, int]:
         """The longest listed noun that ends a term, before any preposition: `drill` or, in `smartphone`, `phone`."""

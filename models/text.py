@@ -8,6 +8,8 @@ from enum import IntEnum
 ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)", re.IGNORECASE)
 SEPARATORS = re.compile(r"[\s_\-\u2010-\u2015]+")
 LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
+MARKS = re.compile("[®™©]")
+GREEK_LETTER = re.compile(r"(?<!\w)[\u03b1-\u03c9](?!\w)")  # on its own, as in a beta blocker
 ENDINGS = {
     "n": [("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("ies", "y"),
           ("oes", "o"), ("men", "man"), ("ves", "f"), ("ves", "fe")],
@@ -31,7 +33,9 @@ def normalise(text: str) -> str:
         if text.isalnum():
             return text
     else:
-        visible = "".join(c for c in unicodedata.normalize("NFKD", text) if unicodedata.category(c) != "Cf")
+        parts = unicodedata.normalize("NFKD", MARKS.sub("", text))
+        visible = "".join(c for c in parts if unicodedata.category(c) != "Cf")
+        visible = GREEK_LETTER.sub(lambda letter: unicodedata.name(letter[0]).split()[-1].lower(), visible)
         text = unicodedata.normalize("NFC", LATIN_ACCENTS.sub("", visible)).replace("\u2019", "'")
     return SEPARATORS.sub(" ", text).strip()
 

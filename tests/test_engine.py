@@ -75,6 +75,8 @@ def test_any_iterable_will_do_but_a_bare_string(engine):
     assert engine.attributes(word for word in ["dog"]) == engine.attributes(["dog"])
     with pytest.raises(InputError, match=r"Write \['dog'\]"):
         engine.attributes("dog")
+    with pytest.raises(InputError, match="takes a list"):
+        engine.attributes({"text": "bat", "context": "It flew."})
     with pytest.raises(InputError, match=r"pairs\[0\]"):
         engine.entailment(["poodle", "dog"])
 

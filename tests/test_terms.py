@@ -25,7 +25,11 @@ def term(engine, word, **options):
         ["child", "children"],
         ["bookshelf", "bookshelves"],
         ["field mouse", "field mice"],
-        ["air fryer", "Air-Fryer", "an air fryer"],
+        ["air fryer", "Air-Fryer", "an air fryer", "air fryers"],
+        ["cat", '"cat"', "cats.", "a cat!"],
+        ["list", "a list", "the list"],
+        ["kleenex", "kleenex™"],
+        ["beta blocker", "\u03b2-blocker"],
     ],
     ids=lambda forms: forms[0],
 )

@@ -3,27 +3,26 @@
 import random
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from torch.nn import functional as F
-from wordfreq import top_n_list, zipf_frequency
+from wordfreq import zipf_frequency
 
 from lexsem.models.entailment import RELATIONS
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.text import key
 from lexsem.training.data import compounds, glossary, norms, pairs, wordnet
 from lexsem.training.data.labels import table
-from lexsem.training.recipe import chunks
-from lexsem.training.senses import ancestors, looked_up
+from lexsem.training.senses import ancestors
 
 KIND = ("hypernym", "synonym")
 NOT_KIND = tuple(name for name in RELATIONS if name not in KIND)
 APART = ("cohyponym", "holonym", "meronym", "unrelated")
 NO_PART = ("cohyponym", "unrelated")
 IMITATIONS = ["toy", "fake", "plush", "imitation", "pretend", "stuffed toy", "cartoon", "faux", "dummy", "replica"]
+ACCESSORIES = ["case", "cover", "holder", "stand", "bag", "rack", "charger", "cleaner", "handle", "strap", "shop"]
 QUALITIES = ["big", "small", "old", "new", "red", "black", "white", "cheap", "heavy", "portable",
              "wooden", "plastic", "electric", "cordless", "wireless", "organic", "fresh", "frozen", "wild", "young",
              "digital", "smart", "mini", "folding", "antique", "modern", "industrial", "medical", "acute", "chronic",
@@ -79,7 +78,7 @@ def from_lists(rng: random.Random) -> Iterator[Claim]:
         yield from (kind(entry.word, name, weight=2) for name in entry.kinds)
         yield from (Claim(entry.word, name, ("synonym",)) for name in entry.synonyms)
         yield from (apart(entry.word, name, ("holonym",)) for name in entry.wholes)
-        yield from (apart(entry.word, name, ("cohyponym",)) for name in entry.siblings)
+        yield from (apart(entry.word, name, ("cohyponym",), 2) for name in entry.siblings)
         yield from (apart(entry.word, name, weight=0.8) for name in entry.associates)
         yield from (apart(entry.word, name, ("unrelated",), 0.2) for name in entry.associates)
     for name, *grades in table("typicality"):
@@ -147,6 +146,7 @@ def from_wordnet(lexicon: Lexicon, rng: random.Random) -> Iterator[Claim]:
         yield from (apart(form, name, ("cohyponym",), 0.5) for name in named(below, 1))
         yield from (apart(form, name, NO_PART, 0.4) for name in named(uncles, 1))
         yield from (apart(form, name, ("holonym",)) for name in named(wholes, 1))
+        yield from (apart(form, name, NO_PART, 3) for name in named(synset.links.get("!", []), 2))
         for other in rare.get(form, [])[:1]:
             yield from (
                 kind(form, name, 0.2, 0.4) for name in named([s for s in ancestors(other) if s not in above], 1)
@@ -176,69 +176,11 @@ def from_phrases(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Cl
         yield from (
             kind(f"{rng.choice(QUALITIES)} {word}", name, degree=0.85) for name in (word, rng.choice(kinds[word]))
         )
+        yield apart(f"{word} {rng.choice(ACCESSORIES)}", word)
         for name in sorted(imitable.intersection(kinds[word])):
             for imitation in rng.sample(IMITATIONS, 2):
                 yield from (apart(f"{imitation} {word}", real, ("unrelated",)) for real in (word, name, kinds[word][0]))
             yield kind(f"toy {word}", "toy", weight=0.5)
-
-
-@torch.no_grad()
-def lookalikes(
-    lexicon: Lexicon, kinds: dict[str, list[str]], categories: list[str], rng: random.Random, chance: float
-) -> Iterator[Claim]:
-    """The categories nearest to where the encoder puts a term. Most are wrong, but for its known ones."""
-    vectors = F.normalize(lexicon.terms(categories).blends)
-    for words in chunks(list(kinds), 2048):
-        nearest = (lexicon.embed([lexicon.unlisted(word) for word in words]).vectors @ vectors.T).topk(16).indices
-        for word, row in zip(words, nearest.tolist(), strict=True):
-            for name in (categories[at] for at in rng.sample(row, 4)):
-                if name not in kinds[word] and not looked_up(word, name):
-                    yield Claim(word, name, KIND, chance, 0.6, unlisted=True)
-
-
-def as_new_words(
-    lexicon: Lexicon, dictionary: list[Claim], kinds: dict[str, list[str]], rng: random.Random
-) -> Iterator[Claim]:
-    """Lessons in doubt. The encoder knows our lists by heart, and rare or made-up words as little as new ones."""
-    mentions = [name for names in kinds.values() for name in names]
-    rare = {
-        word: names
-        for word, names in closure(dictionary).items()
-        if zipf_frequency(word, "en") < 2.6 or (" " in word and rng.random() < 0.3)
-    }
-    for word, names in rare.items():
-        yield from (kind(word, name)._replace(unlisted=True) for name in names)
-        wrong = (name for name in rng.choices(mentions, k=3) if not looked_up(word, name))
-        yield from (Claim(word, name, NO_PART, 0.98, 0.8, unlisted=True) for name in wrong)
-    words = [word for word in rare if word.isalpha()]
-    made_up = [rng.choice(words)[: rng.randint(2, 4)] + rng.choice(words)[-rng.randint(3, 5) :] for _ in range(3000)]
-    made_up += [str(rng.randrange(10 ** rng.randint(3, 7))) for _ in range(200)] + top_n_list("en", 500)
-    meaningless: dict[str, list[str]] = {word: [] for word in made_up if not lexicon.read(word).listed}
-    yield from (
-        Claim(word, name, NO_PART, 0.95, unlisted=True) for word in meaningless for name in rng.choices(mentions, k=3)
-    )
-    counts = Counter(mentions)
-    common = [name for name in counts if counts[name] > 7]
-    yield from lookalikes(lexicon, rare, common, rng, 0.12)
-    for _ in range(2):
-        yield from lookalikes(lexicon, meaningless, common, rng, 0.02)
-    modern = {term: names for term, names in kinds.items() if not lexicon.read(term).listed}
-    yield from lookalikes(lexicon, modern, [name for name in common if counts[name] < 45 and " " in name], rng, 0.25)
-
-
-def misleading_heads(lexicon: Lexicon, kinds: dict[str, list[str]]) -> Iterator[Claim]:
-    """WordNet's only `fryer` is a chicken. A term inherits nothing from a head that is far from its kinds."""
-    phrases = [reading for reading in map(lexicon.read, kinds) if reading.entry and not reading.listed]
-    for batch in chunks(phrases, 1024):
-        heads = lexicon.embed(batch)
-        senses = lexicon.sense[heads.candidates[:, 0]]
-        named = lexicon.terms(kinds[reading.text][0] for reading in batch)
-        closeness = F.cosine_similarity(named.sense_vectors, lexicon.sense_vectors(senses)[:, None], dim=2).amax(1)
-        for reading, sense, close in zip(batch, senses.tolist(), closeness.tolist(), strict=True):
-            for above in list(ancestors(sense))[:3] if close < 0.3 else []:
-                name = wordnet.read().synsets[above].lemmas[0]
-                if not any(looked_up(known, name) for known in kinds[reading.text]):
-                    yield Claim(reading.text, name, KIND, 0.1)
 
 
 def closure(claims: list[Claim]) -> dict[str, list[str]]:
@@ -279,24 +221,3 @@ def from_verdicts() -> Iterator[Claim]:
         yield from (Claim(term, name, KIND, 0.7, 0.7) for name in partly)
         yield from (Claim(term, name, KIND, 0.08, 0.5) for name in no)
         yield from (apart(term, name, (*NO_PART, "hyponym"), 0.1) for name in no[::2])
-
-
-def gather(lexicon: Lexicon, seed: int) -> list[Claim]:
-    """All claims. Where sources speak of one pair, the more trusted one stands."""
-    rng = random.Random(seed)
-    listed = list(from_lists(rng))
-    kinds = closure(listed)
-    dictionary = list(from_wordnet(lexicon, rng))
-    sources = [
-        [*from_ratings(), *listed],
-        list(from_verdicts()),
-        [*from_phrases(kinds, rng), *misleading_heads(lexicon, kinds)],
-        dictionary + list(as_new_words(lexicon, dictionary, kinds, rng)),
-        list(from_public_sets(lexicon)),
-        list(inferred(kinds, rng)),
-    ]
-    claims: list[Claim] = []
-    for source in sources:
-        spoken = {claim[:2] for claim in claims}
-        claims += [c for c in source if c[:2] not in spoken and key(c.word1) != key(c.word2)]
-    return claims

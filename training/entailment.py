@@ -1,5 +1,7 @@
 """Train the default pair network on claims."""
 
+import random
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import torch
@@ -10,8 +12,9 @@ from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, EntailmentCon
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.pairing import OF_TERMS, Side, pair, sense_inputs
 from lexsem.models.space import Terms
+from lexsem.models.text import key
 from lexsem.models.word2attr import LayerConfig
-from lexsem.training import claims
+from lexsem.training import claims, doubts
 from lexsem.training.claims import Claim
 from lexsem.training.data import pairs
 from lexsem.training.data.exclusions import Exclusions, held_out
@@ -21,7 +24,6 @@ from lexsem.training.recipe import Run, Score, Trained, chunks, fit, mixed_preci
 
 HIDDEN_SHARE = 0.25  # of examples, shown without the taxonomy
 EPOCHS = 6
-REGRADING_EPOCHS = 6
 KIND_BIAS = 0.8  # most sampled pairs are negative, and far fewer of those that people ask about
 
 
@@ -82,6 +84,45 @@ def without_contradictions(data: Examples) -> Examples:
     return data
 
 
+def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[Claim]:
+    """All claims. Where sources speak of one pair, the more trusted one stands."""
+    rng = random.Random(seed)
+
+    def spelled(term: str) -> str:
+        return lexicon.aliases.get(key(term), (term,))[0]
+
+    def is_test_compound(term: str) -> bool:
+        return " " in term and not lexicon.find(term)[0] and not excluded.allows_compound(*term.rsplit(" ", 1))
+
+    respelled = Exclusions.of([(spelled(a), spelled(b)) for a, b in excluded.pairs], terms=map(spelled, excluded.terms))
+
+    def allowed(source: Iterable[Claim]) -> list[Claim]:
+        """Applied before claims are derived from others too, or a test pair would return as (red dog, pet)."""
+        return [
+            claim
+            for claim in source
+            if excluded.allows_pair(*claim[:2]) and respelled.allows_pair(*map(spelled, claim[:2]))
+            if not any(map(is_test_compound, claim[:2]))
+        ]
+
+    listed = allowed(claims.from_lists(rng))
+    kinds = claims.closure(listed)
+    dictionary = allowed(claims.from_wordnet(lexicon, rng))
+    sources = [
+        [*claims.from_ratings(), *listed],
+        list(claims.from_verdicts()),
+        [*claims.from_phrases(kinds, rng), *doubts.misleading_heads(lexicon, kinds)],
+        dictionary + list(doubts.as_new_words(lexicon, dictionary, kinds, rng)),
+        list(claims.from_public_sets(lexicon)),
+        list(claims.inferred(kinds, rng)),
+    ]
+    gathered: list[Claim] = []
+    for source in sources:
+        spoken = {claim[:2] for claim in gathered}
+        gathered += [c for c in allowed(source) if c[:2] not in spoken and key(c.word1) != key(c.word2)]
+    return gathered
+
+
 def regrade(model: EntailmentModel, data: Examples) -> None:
     """Refit `degree`'s last step on pairs that are new to the network, to learn how far to trust it there."""
     assert model.grader is not None
@@ -94,7 +135,7 @@ def regrade(model: EntailmentModel, data: Examples) -> None:
         "degree",
         batches=lambda: weight.multinomial(128 * 100, replacement=True).split(128),
         loss=lambda rows: F.mse_loss(model.grade(inputs[rows]), degree[rows]),
-        epochs=REGRADING_EPOCHS,
+        epochs=2,
         rate=5e-3,
         decay=0.1,
         anneal=True,
@@ -111,7 +152,7 @@ def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -
     excluded |= Exclusions.of(
         pairs=[pair[:2] for pair in tuning + hyperlex], terms=[row[0] for row in table("modern_dev")]
     )
-    listed = [claim for claim in claims.gather(lexicon, run.seed) if excluded.allows_pair(*claim[:2])]
+    listed = gather(lexicon, excluded, run.seed)
     held = torch.tensor([claims.is_development(claim.word1) for claim in listed])
     data = without_contradictions(examples(lexicon, listed))
     train, development = (~held & (data.numbers[:, 1] > 0)).nonzero()[:, 0], held.nonzero()[:, 0]

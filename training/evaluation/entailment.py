@@ -126,7 +126,7 @@ def hypernym_scores(engine: LexSem, part: Literal["dev", "test"] = "test") -> It
     gold, net = pairs.semeval2018(part), wordnet.read()
     ours = [
         [] if isinstance(found, Failure) else [entry.name for entry in found.hypernyms]
-        for found in engine.hypernyms(gold, top_k=15)
+        for found in engine.hypernyms(list(gold), top_k=15)
     ]
     first = [
         [
