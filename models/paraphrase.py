@@ -1,22 +1,25 @@
-"""The paraphrase task: split a compound, choose templates, and write them out."""
+"""The paraphrase task: classify a compound's relation, choose templates, and write them out."""
 
-import re
+from collections.abc import Iterator
+from itertools import islice
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from lexsem.models import english
 from lexsem.models.compounds import Paraphraser, RelationClassifier, SequenceConfig
-from lexsem.models.errors import InputError
-from lexsem.models.network import Network, ranked, rounded
-from lexsem.models.results import Label, Paraphrase, Paraphrases, Term
-from lexsem.models.space import POS_BITS, Space, Terms
-from lexsem.models.tasks import ParaphraseOptions, Strict, unknown_choice
-from lexsem.models.text import ARTICLE, SEPARATORS, key, normalise
+from lexsem.models.english import Form
+from lexsem.models.idioms import Literalness
+from lexsem.models.network import Network, ranked
+from lexsem.models.relations import Relations
+from lexsem.models.results import Paraphrase, Paraphrases, Term
+from lexsem.models.space import HINT, Reading, Terms
+from lexsem.models.tasks import ParaphraseOptions, Strict
+from lexsem.models.text import ARTICLE
 
-VOWEL_SOUND = re.compile(
-    r"(?i:hour|hon[eo]|heir|(?!e[uw]|onc?e\b|uni(?![dmn])|u[bkrst][aeiou])[aeiou8])|[FHLMNRSX](?![a-z])(?![A-Z]{3})"
-)
+SURE = 4.0  # the log odds of a listed count noun, and the most that a predicted one gets
+INSISTENCE = 3.0  # how hard a fixed relation pulls toward its own templates
 
 
 class Template(Strict):
@@ -25,6 +28,7 @@ class Template(Strict):
     name: str
     singular: str
     plural: str
+    family: str = ""  # near-duplicates share one, and a list shows only the best of them
 
 
 class ParaphraseConfig(Strict):
@@ -32,107 +36,116 @@ class ParaphraseConfig(Strict):
     paraphraser: SequenceConfig
     relations: list[str]
     templates: list[Template]
+    count_nouns: list[str] = Field([])
+    mass_nouns: list[str] = Field([])
     top_k: int = 5
 
 
-def split(space: Space, compound: str) -> tuple[str, str]:
-    """The modifier and the head. Of several cuts, the best leaves parts that are listed, then the shortest head."""
-    text = " ".join(compound.split())
-    bare = ARTICLE.sub("", text)
-    words = (bare if " " in bare or text[0:1].islower() else text).split(" ")
-    if len(words) == 1:
-        words = [word for word in SEPARATORS.split(words[0]) if word]
-    if len(words) < 2:
-        raise InputError(
-            f"A compound is a modifier and then a head noun, such as 'office desk'. Got {compound!r}.", "not_a_compound"
-        )
-    cuts = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words) - 1, 0, -1)]
-    return max(cuts[:3], key=lambda cut: sum(" " not in part or space.find(normalise(part))[0] > 0 for part in cut))
+def as_written(reading: Reading, term: Term) -> str:
+    """The user's own spelling, without a hint or a sense's number."""
+    if reading.candidate >= 0:
+        return term.lemma
+    hinted = HINT.fullmatch(reading.text.strip()) if reading.hint else None
+    return " ".join((hinted[1] if hinted else reading.text).replace("_", " ").split())
 
 
-def is_plural(space: Space, term: Term) -> bool:
-    """Whether the last word is an inflection of a listed noun."""
-    last = key(term.text).rpartition(" ")[2]
-    if term.source == "lexicon" and not key(term.text).replace(" ", "").endswith(term.lemma.replace(" ", "")[-3:]):
-        return last.endswith(("s", "ren", "men", "ice", "eese", "eet", "eeth", "a", "i"))
-    return last.endswith("s") and not last.endswith(("ss", "us", "is", "ics")) and last[:-1] in space.index
+def stays_bare(modifier: str, term: Term, head: str) -> bool:
+    """A name, a letter, a number, an adjective, or a noun that came with its article."""
+    last = english.last_word(modifier)
+    name = term.source != "lexicon" and last.istitle() and head.islower()
+    return (
+        name or len(last) < 2 or not last[-1].isalpha() or ".a." in (term.sense or "") or bool(ARTICLE.match(modifier))
+    )
 
 
 class ParaphraseModel(Network[ParaphraseConfig]):
+    """The paper's two networks. All that stands beside them starts out neutral, and only the default preset sets it."""
+
     config_type = ParaphraseConfig
 
     def __init__(self, config: ParaphraseConfig) -> None:
         super().__init__(config)
-        dimensions = config.classifier.dimensions
+        dimensions, templates = config.classifier.dimensions, len(config.templates)
         self.classifier = RelationClassifier(config.classifier)
         self.paraphraser = Paraphraser(config.paraphraser)
         self.label_vectors = nn.Buffer(torch.zeros(len(config.relations), dimensions))
+        self.relations = Relations(config.relations)
+        self.literalness = Literalness(dimensions)
+        self.dial = nn.Buffer(torch.zeros(templates, 2))  # added to a template's logit at w_l = 0 and at w_l = 1
+        self.implied = nn.Buffer(torch.ones(templates, len(config.relations)))  # P(relation | template)
         self.countable = nn.Linear(dimensions, 1)
+        self.noun_forms = nn.Parameter(torch.zeros(1 + 2 * dimensions, len(Form)))
+        self.noun_forms.data[0, Form.INDEFINITE] = 1
+        self.template_forms = nn.Parameter(torch.zeros(templates, len(Form)))
+        self.known_nouns = dict.fromkeys(config.count_nouns, SURE) | dict.fromkeys(config.mass_nouns, -SURE)
+        first: dict[str, int] = {}
+        families = [first.setdefault(t.family or t.name, at) for at, t in enumerate(config.templates)]
+        self.families = nn.Buffer(torch.tensor(families), persistent=False)
 
-    def relations(self, modifiers: Terms, heads: Terms, fixed: str | None) -> tuple[Tensor, Tensor]:
-        """Each compound's relation and its probability."""
-        probabilities = self.classifier(modifiers.blends, heads.blends).softmax(1)
-        labels = probabilities.argmax(1)
-        if fixed is not None:
-            if fixed not in self.config.relations:
-                raise unknown_choice("relation", fixed, self.config.relations)
-            labels.fill_(self.config.relations.index(fixed))
-        return labels, probabilities.gather(1, labels[:, None])[:, 0]
+    def tilt(self, w_l: Tensor) -> Tensor:
+        return torch.stack([1 - w_l, w_l], dim=1) @ self.dial.T
+
+    def template_logits(self, modifiers: Tensor, labels: Tensor, heads: Tensor, w_l: Tensor) -> Tensor:
+        logits: Tensor = self.paraphraser(modifiers, self.label_vectors[labels], heads, w_l)
+        return logits + self.tilt(w_l)
+
+    def distinct(self, scores: Tensor) -> Tensor:
+        """The best template of each family takes the family's whole score, and the others drop out."""
+        families = self.families.expand_as(scores)
+        best = torch.zeros_like(scores).scatter_reduce_(1, families, scores, "amax").gather(1, families)
+        totals = torch.zeros_like(scores).scatter_add_(1, families, scores).gather(1, families)
+        return totals.masked_fill_(scores < best, -1)
+
+    def noun_features(self, modifiers: Terms, heads: Terms) -> Tensor:
+        """What decides the modifier's form besides the template: whether it is a count noun, and both vectors."""
+        predicted = self.countable(modifiers.vectors).clamp(-SURE, SURE)
+        words = (reading.form.lower().rpartition(" ")[2] for reading in modifiers.readings)
+        known = predicted.new_tensor([[self.known_nouns.get(word, 0)] for word in words])
+        return torch.cat([known.where(known != 0, predicted), modifiers.blends, heads.blends], dim=1)
+
+    def forms(self, modifiers: Terms, heads: Terms, chosen: list[list[tuple[int, float]]]) -> Iterator[int]:
+        """The modifier's form in each chosen template, row after row."""
+        rows = [row for row, best in enumerate(chosen) for _ in best]
+        columns = [column for best in chosen for column, _ in best]
+        logits = (self.noun_features(modifiers, heads) @ self.noun_forms)[rows] + self.template_forms[columns]
+        return iter(logits.argmax(1).tolist())
 
     def answer(self, modifiers: Terms, heads: Terms, options: ParaphraseOptions) -> list[Paraphrases]:
-        labels, confidences = self.relations(modifiers, heads, options.relation)
-        w_l = torch.full_like(confidences, options.w_l)
-        scores = self.paraphraser(modifiers.blends, self.label_vectors[labels], heads.blends, w_l).softmax(1)
+        allowed = self.relations.allowed(options.relation)
+        relations = self.classifier(modifiers.blends, heads.blends)
+        _, labels = self.relations.choose(relations, allowed)
+        w_l = relations.new_full(labels.shape, options.w_l)
+        logits = self.template_logits(modifiers.blends, labels, heads.blends, w_l)
+        if options.relation is not None:
+            logits += INSISTENCE * (self.implied @ allowed + 0.01).log()
+        scores = self.distinct(logits.softmax(1))
+        chosen = [list(best) for best in ranked(scores, options, threshold=0, top_k=self.config.top_k, decimals=5)]
+        forms = self.forms(modifiers, heads, chosen)
         rows = zip(
+            zip(modifiers.readings, heads.readings, strict=True),
             zip(modifiers.describe(), heads.describe(), strict=True),
-            zip(labels.tolist(), rounded(confidences), strict=True),
-            idioms(modifiers, heads),
-            (self.countable(modifiers.vectors)[:, 0] > 0).tolist(),
-            ranked(scores, options, threshold=0, top_k=self.config.top_k, decimals=5),
+            self.relations.describe(relations, allowed),
+            self.literalness(modifiers, heads),
+            chosen,
             strict=True,
         )
-        answers = []
-        for (modifier, head), (label, confidence), (literal, definition), countable, best in rows:
-            if "unknown" in (modifier.source, head.source):
-                answers.append(Paraphrases([modifier, head], None, options.w_l, None, None, []))
+        answers, dictionary, templates = [], heads.space.index, self.config.templates
+        for readings, terms, (relation, fine), (literal, definition), best in rows:
+            wanted = list(islice(forms, len(best)))
+            if "unknown" in (terms[0].source, terms[1].source):
+                answers.append(Paraphrases(list(terms), None, options.w_l, None, None, []))
                 continue
-            words = {"h": head.text, "m": modifier.text, "a": article(heads.space, modifier) if countable else ""}
-            plural = is_plural(heads.space, head)
+            modifier, head = map(as_written, readings, terms)
+            bare, several = stays_bare(modifier, terms[0], head), english.is_plural(modifier, dictionary)
+            slots = {
+                form: {"h": head, **english.inflected(modifier, Form.BARE if bare else form, is_plural=several)}
+                for form in set(wanted)
+            }
+            plural = english.is_plural(head, dictionary)
             paraphrases = [
-                Paraphrase((template.plural if plural else template.singular).format_map(words), template.name, score)
-                for column, score in best
-                for template in [self.config.templates[column]]
+                Paraphrase((template.plural if plural else template.singular).format_map(slots[form]), template.name, p)
+                for (column, p), form in zip(best, wanted, strict=True)
+                for template in [templates[column]]
             ]
-            relation = Label(self.config.relations[label], confidence)
-            answers.append(Paraphrases([modifier, head], relation, options.w_l, literal, definition, paraphrases))
+            answers.append(Paraphrases(list(terms), relation, options.w_l, literal, definition, paraphrases, fine))
         return answers
-
-
-def article(space: Space, noun: Term) -> str:
-    if is_plural(space, noun) or ARTICLE.match(noun.text):
-        return ""
-    return "an " if VOWEL_SOUND.match(normalise(noun.text)) else "a "
-
-
-def idioms(modifiers: Terms, heads: Terms) -> list[tuple[float, str | None]]:
-    """How literal each compound is, and its definition. One that the dictionary does not list is taken literally.
-
-    A listed compound is literal as far as its meaning lies near some sense of its head, and of its modifier.
-    """
-    space = heads.space
-    wholes = [f"{m.form} {h.form}" for m, h in zip(modifiers.readings, heads.readings, strict=True)]
-    rows = [row for row, whole in enumerate(wholes) if space.find(whole, POS_BITS["n"])[0]]
-    found: list[tuple[float, str | None]] = [(1.0, None)] * len(wholes)
-    if rows:
-        listed = space.terms((wholes[row] for row in rows), "noun")
-        modifier, head = (
-            (
-                F.cosine_similarity(part.sense_vectors[rows], listed.vectors[:, None], dim=2)
-                * (part.weights[rows] > 0.02)
-            ).amax(1)
-            for part in (modifiers, heads)
-        )
-        literal = rounded(torch.sigmoid(8 * (modifier + head - 0.9)))
-        for row, score, gloss in zip(rows, literal, space.glosses(listed.candidates[:, 0]), strict=True):
-            found[row] = score, gloss
-    return found

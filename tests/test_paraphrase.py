@@ -1,0 +1,107 @@
+import re
+from itertools import pairwise
+
+import pytest
+
+from lexsem.models.errors import InputError
+from lexsem.models.relations import DESCRIPTIONS
+from lexsem.training.evaluation.compounds import specific_share
+
+COMPOUNDS = ["office desk", "bread knife", "carrot cake", "history book", "water bottle", "engine part", "night train"]
+
+
+def texts(engine, compound, **options):
+    return [paraphrase.text for paraphrase in engine.paraphrase([compound], **options)[0].paraphrases]
+
+
+def parts(engine, compound):
+    return tuple(term.text for term in engine.paraphrase([compound])[0].terms)
+
+
+def test_a_low_w_l_explains_the_compound(engine):
+    assert re.fullmatch("knife used to (cut|slice) bread", texts(engine, "bread knife", w_l=0)[0])
+    assert texts(engine, "carrot cake", w_l=0)[0] == "cake made with carrots"
+    assert not any(re.search("relat|associat", text) for c in COMPOUNDS for text in texts(engine, c, w_l=0, top_k=3))
+
+
+def test_the_dial_falls_steadily(engine):
+    shares = [specific_share(engine, [tuple(c.split()) for c in COMPOUNDS], w_l / 4) for w_l in range(5)]
+    assert shares[0] > 0.9 > 0.3 > shares[-1]
+    assert all(before >= after for before, after in pairwise(shares))
+
+
+@pytest.mark.parametrize(
+    ("compound", "wrong"),
+    [("history book", "histor(ys|ies)|a history"), ("apple pie", "a apple"), ("water bottle", "a water|waters"),
+     ("engine part", "a engine"), ("sports car", "a sports|sportss"), ("London bus", "a London|Londons")],
+)  # fmt: skip
+def test_articles_and_plurals(engine, compound, wrong):
+    listed = [text for w_l in (0, 1) for text in texts(engine, compound, w_l=w_l, top_k=20)]
+    assert not [text for text in listed if re.search(rf"\b({wrong})\b", text)]
+
+
+def test_a_plural_head_stays_plural_and_its_verb_agrees(engine):
+    assert "shop that sells shoes" in texts(engine, "shoe shop", w_l=0)
+    assert "shops that sell shoes" in texts(engine, "shoe shops", w_l=0)
+    assert "shop where shoes are sold" in texts(engine, "shoe shop", w_l=0, top_k=20)
+
+
+def test_the_users_capitals_stay_and_hints_go(engine):
+    assert all(text.startswith("Desk ") and "Office" in text for text in texts(engine, "Office Desk"))
+    for compound in ("bat (animal) cave", "bat.n.01 cave"):
+        assert all(re.fullmatch(r"cave [a-z ]+ bats?", text) for text in texts(engine, compound, w_l=1, top_k=3))
+
+
+def test_a_list_has_no_near_duplicates_and_falling_scores(engine):
+    listed = engine.paraphrase(["oak table"], top_k=100)[0].paraphrases
+    wordings = {re.sub(r"\b(that|is|out|up) ", "", paraphrase.template) for paraphrase in listed}
+    assert len(wordings) == len(listed) == 100
+    assert all(before.score >= after.score for before, after in pairwise(listed))
+    assert sum(paraphrase.score for paraphrase in listed) <= 1.001
+
+
+@pytest.mark.parametrize(
+    ("compound", "expected"),
+    [("office-desk", "office|desk"), ("office_desk", "office|desk"), ("the office desk", "office|desk"),
+     ("ice cream van", "ice cream|van"), ("plastic water bottle", "plastic|water bottle"),
+     ("leather office chair", "leather|office chair"), (["plastic water", "bottle"], "plastic water|bottle")],
+)  # fmt: skip
+def test_bracketing(engine, compound, expected):
+    assert "|".join(parts(engine, compound)) == expected
+
+
+@pytest.mark.parametrize("text", ["desk", "", "a desk", "bat (animal)"])
+def test_one_word_is_not_a_compound(engine, text):
+    failure, answer = engine.paraphrase([text, "office desk"])
+    assert failure.error.code == "not_a_compound"
+    assert answer.paraphrases
+
+
+@pytest.mark.parametrize("compound", ["vitamin H", "M size", "{0} desk", "%s desk", "{h} desk"])
+def test_the_users_text_is_never_a_slot(engine, compound):
+    modifier, head = compound.split()
+    assert all(text.startswith(f"{head} ") and modifier in text for text in texts(engine, compound))
+
+
+def test_relations_are_coarse_and_fine(engine):
+    [answer] = engine.paraphrase(["marble floor"])
+    assert (answer.relation.label, answer.fine_relation.label) == ("containment", "containment.material")
+    assert answer.relation.score >= answer.fine_relation.score > 0.5
+    assert "made of" in answer.fine_relation.description
+    assert engine.info()["compound_relations"] == sorted(DESCRIPTIONS)
+
+
+def test_a_fixed_relation_changes_the_reading(engine):
+    made, about = (texts(engine, "paper book", w_l=0, relation=r)[0] for r in ("containment.material", "topical"))
+    assert "made" in made
+    assert "made" not in about
+    with pytest.raises(InputError, match="Did you mean 'purpose'"):
+        engine.paraphrase(["paper book"], relation="purpos")
+
+
+def test_idioms_are_not_literal_and_have_their_usual_definition(engine):
+    *idioms, juice, unlisted = engine.paraphrase(["couch potato", "red tape", "hot dog", "apple juice", "oak desk"])
+    assert max(idiom.literal for idiom in idioms) < 0.4
+    assert min(juice.literal, unlisted.literal) > 0.6
+    assert re.search("frankfurter|sausage", idioms[-1].definition)
+    assert unlisted.definition is None
