@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
 
 from scipy.stats import spearmanr
 from sklearn.metrics import f1_score
@@ -9,24 +12,41 @@ from sklearn.metrics import f1_score
 from lexsem.models.engine import LexSem
 from lexsem.models.results import Paraphrases
 from lexsem.models.text import normalise
-from lexsem.training.data import compounds
-from lexsem.training.data.compounds import Compound
+from lexsem.training.data import compounds, sources
+from lexsem.training.data.compounds import Compound, Labelled
+from lexsem.training.data.exclusions import held_out
 from lexsem.training.evaluation import semeval
 from lexsem.training.recipe import Score
+
+DIAL = [step / 10 for step in range(11)]
 
 
 def relation_f1(gold: list[str], predicted: list[str]) -> float:
     return float(f1_score(gold, predicted, average="weighted", zero_division=0))
 
 
+def fine_relations(part: Literal["train", "dev", "test"]) -> list[Labelled]:
+    """Tratz's fine random split, under the names that lexsem gives its relations."""
+    names = dict(sources.split(Path(sources.__file__).with_name("tratz_relations.tsv").read_text("utf-8")))
+    return [row._replace(relation=names[row.relation]) for row in compounds.tratz("fine", "random", part)]
+
+
 def relations(engine: LexSem) -> Iterator[Score]:
-    test = compounds.tratz("coarse", "random", "test")
-    answers = engine.paraphrase([row[:2] for row in test], top_k=1)
-    predicted = [a.relation.label if isinstance(a, Paraphrases) and a.relation else "" for a in answers]
-    gold = [row.relation for row in test]
-    [(majority, _)] = Counter(row.relation for row in compounds.tratz("coarse", "random", "train")).most_common(1)
+    splits = {
+        "coarse": (compounds.tratz("coarse", "random", "train"), compounds.tratz("coarse", "random", "test")),
+        "fine": (fine_relations("train"), fine_relations("test")),
+    }
+    for grain, (train, test) in splits.items():
+        answers = engine.paraphrase([row[:2] for row in test], top_k=1)
+        found = [getattr(answer, "relation" if grain == "coarse" else "fine_relation", None) for answer in answers]
+        if any(found):  # the paper's classifier has no fine relations
+            yield relation_score(f"{grain} random", train, test, [label.label if label else "" for label in found])
+
+
+def relation_score(split: str, train: list[Labelled], test: list[Labelled], predicted: list[str]) -> Score:
+    gold, [(majority, _)] = [row.relation for row in test], Counter(row.relation for row in train).most_common(1)
     baseline = relation_f1(gold, [majority] * len(gold))
-    yield Score("Tratz coarse random, weighted F1", relation_f1(gold, predicted), "majority class", baseline)
+    return Score(f"Tratz {split}, weighted F1", relation_f1(gold, predicted), "majority class", baseline)
 
 
 def outputs(engine: LexSem, asked: Iterable[Compound], *, w_l: float, top_k: int) -> semeval.Outputs:
@@ -38,18 +58,35 @@ def outputs(engine: LexSem, asked: Iterable[Compound], *, w_l: float, top_k: int
     }
 
 
+def development_compounds() -> semeval.Gold:
+    """SemEval-2013's training compounds that some test set also holds. The default preset never learns from them."""
+    return {c: gold for c, gold in compounds.semeval2013("train").items() if not held_out().allows_compound(*c)}
+
+
+def specific_share(engine: LexSem, asked: Iterable[Compound], w_l: float) -> float:
+    """The share of the top three paraphrases that say more than a preposition."""
+    listed = outputs(engine, asked, w_l=w_l, top_k=3).items()
+    return fmean(not semeval.GENERAL.issuperset(semeval.pattern(text, c)) for c, texts in listed for text in texts)
+
+
 def paraphrases(engine: LexSem) -> Iterator[Score]:
-    gold = compounds.unseen_compounds()
+    gold, development = compounds.unseen_compounds(), development_compounds()
     frequent = semeval.frequent_templates(compounds.semeval2013("train"))
     systems = outputs(engine, gold, w_l=0, top_k=50), semeval.constant(frequent[:50], gold)
     for k in (1, 5):
         ours, baseline = (semeval.attested_precision(system, gold, k) for system in systems)
         yield Score(f"SemEval-2013 unseen, attested P@{k} at w_l=0", ours, "constant list", baseline)
-    scorer = semeval.Scorer(gold)
+    for end in (0, 1):
+        yield Score(
+            f"SemEval-2013 unseen, specific share of the top three at w_l={end}", specific_share(engine, gold, end)
+        )
+    scorer, chooser = semeval.Scorer(gold), semeval.Scorer(development)
     for field, length in (("isomorphic", 50), ("non_isomorphic", 4)):
-        systems = outputs(engine, gold, w_l=1, top_k=length), semeval.constant(frequent[:length], gold)
+        tried = {w_l: getattr(chooser(outputs(engine, development, w_l=w_l, top_k=length)), field) for w_l in DIAL}
+        w_l = max(tried, key=tried.__getitem__)
+        systems = outputs(engine, gold, w_l=w_l, top_k=length), semeval.constant(frequent[:length], gold)
         ours, baseline = (getattr(scorer(system), field) for system in systems)
-        measure = f"SemEval-2013 unseen, reconstructed {field.replace('_', '-')}, {length} outputs at w_l=1"
+        measure = f"SemEval-2013 unseen, reconstructed {field.replace('_', '-')}, {length} outputs at w_l={w_l:g}"
         yield Score(measure, ours, f"constant list of {length}", baseline)
 
 

@@ -1,0 +1,163 @@
+"""What the default paraphraser learns from: people, the project's own lists, WordNet's glosses, and the teacher."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+from wordfreq import zipf_frequency
+
+from lexsem.models.english import Form
+from lexsem.models.text import stems
+from lexsem.training import templates
+from lexsem.training.data import compounds, wordnet
+from lexsem.training.data.compounds import Compound
+from lexsem.training.data.exclusions import held_out
+from lexsem.training.data.labels import table
+from lexsem.training.fillers import middle, template_name
+from lexsem.training.paraphrase_teacher import Lesson, Teacher
+
+DICTIONARY_COMPOUNDS = 4500
+ARTICLES = {"a": Form.INDEFINITE, "an": Form.INDEFINITE, "the": Form.DEFINITE}
+
+
+class Example(NamedTuple):
+    compound: Compound
+    shares: dict[str, float]  # of its templates, summing to 1
+    weight: float = 1
+    form: int = -1  # the modifier's, where it is known
+
+
+def example(compound: Compound, fillers: Iterable[tuple[str, float]], weight: float = 1, form: int = -1) -> Example:
+    counts: dict[str, float] = {}
+    for filler, count in fillers:
+        if name := template_name(filler):
+            counts[name] = counts.get(name, 0) + count
+    total = sum(counts.values())
+    return Example(compound, {name: count / total for name, count in counts.items() if count}, weight, form)
+
+
+def allowed(examples: Iterable[Example]) -> list[Example]:
+    return [found for found in examples if found.shares and held_out().allows_compound(*found.compound)]
+
+
+def free_paraphrases() -> list[Example]:
+    return allowed(
+        example(compound, [(middle(templates.from_paraphrase(text, *compound)), n) for text, n in written.items()])
+        for compound, written in compounds.semeval2013("train").items()
+    )
+
+
+def verbs(*, counted: bool) -> list[Example]:
+    return allowed(
+        example(compound, [(f"that {verb}", count) for verb, count in written.items()])
+        for compound, written in compounds.semeval2010("train" if counted else "test").items()
+    )
+
+
+def marked(modifier: str) -> tuple[str, Form]:
+    article, _, rest = modifier.partition(" ")
+    if rest and article in ARTICLES:
+        return rest, ARTICLES[article]
+    return modifier.removesuffix("+"), Form.PLURAL if modifier.endswith("+") else Form.BARE
+
+
+def labelled_rows(name: str = "compound_paraphrases") -> list[list[Example]]:
+    """The model-labelled compounds, row by row. A long row has looser pairs, so each of them weighs less."""
+    rows = []
+    for row in table(name):
+        modifiers, heads, patterns = (cell.split(", ") for cell in row)
+        ranked = [(pattern, 0.55 ** min(at, 2)) for at, pattern in enumerate(patterns)]
+        weight = min(1, (len(modifiers) * len(heads) / 6) ** -0.5)
+        pairs = product(map(marked, modifiers), heads)
+        rows.append(allowed(example((modifier, head), ranked, weight, form) for (modifier, form), head in pairs))
+    return rows
+
+
+def labelled() -> list[Example]:
+    return [found for row in labelled_rows() + labelled_rows("compound_paraphrases_student") for found in row]
+
+
+@cache
+def teacher() -> Teacher:
+    """Batches hold one source each, so that their trees are of a size."""
+    chance = random.Random(0)
+    free, counted, uncounted = free_paraphrases(), verbs(counted=True), verbs(counted=False)
+    own = [found for row in labelled_rows() for found in chance.sample(row, min(len(row), 6))]
+    uses = Counter(name for found in free + counted + uncounted + own for name in found.shares)
+
+    def lessons(examples: list[Example], drawn: int) -> Iterator[Lesson]:
+        for found in chance.sample(examples, len(examples)):
+            if shares := {middle(t): share for t, share in found.shares.items() if middle(t) and uses[t] > 1}:
+                fillers = chance.choices(list(shares), list(shares.values()), k=drawn)
+                yield found.compound, [filler.removeprefix("that ") for filler in fillers]
+
+    batches = [
+        taught[start : start + size]
+        for examples, drawn, size in ((free * 6 + counted * 4 + uncounted, 14, 16), (own, 6, 36))
+        for taught in [list(lessons(examples, drawn))]
+        for start in range(0, len(taught), size)
+    ]
+    return Teacher(chance.sample(batches, len(batches)))
+
+
+def is_mostly_noun(word: str) -> bool:
+    net = wordnet.read()
+    uses = {pos: sum(1 + net.counts.get((word, s), 0) for s in net.senses.get((word, pos), [])) for pos in "na"}
+    return len(word) > 2 and uses["n"] > uses["a"]
+
+
+def unlabelled() -> list[Compound]:
+    """For the teacher: Tratz's compounds, the glossary's, and those of WordNet that have the commonest nouns."""
+    rows = compounds.tratz("fine", "random", "train") + compounds.tratz("fine", "random", "dev")
+    tratz = [row[:2] for row in rows if not row.relation.startswith(("PERSONAL", "MEASURE", "LEXICALIZED"))]
+    lemmas = [lemma for synset in wordnet.read().synsets if synset.pos == "n" for lemma in synset.lemmas]
+    listed, modern = (
+        sorted(
+            {
+                (words[0], words[1])
+                for words in map(str.split, terms)
+                if len(words) == 2 and all(map(is_mostly_noun, words))
+            }
+        )
+        for terms in (lemmas, [row[0] for row in table("glossary_things")])
+    )
+    listed.sort(key=lambda compound: -min(zipf_frequency(word, "en") for word in compound))
+    wanted = dict.fromkeys([*tratz, *modern, *listed[:DICTIONARY_COMPOUNDS]])
+    return [compound for compound in wanted if held_out().allows_compound(*compound)]
+
+
+def taught() -> list[Example]:
+    asked = unlabelled()
+    return allowed(example(c, fillers.items()) for c, fillers in zip(asked, teacher().label(asked), strict=True))
+
+
+def from_glosses(names: Container[str]) -> list[Example]:
+    """`cleaver: a knife used to cut meat` is evidence about both `meat knife` and `meat cleaver`."""
+    found = []
+    for synset in wordnet.read().synsets:
+        for clause in re.split(r";| \(| and | or ", synset.gloss) if synset.pos == "n" else ():
+            if read := read_clause(clause.split(), names):
+                genus, name, modifier, form = read
+                defined = synset.lemmas[0].rpartition(" ")[2]
+                heads = {genus, defined} if synset.gloss.startswith(clause) and defined.islower() else {genus}
+                found += [Example((modifier, head), {name: 1}, 1, form) for head in sorted(heads) if head != modifier]
+    return allowed(found)
+
+
+def read_clause(words: list[str], names: Container[str]) -> tuple[str, str, str, Form] | None:
+    """The noun before a known filler, the filler's template, and the noun that ends the clause, with its form."""
+    if len(words) < 3:
+        return None
+    *words, noun = words
+    form = ARTICLES[words.pop()] if words[-1] in ARTICLES else Form.BARE
+    if singular := next((stem for stem in stems(noun) if is_mostly_noun(stem)), None):
+        noun, form = singular, Form.PLURAL
+    for length in range(min(4, len(words) - 1), 0, -1) if is_mostly_noun(noun) else ():
+        genus, filler = words[-length - 1], words[-length:]
+        if is_mostly_noun(genus) and (name := template_name(" ".join(filler))) and name in names:
+            return genus, name, noun, form
+    return None

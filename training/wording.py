@@ -1,0 +1,80 @@
+"""Which article or number a modifier takes, learned from the project's lists and from WordNet's glosses."""
+
+from collections import Counter, defaultdict
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+from torch.nn import functional as F
+from wordfreq import zipf_frequency
+
+from lexsem.models import english
+from lexsem.models.english import Form
+from lexsem.models.paraphrase import ParaphraseModel
+from lexsem.training.data import wordnet
+from lexsem.training.data.labels import table
+from lexsem.training.evidence import Example, is_mostly_noun
+from lexsem.training.recipe import Run, fit, shuffled
+
+COMMON = 2.7  # the least Zipf frequency of a noun whose countability is stored
+FIRMNESS = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual
+
+
+def attested(glossed: list[Example]) -> dict[str, bool]:
+    """Whether a noun is counted, for those that we list and those that the glosses nearly always use one way."""
+    uses = defaultdict[str, Counter[bool]](Counter)
+    for found in glossed:
+        if found.form != Form.DEFINITE:
+            uses[found.compound[0]][found.form != Form.BARE] += 1
+    counted = {
+        noun: n[True] > n[False] for noun, n in uses.items() if max(n.values()) >= 3 + 4 * min(n[True], n[False])
+    }
+    return counted | {noun: kind == "count" for noun, kind in table("countability")}
+
+
+def countability(run: Run, glossed: list[Example]) -> tuple[list[str], list[str]]:
+    """The common count nouns and mass nouns. A noun's meaning and how often its plural is written tell them apart."""
+    counted = attested(glossed)
+    listed = (lemma for lemma, pos in wordnet.read().senses if pos == "n" and lemma.isalpha())
+    nouns = sorted(
+        {*counted, *(noun for noun in listed if zipf_frequency(noun, "en") >= COMMON and is_mostly_noun(noun))}
+    )
+    plurals = [[min(zipf_frequency(english.plural(noun), "en") - zipf_frequency(noun, "en"), 0)] for noun in nouns]
+    features = torch.cat([run.vectors(nouns), torch.tensor(plurals)], dim=1)
+    fitted = LogisticRegression(C=3, max_iter=500).fit(
+        features[[noun in counted for noun in nouns]], [counted[noun] for noun in nouns if noun in counted]
+    )
+    chances = dict(zip(nouns, fitted.predict_proba(features)[:, 1], strict=True)) | counted
+    return [noun for noun in nouns if chances[noun] > 0.7], [noun for noun in nouns if chances[noun] < 0.25]
+
+
+def fit_forms(run: Run, model: ParaphraseModel, labelled: list[Example], glossed: list[Example]) -> None:
+    known = model.known_nouns
+    fitted = LogisticRegression(C=10, max_iter=500).fit(run.vectors(list(known)), [odds > 0 for odds in known.values()])
+    model.countable.load_state_dict({"weight": torch.tensor(fitted.coef_), "bias": torch.tensor(fitted.intercept_)})
+
+    examples = labelled + glossed
+    pairs = [found.compound for found in examples]
+    batches = (zip(*pairs[at : at + 2048], strict=True) for at in range(0, len(pairs), 2048))
+    with torch.no_grad():
+        features = torch.cat([model.noun_features(*map(run.space.terms, batch)) for batch in batches])
+    column = {template.name: at for at, template in enumerate(model.config.templates)}
+    uses = [(row, column[name], found.form) for row, found in enumerate(examples) for name in found.shares]
+    rows, columns, forms = torch.tensor(uses).T
+
+    def loss(batch: Tensor) -> Tensor:
+        logits = features[rows[batch]] @ model.noun_forms + model.template_forms[columns[batch]]
+        penalty = 2e-5 * model.noun_forms.square().sum() + 1e-4 * model.template_forms.square().sum()
+        return F.cross_entropy(logits, forms[batch]) + penalty
+
+    fit(
+        nn.ParameterList([model.noun_forms, model.template_forms]),
+        "articles and plurals",
+        batches=lambda: shuffled(len(uses), 512),
+        loss=loss,
+        epochs=10,
+        rate=0.05,
+        anneal=True,
+    )
+    model.noun_forms.data[0, Form.BARE] -= FIRMNESS
+    model.template_forms.data[:, Form.BARE] -= 2 * FIRMNESS  # in doubt, an article is the smaller fault
