@@ -19,7 +19,7 @@ from lexsem.models.tasks import ParaphraseOptions, Strict
 from lexsem.models.text import ARTICLE
 
 SURE = 4.0  # the log odds of a listed count noun, and the most that a predicted one gets
-INSISTENCE = 3.0  # how hard a fixed relation pulls toward its own templates
+INSISTENCE = 4.0  # how hard a fixed relation pulls toward its own templates
 
 
 class Template(Strict):

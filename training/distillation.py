@@ -21,7 +21,7 @@ from lexsem.training.recipe import Run, Trained, fit, mixed_precision
 from lexsem.training.templates import compound_vectors
 
 VAGUE = re.compile(r"relat|associat|connected (?:to|with)|concern|regarding|pertain|involves|linked|refers|to do with")
-EPOCHS, EPOCH_SIZE = 24, 25_600
+EPOCHS, EPOCH_SIZE = 28, 25_600
 MIXTURE = {"free": 0.05, "counted": 0.03, "uncounted": 0.01, "labelled": 0.41, "taught": 0.4, "glosses": 0.1}
 VOICE = {"free": 0.5, "labelled": 0.5}  # the sources whose taste in templates the served model has
 FAMILIARITY = 0.5  # favours the wording that people chose for many compounds
@@ -164,7 +164,7 @@ def train(run: Run) -> Trained:
                 outputs=len(names),
                 lstm=384,
                 hidden=320,
-                input_dropout=0.25,
+                input_dropout=0.35,
                 dropout=0.15,
             ),
             relations=labels,

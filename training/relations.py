@@ -18,7 +18,7 @@ from lexsem.training.fillers import middle
 from lexsem.training.recipe import Run, Score, fit, mixed_precision, shuffled
 from lexsem.training.templates import compound_vectors
 
-EPOCHS = 20
+EPOCHS = 26
 RECOMBINED = 8  # pairs that the kernel machine labels, for each real one
 TELLING = {  # a filler and then the head
     "containment.material": r"(made (of|from|with)|flavored with) .+",
@@ -34,7 +34,7 @@ TELLING = {  # a filler and then the head
 
 def sizes(run: Run, outputs: int) -> SequenceConfig:
     return SequenceConfig(
-        dimensions=run.space.dimensions, outputs=outputs, lstm=384, hidden=384, input_dropout=0.2, dropout=0.2
+        dimensions=run.space.dimensions, outputs=outputs, lstm=384, hidden=384, input_dropout=0.4, dropout=0.2
     )
 
 
