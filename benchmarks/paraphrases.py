@@ -6,10 +6,11 @@ It needs the data sets, and tunes the teacher unless `lexsem train paraphrase` h
 """
 
 import sys
-import time
 from collections.abc import Callable, Sequence
-from statistics import fmean, median
+from functools import partial
+from statistics import fmean
 
+from benchmarks.peers import rates
 from lexsem import LexSem
 from lexsem.training import evidence
 from lexsem.training.card import table
@@ -18,13 +19,6 @@ from lexsem.training.data.compounds import Compound
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import DIAL, outputs, specific_share
 from lexsem.training.paraphrase_teacher import encoded
-
-
-def rate(system: Callable[[Sequence[Compound]], object], asked: Sequence[Compound]) -> float:
-    """Compounds for each second of processor time, which other work on the machine does not disturb."""
-    start = time.process_time()
-    system(asked)
-    return len(asked) / (time.process_time() - start)
 
 
 def speed(engine: LexSem) -> str:
@@ -40,9 +34,8 @@ def speed(engine: LexSem) -> str:
         "teacher, transformers' generate with 10 beams": (generate, 32),
         "teacher, our tree search": (teacher.search, 128),
     }
-    rounds = [[rate(system, asked[:count]) for system, count in systems.values()] for _ in range(3)]
-    rates = list(map(median, zip(*rounds, strict=True)))
-    rows = [(name, f"{found:,.1f}", f"{rates[0] / found:,.0f}") for name, found in zip(systems, rates, strict=True)]
+    speeds = rates(*((count, partial(system, asked[:count])) for system, count in systems.values()))
+    rows = [(name, f"{found:,.1f}", f"{speeds[0] / found:,.0f}") for name, found in zip(systems, speeds, strict=True)]
     return table(["System", "Compounds/s", "lexsem is faster by"], rows)
 
 

@@ -61,6 +61,7 @@ def train(
     cross_validate: Annotated[bool, Option("--cross-validate", help="Also score the recipe on unseen words.")] = False,
     norms: Annotated[Path | None, Option(help="Learn the attributes in this CSV, TSV or xlsx file.")] = None,
     pairs: Annotated[Path | None, Option(help="Adapt to this table of word1, word2 and label.")] = None,
+    compounds: Annotated[Path | None, Option(help="Adapt to this table of compound, paraphrase and count.")] = None,
     concept_column: Heading = None,
     attribute_column: Heading = None,
     value_column: Heading = None,
@@ -71,14 +72,19 @@ def train(
 ) -> None:
     """Train a bundle that `serve --artifacts` accepts."""
     layout = concept_column, attribute_column, value_column, type_column, attribute_columns
-    for file, option, owner in ((norms, "--norms", "attributes"), (pairs, "--pairs", "entailment")):
+    tables = {
+        "attributes": ("--norms", norms),
+        "entailment": ("--pairs", pairs),
+        "paraphrase": ("--compounds", compounds),
+    }
+    for owner, (option, file) in tables.items():
         if file and (part != owner or preset != "default" or vectors):
             raise InputError(f"{option} goes with `train {owner}` alone. Take other vectors from --artifacts.")
     if any(layout) and not norms:
         raise InputError("The column options describe a table of norms. Give one with --norms.")
 
-    from lexsem.training import own_norms, own_pairs
-    from lexsem.training.card import table
+    from lexsem.training import own_compounds, own_norms, own_pairs
+    from lexsem.training.card import SCORE_COLUMNS, table
     from lexsem.training.pipeline import Recipe, adapt, train
 
     logging.basicConfig(format="%(message)s")
@@ -88,10 +94,12 @@ def train(
         own = partial(own_norms.train, file=own_norms.NormsFile(norms, *layout, sheet, encoding))
     elif pairs:
         own = partial(own_pairs.train, path=pairs, sheet=sheet, encoding=encoding)
-    if own:
-        print(table(["Measure", "Score", "Baseline", "Its score"], adapt(part, out, own, base=artifacts, seed=seed)))
-    else:
+    elif compounds:
+        own = partial(own_compounds.train, path=compounds, sheet=sheet, encoding=encoding)
+    if own is None:
         train(part, out, base=artifacts, vector_file=vectors, preset=preset, seed=seed, cross_validate=cross_validate)
+    elif scores := adapt(part, out, own, base=artifacts, seed=seed):
+        print(table(SCORE_COLUMNS, scores))
     print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
 
 
@@ -99,12 +107,12 @@ def train(
 def evaluate(artifacts: Artifacts = None, json: Json = None) -> None:
     """Score a bundle on the public test sets."""
     from lexsem.models.engine import LexSem
-    from lexsem.training.card import table
+    from lexsem.training.card import SCORE_COLUMNS, table
     from lexsem.training.evaluation.suite import evaluate
 
     engine = LexSem.load(artifacts)
     scores = [score for part in evaluate(engine).values() for score in part]
-    print(table(["Measure", "Score", "Baseline", "Its score"], scores))
+    print(table(SCORE_COLUMNS, scores))
     if json:
         json.write_bytes(orjson.dumps([score._asdict() for score in scores], option=orjson.OPT_INDENT_2))
 

@@ -16,12 +16,13 @@ from pydantic import BaseModel, create_model
 
 from lexsem.models import results, tasks
 from lexsem.models.attributes import AttributeModel
+from lexsem.models.bracketing import split
 from lexsem.models.bundle import Bundle
 from lexsem.models.entailment import EntailmentModel
 from lexsem.models.errors import InputError
 from lexsem.models.hypernyms import HypernymModel
 from lexsem.models.network import fast_dtype
-from lexsem.models.paraphrase import ParaphraseModel, split
+from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.models.results import Failure, Problem
 from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
@@ -167,7 +168,7 @@ class LexSem:
             "device": str(self.device),
             "parts": {name: record.model_dump(exclude={"config"}) for name, record in self.bundle.records.items()},
             **self.attribute_model.info(),
-            "compound_relations": self.paraphrase_model.config.relations,
+            "compound_relations": self.paraphrase_model.relations.names,
         }
 
     def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> list[R | Failure]:

@@ -31,8 +31,6 @@ def pack_weights(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
 
 
 def unpack_weights(packed: Tensor, scales: Tensor) -> Tensor:
-    if packed.dtype == torch.int8:  # TEMP
-        return packed * scales  # TEMP
     return torch.frombuffer(inflate(packed), dtype=torch.int8).view(len(scales), -1) * scales
 
 

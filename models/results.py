@@ -96,12 +96,18 @@ class Paraphrase:
 
 
 @dataclass
+class CompoundRelation(Label):
+    description: str
+
+
+@dataclass
 class Paraphrases:
     """`terms` are the modifier, then the head."""
 
     terms: list[Term]
-    relation: Label | None
+    relation: CompoundRelation | None
     w_l: float
     literal: float | None
     definition: str | None
     paraphrases: list[Paraphrase]
+    fine_relation: CompoundRelation | None = None

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from lexsem.models.bundle import Bundle
 from lexsem.training.data.sources import SOURCES
 
+SCORE_COLUMNS = ["Measure", "Score", "Baseline", "Its score"]
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     def cell(value: object) -> str:
@@ -29,7 +31,7 @@ def card(bundle: Bundle) -> str:
         "## Scores",
         "`evaluate` rows score these weights, as `lexsem evaluate` does. `separate run` rows come from the same recipe "
         "with the test words held out (`lexsem train --cross-validate`).",
-        table(["Measure", "Score", "Baseline", "Its score", "Method"], scores),
+        table([*SCORE_COLUMNS, "Method"], scores),
         "## Training data",
         table(["Source", "Makers", "Labelled by", "Terms as stated", "Parts"], data) + "\n",
     ])  # fmt: skip

@@ -8,7 +8,17 @@ import torch
 from lexsem.models.bundle import Bundle, Record, check_target
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
-from lexsem.training import attributes, encoder, entailment, hypernyms, lexicon, paraphrase, vectors, word2attr
+from lexsem.training import (
+    attributes,
+    distillation,
+    encoder,
+    entailment,
+    hypernyms,
+    lexicon,
+    paraphrase,
+    vectors,
+    word2attr,
+)
 from lexsem.training.card import card
 from lexsem.training.evaluation.suite import evaluate
 from lexsem.training.recipe import Preset, Run, Score, Trained
@@ -20,7 +30,7 @@ RECIPES: dict[str, Recipe] = {
     "attributes": attributes.train,
     "entailment": entailment.train,
     "hypernyms": hypernyms.train,
-    "paraphrase": paraphrase.train,
+    "paraphrase": distillation.train,
 }
 PAPER: dict[str, Recipe] = {
     "attributes": word2attr.train_attributes,
