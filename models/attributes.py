@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from lexsem.models.network import Network, ranked, rounded
 from lexsem.models.norms import NormsConfig, NormsLayer
 from lexsem.models.results import Attributes, Entailment, Explanation, Label, Scored, Similarity
-from lexsem.models.similarity import VISIBLE, Mix, Usage, attracted, broad, cosines
+from lexsem.models.similarity import PURPOSE, VISIBLE, Mix, Usage, attracted, broad, cosines
 from lexsem.models.space import Terms
 from lexsem.models.tasks import AttributeOptions, PairOptions, Strict, unknown_choice
 from lexsem.models.word2attr import LayerConfig, WordLayer
@@ -74,6 +74,7 @@ class AttributeModel(Network[AttributeConfig]):
         self.rivals = nn.Buffer(rivals | rivals.T, persistent=False)
         self.kinds = nn.Buffer(torch.tensor([kinds.index(kind) for kind in kinds]), persistent=False)
         self.visible = nn.Buffer(torch.tensor([kind in VISIBLE for kind in kinds]), persistent=False)
+        self.purpose = nn.Buffer(torch.tensor([kind in PURPOSE for kind in kinds]), persistent=False)
         self.major = nn.Buffer(torch.tensor([name not in config.minor for name in column]), persistent=False)
         self.rarities = nn.Buffer(torch.tensor(config.rarities or [1.0] * len(column)), persistent=False)
 
@@ -160,9 +161,17 @@ class AttributeModel(Network[AttributeConfig]):
 
     def views(self, alone: Terms, paired: Terms) -> dict[str, Tensor]:
         """What similarity compares: a term by itself, and as its partner suggests reading it."""
-        attributes = self.probabilities(paired.blends).sqrt() * self.rarities
+        chances = self.probabilities(paired.blends)
+        softened = chances.sqrt() * self.rarities
         gloss, ancestors = paired.blends.chunk(2, dim=1)
-        views = {"gloss": gloss, "ancestors": ancestors, "attributes": attributes, "visible": attributes * self.visible}
+        views = {
+            "gloss": gloss,
+            "ancestors": ancestors,
+            "category": (self.category_layer(paired.blends) / 4).softmax(1),
+            "attributes": chances * self.rarities,
+            "visible": softened[:, self.visible],
+            "purpose": softened[:, self.purpose],
+        }
         if self.usage:
             views |= {"usage": self.usage(alone), "senses": broad(alone).chunk(2, dim=1)[0]}
         return views

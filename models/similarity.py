@@ -12,6 +12,7 @@ from lexsem.models.tasks import Strict
 
 VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
 VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "texture_material"}  # VisA's own groups
+PURPOSE = {"function", "behaviour", "place", "domain"}
 ATTRACTION = 5  # how far each term of a pair draws the other's senses toward itself
 BREADTH = 0.3  # the power of the sense weights in association, which rare senses also feed
 USAGE_SHARE = 0.6

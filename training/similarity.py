@@ -17,7 +17,7 @@ from lexsem.training.data.similarity import Rated, men
 from lexsem.training.teachers import embed
 
 COMMON_WORDS = 20_000
-MEN_WEIGHT = 2.0  # against our own pairs, of which there are a quarter as many
+MEN_WEIGHT = 2.0  # against our own pairs
 
 
 @torch.no_grad()
