@@ -6,7 +6,7 @@ import torch
 from lexsem.models.errors import InputError
 from lexsem.training.data.labels import table
 from lexsem.training.extension import folds, precision_at_k
-from lexsem.training.inventory import classes, columns, inventory
+from lexsem.training.inventory import classes, columns, inventory, phrases
 
 
 def names(scored):
@@ -15,7 +15,7 @@ def names(scored):
 
 def test_the_label_tables_agree():
     assert len(columns()) == len(inventory())
-    assert {name for entry in classes().values() for name in entry.verdicts} <= columns().keys()
+    assert {name for entry in [*classes().values(), *phrases().values()] for name in entry.verdicts} <= columns().keys()
     assert {name for a in inventory() for name in a.opposites + a.duplicates} <= columns().keys()
     assert all(name.replace("_", "").isalnum() and name.islower() for name in columns())
     assert columns("visa")["has_handle"] == columns("mcrae_x_things")["has_a_handle"] == columns()["has_handle"]
@@ -38,6 +38,33 @@ def test_every_sort_of_word_gets_fitting_attributes(engine, word, category, expe
     (answer,) = engine.attributes([word])
     assert answer.category.label == category
     assert expected in names(answer.attributes)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "plain", "attribute"),
+    [
+        ("toy car", "red car", "is_a_vehicle"),
+        ("toy submarine", "submarine", "is_a_vehicle"),
+        ("fake gun", "loaded gun", "is_a_weapon"),
+        ("plush tiger", "young tiger", "is_an_animal"),
+        ("plastic banana", "banana", "is_edible"),
+        ("oat milk", "goat milk", "is_a_dairy_product"),
+        ("cashew milk", "donkey milk", "is_a_dairy_product"),
+        ("phone case", "phone", "is_electronic"),
+    ],
+)
+def test_a_modifier_can_cancel_what_its_head_has(engine, phrase, plain, attribute):
+    cancelled, kept = engine.attributes([phrase, plain], threshold=0.5)
+    assert attribute in names(kept.attributes) - names(cancelled.attributes)
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"), [("umbrella", "has_canopy"), ("violin", "has_strings"), ("air fryer", "used_for_cooking")]
+)
+def test_everyday_objects_get_a_full_list(engine, term, expected):
+    (answer,) = engine.attributes([term])
+    assert expected in names(answer.attributes)
+    assert len(answer.attributes) >= 5
 
 
 def test_abstract_words_have_no_body(engine):

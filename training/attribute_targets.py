@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import torch
@@ -13,7 +14,7 @@ from lexsem.models.text import key
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.extension import extend
-from lexsem.training.inventory import categories, classes, columns, indicators, inherited, inventory
+from lexsem.training.inventory import CHANCES, categories, classes, columns, indicators, inherited, inventory, phrases
 from lexsem.training.lexicon import sense_ids
 from lexsem.training.senses import ancestors
 
@@ -28,8 +29,10 @@ REALMS = {
 COVERED = ("animals", "plants", "food", "things")  # the norms have too few concepts to speak for the rest
 RANDOM_SENSES = 7000
 KINDS_PER_CLASS = 8
-EXCEPTION = 5.0  # the weight of a zero that a class states, against the many ones around it
+EXCEPTION = 5.0  # the weight of a zero that a class states, or a one for its own sense, against the many around it
 CLASS_VOTES = 4.0
+NORMED_REPEATS = 5
+STATED_REPEATS = 2  # of a term whose very sense is a class, with attributes that no neighbour teaches
 GUESS_VOTES = 0.3  # of a source's own
 SILENCE = 0.3  # the weight of a zero that nobody was asked about, where others of the category have the attribute
 
@@ -62,6 +65,7 @@ class Targets(NamedTuple):
     attributes: Tensor  # (terms, attributes), from 0 to 1
     weights: Tensor  # as `attributes`
     norms: Tensor  # the first rows' attributes by the norms alone, NaN where no source asked
+    repeats: Tensor  # of each term in an epoch
 
 
 def joined(*parts: Placed) -> Placed:
@@ -120,13 +124,22 @@ def unnormed(lexicon: Lexicon, excluded: Exclusions) -> Placed:
     listed = joined(place(lexicon, common, None), Placed(lexicon.sense_vectors(senses), senses))
     if lexicon.encoder is None:
         return listed
-    phrases = {word: word for word, _ in norms.gajbhiye() if re.fullmatch("[a-z]+ [a-z]+", word)}
-    kinds = phrases | {entry.term: entry.kind for entry in glossary.entries()}
-    unlisted = [term for term in kinds if not lexicon.read(term).listed and excluded.allows_term(term)]
+    kinds = {word: word for word, _ in norms.gajbhiye() if re.fullmatch("[a-z]+ [a-z]+", word)}
+    kinds |= {entry.term: entry.kind for entry in glossary.entries()}
+    unlisted = [t for t in kinds if t not in phrases() and not lexicon.read(t).listed and excluded.allows_term(t)]
     terms = place(lexicon, unlisted)
     rows = [row for row, term in enumerate(unlisted) if kinds[term] != term]
     terms.senses[rows] = place(lexicon, [kinds[unlisted[row]] for row in rows]).senses
     return joined(listed, terms)
+
+
+def phrased(lexicon: Lexicon, excluded: Exclusions, hidden: Tensor) -> tuple[list[str], Placed]:
+    """Our table's phrases, and the kinds that answer for them: their own vectors would mislead the norms."""
+    kinds = place(lexicon, [phrase.kind for phrase in phrases().values()])
+    usable = kinds.usable & ~torch.isin(kinds.senses, hidden) & place(lexicon, list(phrases())).vectors.any(1)
+    usable &= torch.tensor([excluded.allows_pair(text, phrase.head) for text, phrase in phrases().items()])
+    usable &= torch.tensor([not lexicon.read(text).listed for text in phrases()])  # a toy dog is a dog
+    return list(compress(phrases(), usable)), kinds.take(usable)
 
 
 def nearest(terms: Placed, among: Placed) -> tuple[Tensor, Tensor]:
@@ -162,9 +175,14 @@ def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     sources = {source: labelled(lexicon, source, excluded) for source in SOURCES}
     normed = joined(*(concepts for concepts, _ in sources.values()))
     others = unnormed(lexicon, excluded)
-    terms = joined(normed, others.take(others.usable & ~torch.isin(others.senses, hidden)))
+    texts, kinds = phrased(lexicon, excluded, hidden)
+    terms = joined(normed, others.take(others.usable & ~torch.isin(others.senses, hidden)), kinds)
+    first_phrase = len(terms.senses) - len(texts)
     without = {sense_ids()[sense] for sense in hidden.tolist() if sense < len(sense_ids())}
     category, verdicts = inherited(terms.senses.tolist(), without)
+    for row, text in enumerate(texts, first_phrase):
+        for name, chance in phrases()[text].verdicts.items():
+            verdicts[row, columns()[name]] = chance
     credible = torch.stack([within(attribute.realms) for attribute in inventory()], dim=1)
 
     ayes, votes = torch.zeros(verdicts.shape), torch.zeros(verdicts.shape)
@@ -179,9 +197,15 @@ def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     ayes.add_(verdicts.nan_to_num(), alpha=CLASS_VOTES)
     votes.add_(verdicts.isfinite(), alpha=CLASS_VOTES)
     listed = attested(lexicon, terms, excluded) * (credible[category] & (verdicts != 0))
-    attributes = (ayes / votes.clamp(min=1e-6)).lerp(torch.ones(1), listed)
+    sure = (verdicts == CHANCES[""]) | (verdicts == 0)  # never outvoted: VisA omits a violin's strings
+    attributes = verdicts.where(sure, ayes / votes.clamp(min=1e-6)).lerp(torch.ones(1), listed)
 
     examples = torch.zeros(len(categories()), len(inventory())).index_add_(0, category, attributes)
     weights = torch.where((votes == 0) & (listed == 0) & (examples >= 3)[category], SILENCE, 1.0)
     weights[verdicts == 0] = EXCEPTION
-    return Targets(terms.vectors, category, attributes, weights, by_norms)
+    vectors = torch.cat([terms.vectors[:first_phrase], place(lexicon, ["", *texts]).vectors[1:]])
+    stated = torch.tensor([sense_ids()[sense] in classes() for sense in terms.senses.tolist()])
+    weights[stated[:, None] & (verdicts == CHANCES[""])] = EXCEPTION
+    repeats = torch.where(stated, STATED_REPEATS, 1)
+    repeats[: len(normed.senses)] = NORMED_REPEATS
+    return Targets(vectors, category, attributes, weights, by_norms, repeats)

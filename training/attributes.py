@@ -20,9 +20,8 @@ from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, sh
 
 DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men"]
 HIDDEN = 512
-EPOCHS = 14
+EPOCHS = 12
 BATCH = 256
-NORMED_REPEATS = 4
 THRESHOLD = 0.8
 OVERCONFIDENCE = 0.6  # in log odds, on a development review: a class's labels are not true of all its members
 
@@ -54,7 +53,7 @@ def pretrain(data: Targets) -> WordLayer:
 
 def fine_tune(layer: WordLayer, data: Targets) -> None:
     """Section 4.3's aim, that kinds inherit attributes, with the whole taxonomy in the place of HyperLex's pairs."""
-    order = torch.cat([torch.arange(len(data.vectors)), torch.arange(len(data.norms)).repeat(NORMED_REPEATS)])
+    order = torch.repeat_interleave(data.repeats)
     fit(
         layer,
         "inheritance",

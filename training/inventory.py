@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from lexsem.training.data import wordnet
+from lexsem.training.data.glossary import lists
 from lexsem.training.data.labels import table
 from lexsem.training.data.norms import Concept
 from lexsem.training.lexicon import sense_ids
@@ -42,6 +44,12 @@ class Class(NamedTuple):
     verdicts: dict[str, float]
 
 
+class Phrase(NamedTuple):
+    head: str
+    kind: str
+    verdicts: dict[str, float]
+
+
 @cache
 def inventory() -> list[Attribute]:
     attributes = []
@@ -70,14 +78,27 @@ def indicators(concepts: Sequence[Concept], column: dict[str, int], width: int) 
     return labels
 
 
+def chances(attributes: str) -> dict[str, float]:
+    return {name: CHANCES[mark] for mark, name in re.findall(r"([-~?]?)(\w+)", attributes)}
+
+
+@cache
+def phrases() -> dict[str, Phrase]:
+    found = {}
+    for row in table("attribute_phrases"):
+        (modifiers, heads), (kind, attributes) = lists(row[:2]), [*row, "", ""][2:4]
+        for modifier, head in product(modifiers or [""], heads):
+            found[f"{modifier} {head}".strip()] = Phrase(head, kind or head, chances(attributes))
+    return found
+
+
 @cache
 def classes() -> dict[str, Class]:
     merged: dict[str, Class] = {}
     for names, category, attributes in table("attribute_classes"):
-        verdicts = {name: CHANCES[mark] for mark, name in re.findall(r"([-~?]?)(\w+)", attributes)}
         for name in names.split():
             earlier = merged.get(name, Class("", {}))
-            merged[name] = Class(category or earlier.category, earlier.verdicts | verdicts)
+            merged[name] = Class(category or earlier.category, earlier.verdicts | chances(attributes))
     return merged
 
 
