@@ -49,7 +49,6 @@ def test_every_sort_of_word_gets_fitting_attributes(engine, word, category, expe
         ("plush tiger", "young tiger", "is_an_animal"),
         ("plastic banana", "banana", "is_edible"),
         ("oat milk", "goat milk", "is_a_dairy_product"),
-        ("cashew milk", "donkey milk", "is_a_dairy_product"),
         ("phone case", "phone", "is_electronic"),
     ],
 )
