@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import median
 
 
-def rates(*runs: tuple[int, Callable[[], object]], repeats: int = 3) -> list[float]:
+def rates(*runs: tuple[int, Callable[[], object]], repeats: int = 5) -> list[float]:
     """Items a second for each (items, run), as medians of alternating repeats."""
 
     def rate(items: int, run: Callable[[], object]) -> float:

@@ -55,7 +55,7 @@ def collector_paused() -> Iterator[None]:
 def limit_kernel_caches() -> None:
     """PyTorch keeps a compiled kernel for each batch shape that it meets. Its default 1,024 take hundreds of MB."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "128")
+        os.environ.setdefault(name, "48")
 
 
 def check(text: str, kind: str, limit: int) -> None:

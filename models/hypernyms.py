@@ -17,7 +17,8 @@ from lexsem.models.tasks import HypernymOptions, Strict
 from lexsem.models.text import key
 from lexsem.models.word2attr import LayerConfig, WordLayer
 
-PAIRS_AT_ONCE = 4096
+PAIRS_AT_ONCE = 1024
+GRID_PAIRS_AT_ONCE = 4096  # these share their terms, and so take less memory
 PROPOSALS = 40
 FROM_TAXONOMY = 14
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
@@ -37,9 +38,9 @@ class Proposals(NamedTuple):
     valid: Tensor
 
 
-def row_slices(rows: int, columns: int, device: torch.device) -> list[Tensor]:
+def row_slices(rows: int, size: int, device: torch.device) -> list[Tensor]:
     """Columns of row numbers, each few enough to pair with everything at once in bounded memory."""
-    return list(torch.arange(rows, device=device)[:, None].split(max(1, PAIRS_AT_ONCE // columns)))
+    return list(torch.arange(rows, device=device)[:, None].split(max(1, size)))
 
 
 def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
@@ -78,7 +79,7 @@ class HypernymModel(Network[HypernymConfig]):
         rows2 = torch.tensor([[row[name] for name in listed] for listed in names], device=device)
         columns = torch.tensor([self.column.get(name, len(self.column)) for name in row], device=device)[rows2]
         judged, inputs, entails = judge.judge(terms, kinds), [], []
-        for rows in row_slices(len(names), count, device):
+        for rows in row_slices(len(names), PAIRS_AT_ONCE // count, device):
             found = judged(rows, rows2[rows[:, 0]])
             features = found.pairing.features.flatten(1)
             features = F.pad(features, (0, 2 * FEATURES - features.shape[1]))
@@ -107,7 +108,12 @@ class HypernymModel(Network[HypernymConfig]):
         else:
             judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)
             columns = torch.arange(count, device=device)[None]
-            scores = torch.cat([judged(rows, columns).entails for rows in row_slices(len(terms.known), count, device)])
+            scores = torch.cat(
+                [
+                    judged(rows, columns).entails
+                    for rows in row_slices(len(terms.known), GRID_PAIRS_AT_ONCE // count, device)
+                ]
+            )
             names = [[reading.text for reading in candidates.readings]] * len(terms.known)
             lists = ranked(scores.view(-1, count) * scores.new_tensor(candidates.known), options, threshold=0.5)
         return [

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -118,7 +119,9 @@ class Lexicon(Space):
     ) -> tuple[Tensor, Tensor]:
         """Every candidate of each reading and its log odds, both (readings, most candidates)."""
         rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate, bool(r.context)) for r in readings]
-        entry, pos, case, named, in_context = torch.tensor(rows, device=self.codes.device).T[..., None]
+        entry, pos, case, named, in_context = (
+            torch.from_numpy(np.array(rows, np.int64)).to(self.codes.device).T[..., None]
+        )
         first, end = self.starts[entry].long(), self.starts[entry + 1]
         slots = first + torch.arange(max(SENSES_KEPT, int((end - first).max())), device=first.device)
         candidates = torch.where(slots < end, slots, first)

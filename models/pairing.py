@@ -46,6 +46,10 @@ class Side(NamedTuple):
         )
 
     def take(self, rows: Tensor) -> "Side":
+        if rows.numel() == len(self.weights) and torch.equal(
+            rows.flatten(), torch.arange(rows.numel(), device=rows.device)
+        ):
+            return Side(*(column.unflatten(0, rows.shape) for column in self))  # every row in order needs no copy
         return Side(*(column[rows] for column in self))
 
 

@@ -61,7 +61,7 @@ def by_layer(space: Space, layer: Callable[[Tensor], Tensor]) -> dict[str, float
 def reviewed(engine: LexSem) -> Iterator[Score]:
     """An attribute that the review never saw counts as false."""
     true = {word: set(names.split()) for word, names, *_ in table("attribute_review")}
-    answers = [answer for answer in engine.attributes(true) if isinstance(answer, Attributes)]
+    answers = [answer for answer in engine.attributes(list(true)) if isinstance(answer, Attributes)]
     verdicts = [found.name in true[answer.terms[0].text] for answer in answers for found in answer.attributes]
     subject = f"Default attributes of {len(true)} words outside the norms"
     yield Score(f"{subject}, share true (model-labelled)", sum(verdicts) / max(1, len(verdicts)))
