@@ -85,5 +85,5 @@ def test_adapting_learns_the_table_and_keeps_the_rest(tmp_path, monkeypatch):
     run = Run(Bundle.read())
     train_part(run, "paraphrase", lambda run: own_compounds.train(run, path))
     adapted = LexSem(run.bundle, device="cpu")
-    assert [answer.paraphrases[0].text for answer in adapted.paraphrase(rows)] == list(rows.values())
+    assert [answer.paraphrases[0].text for answer in adapted.paraphrase(list(rows))] == list(rows.values())
     assert adapted.paraphrase(["carrot cake"], w_l=0)[0].paraphrases[0].text == "cake made with carrots"
