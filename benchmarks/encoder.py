@@ -15,9 +15,9 @@ from sentence_transformers import SentenceTransformer
 from benchmarks.peers import rates
 from benchmarks.serving import serving
 from lexsem import LexSem
+from lexsem.models.network import chunks
 from lexsem.training.data import glossary
 from lexsem.training.encoder import STUDENT
-from lexsem.training.recipe import chunks
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ from lexsem.models.bundle import Bundle
 from lexsem.models.entailment import EntailmentModel
 from lexsem.models.errors import InputError
 from lexsem.models.hypernyms import HypernymModel
-from lexsem.models.network import fast_dtype
+from lexsem.models.network import chunks, fast_dtype
 from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.models.results import Failure, Problem
 from lexsem.models.space import Reading, Terms
@@ -152,8 +152,7 @@ class LexSem:
                 if isinstance(row := self.read(tasks.HYPERNYMS, candidate, options), Failure):
                     raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
                 readings += row
-            readings = list(dict.fromkeys(readings))
-            batches = [self.space.embed(readings[start : start + 256]) for start in range(0, len(readings), 256)]
+            batches = [self.space.embed(batch) for batch in chunks(list(dict.fromkeys(readings)), 256)]
             candidates = self.candidates[options] = Terms.joined(batches)
         return self.hypernym_model.answer(self.entailment_model, terms, candidates, options)
 
@@ -183,8 +182,8 @@ class LexSem:
         """Answer items that are already validated."""
         answers: list[R | Failure] = []
         with collector_paused():
-            for start in range(0, len(items), BATCH):
-                rows = [self.read(task, item, options) for item in items[start : start + BATCH]]
+            for batch in chunks(items, BATCH):
+                rows = [self.read(task, item, options) for item in batch]
                 columns = zip(*(row for row in rows if not isinstance(row, Failure)), strict=True)
                 terms = [self.space.embed(column) for column in columns]
                 answered = iter(self.answerers[task](*terms, options) if terms else ())

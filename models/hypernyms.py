@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment import RELATIONS, EntailmentModel
+from lexsem.models.entailment import RELATIONS, SYNONYM, EntailmentModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import Network, perceptron, ranked
 from lexsem.models.pairing import FEATURES
@@ -94,7 +94,7 @@ class HypernymModel(Network[HypernymConfig]):
         valid = torch.tensor(
             [[name != word for name in listed] for word, listed in zip(own, names, strict=True)], device=device
         )
-        valid &= judgements[..., RELATIONS.index("synonym")] < 0.6
+        valid &= judgements[..., SYNONYM] < 0.6
         return Proposals(names, torch.cat(entails).view_as(rows2), torch.cat([hints, judgements], dim=2), valid)
 
     def answer(

@@ -1,6 +1,6 @@
 """What every network shares: a config that rebuilds it, weights in a bundle, and lists cut by score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
@@ -11,6 +11,7 @@ from lexsem.models.results import DECIMALS
 from lexsem.models.tasks import ListOptions, Strict
 
 C = TypeVar("C", bound=Strict)
+T = TypeVar("T")
 
 
 class Network(nn.Module, Generic[C]):
@@ -55,6 +56,10 @@ class Linear(nn.Linear):
 
 def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn.Sequential:
     return nn.Sequential(Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), Linear(hidden, outputs))
+
+
+def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def rounded(scores: Tensor, decimals: int = DECIMALS) -> list[Any]:

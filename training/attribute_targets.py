@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import chunks
 from lexsem.models.text import key
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
@@ -73,7 +74,7 @@ def joined(*parts: Placed) -> Placed:
 
 
 def place(lexicon: Lexicon, texts: Sequence[str], pos: str | None = "noun") -> Placed:
-    batches = (lexicon.terms(texts[start : start + 2048], pos) for start in range(0, len(texts), 2048))
+    batches = (lexicon.terms(batch, pos) for batch in chunks(texts, 2048))
     return joined(*(Placed(terms.vectors, lexicon.sense[terms.candidates[:, 0]].long()) for terms in batches))
 
 

@@ -9,9 +9,9 @@ from torch.nn import functional as F
 from wordfreq import top_n_list, zipf_frequency
 
 from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import chunks
 from lexsem.training.claims import KIND, NO_PART, Claim, closure, kind
 from lexsem.training.data import wordnet
-from lexsem.training.recipe import chunks
 from lexsem.training.senses import ancestors, looked_up
 
 

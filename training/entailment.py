@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
+from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, SYNONYM, EntailmentConfig, EntailmentModel
 from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import chunks
 from lexsem.models.pairing import OF_TERMS, Side, pair, sense_inputs
 from lexsem.models.space import Terms
 from lexsem.models.text import key
@@ -20,7 +21,7 @@ from lexsem.training.data import pairs
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.entailment import hyperlex_scores
-from lexsem.training.recipe import Run, Score, Trained, chunks, fit, mixed_precision, shuffled
+from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
 
 HIDDEN_SHARE = 0.25  # of examples, shown without the taxonomy
 EPOCHS = 6
@@ -78,7 +79,7 @@ def loss(model: EntailmentModel, data: Examples, rows: Tensor) -> Tensor:
 def without_contradictions(data: Examples) -> Examples:
     """Sampled negatives are guesses. Drop those that the taxonomy contradicts in the words' usual senses."""
     linked = (data.features[:, 0, :, OF_TERMS + 5] > 0.15).any(1)
-    guessed = ~data.relations[:, RELATIONS.index("hypernym")] & ~data.relations[:, RELATIONS.index("synonym")]
+    guessed = ~data.relations[:, HYPERNYM] & ~data.relations[:, SYNONYM]
     guessed |= data.numbers[:, 0] < 0.15
     data.numbers[linked & guessed & (data.numbers[:, 1] < 1), 1::2] = 0
     return data

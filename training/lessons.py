@@ -13,11 +13,11 @@ from torch.nn import functional as F
 from wordfreq import top_n_list, zipf_frequency
 
 from lexsem.models.lexicon import ANCESTOR_DECAY, Lexicon
+from lexsem.models.network import chunks
 from lexsem.models.text import key, normalise
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.lexicon import reduce
-from lexsem.training.recipe import chunks
 from lexsem.training.teachers import embed
 
 KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]

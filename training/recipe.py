@@ -4,22 +4,17 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
 from lexsem.models.bundle import Bundle
-from lexsem.models.network import Network, fast_dtype
+from lexsem.models.network import Network, chunks, fast_dtype
 from lexsem.models.space import Space
 
 Preset = Literal["default", "paper"]
-T = TypeVar("T")
-
-
-def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 class Score(NamedTuple):

@@ -9,6 +9,7 @@ from wordfreq import top_n_list
 
 from lexsem.models.attributes import AttributeModel
 from lexsem.models.lexicon import Lexicon
+from lexsem.models.network import chunks
 from lexsem.models.packing import pack_nibbles
 from lexsem.models.similarity import USAGE_DIMENSIONS, Mix, Usage, broad
 from lexsem.training.data.exclusions import held_out
@@ -27,7 +28,7 @@ def usage(lexicon: Lexicon) -> Usage:
     words = sorted(common, key=lexicon.index.__getitem__)
     vectors = embed(words)
     vectors = (vectors - vectors.mean(0)) @ torch.linalg.eigh(vectors.T.cov())[1][:, -USAGE_DIMENSIONS:]
-    known = torch.cat([broad(lexicon.terms(words[start : start + 2048])) for start in range(0, len(words), 2048)])
+    known = torch.cat([broad(lexicon.terms(batch)) for batch in chunks(words, 2048)])
     layer = Usage(len(words), lexicon.dimensions)
     layer.entries = torch.tensor([lexicon.index[word] for word in words], dtype=torch.int32)
     layer.codes, layer.steps = pack_nibbles(vectors)

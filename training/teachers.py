@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from lexsem.models.network import fast_dtype
+from lexsem.models.network import chunks, fast_dtype
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 
@@ -36,8 +36,7 @@ def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tenso
             return db.execute("SELECT row FROM answers WHERE text = ?", (text,)).fetchone()
 
         missing = sorted({text for text in texts if not stored(text)}, key=lambda text: (len(text), text))
-        for start in tqdm(range(0, len(missing), 2048), desc=name, disable=not missing):
-            chunk = missing[start : start + 2048]
+        for chunk in tqdm(chunks(missing, 2048), desc=name, disable=not missing):
             rows = map(bytes, compute(chunk).half().cpu().numpy())
             with db:
                 db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", zip(chunk, rows, strict=True))
@@ -58,12 +57,7 @@ def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tenso
     groups: dict[int, list[int]] = {}
     for row, ids in enumerate(tokens):
         groups.setdefault(len(ids), []).append(row)
-    batches = [
-        rows[start : start + size]
-        for length, rows in groups.items()
-        for size in [max(1, 1024 // length)]
-        for start in range(0, len(rows), size)
-    ]
+    batches = [batch for length, rows in groups.items() for batch in chunks(rows, max(1, 1024 // length))]
     answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
     return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
 

@@ -10,6 +10,7 @@ from wordfreq import zipf_frequency
 
 from lexsem.models import english
 from lexsem.models.english import Form
+from lexsem.models.network import chunks
 from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.training.data import wordnet
 from lexsem.training.data.labels import table
@@ -55,7 +56,7 @@ def fit_forms(run: Run, model: ParaphraseModel, labelled: list[Example], glossed
 
     examples = labelled + glossed
     pairs = [found.compound for found in examples]
-    batches = (zip(*pairs[at : at + 2048], strict=True) for at in range(0, len(pairs), 2048))
+    batches = (zip(*batch, strict=True) for batch in chunks(pairs, 2048))
     with torch.no_grad():
         features = torch.cat([model.noun_features(*map(run.space.terms, batch)) for batch in batches])
     column = {template.name: at for at, template in enumerate(model.config.templates)}
