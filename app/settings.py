@@ -41,6 +41,7 @@ class Settings(BaseSettings, ServiceLimits):
     device: str = "auto"
     workers: int = Field(1, ge=1)
     threads: int | None = Field(None, ge=1)
+    cache_size: int = Field(65_536, ge=0)
     keep_alive_seconds: int = Field(75, ge=1)
     drain_seconds: int = Field(1, ge=0)
     api_key: SecretStr | None = None
