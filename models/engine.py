@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from pydantic import BaseModel, create_model
@@ -24,7 +23,7 @@ from lexsem.models.hypernyms import HypernymModel
 from lexsem.models.network import chunks, fast_dtype
 from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.models.results import Failure, Problem
-from lexsem.models.space import Reading, Terms
+from lexsem.models.space import Reading
 from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
 
 BATCH = 1024
@@ -88,14 +87,14 @@ class LexSem:
             self.entailment_model.network.to(fast_dtype(self.device))
         self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to(self.device)
         self.hypernym_model = bundle.network("hypernyms", HypernymModel).to(self.device)
-        # Embedded once for all the slices of a request, and dropped with it.
-        self.candidates: WeakKeyDictionary[Options, Terms] = WeakKeyDictionary()
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: self.attribute_model.answer,
             tasks.ENTAILMENT: partial(self.entailment_model.answer, self.attribute_model),
             tasks.PARAPHRASE: self.paraphrase_model.answer,
             tasks.SIMILARITY: self.attribute_model.similarity,
-            tasks.HYPERNYMS: self.rank_hypernyms,
+            tasks.HYPERNYMS: partial(
+                self.hypernym_model.rank, self.entailment_model, partial(self.read, tasks.HYPERNYMS)
+            ),
         }
 
     @classmethod
@@ -140,21 +139,6 @@ class LexSem:
         pos: Pos | None = None,
     ) -> list[results.Hypernyms | Failure]:
         return self.ask(tasks.HYPERNYMS, words, candidates=candidates, top_k=top_k, threshold=threshold, pos=pos)
-
-    def rank_hypernyms(self, terms: Terms, options: tasks.HypernymOptions) -> list[results.Hypernyms]:
-        if options.candidates is None:
-            return self.hypernym_model.answer(self.entailment_model, terms, None, options)
-        if not options.candidates:
-            raise InputError("candidates is empty. Leave it out to rank every category.")
-        if (candidates := self.candidates.get(options)) is None:
-            readings = []
-            for at, candidate in enumerate(options.candidates):
-                if isinstance(row := self.read(tasks.HYPERNYMS, candidate, options), Failure):
-                    raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
-                readings += row
-            batches = [self.space.embed(batch) for batch in chunks(list(dict.fromkeys(readings)), 256)]
-            candidates = self.candidates[options] = Terms.joined(batches)
-        return self.hypernym_model.answer(self.entailment_model, terms, candidates, options)
 
     def similarity(
         self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None

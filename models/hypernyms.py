@@ -1,19 +1,21 @@
 """The hypernyms task: propose what a term may be a kind of, let the pair network judge, and rank."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.entailment import RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.errors import InputError
 from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import Network, perceptron, ranked
+from lexsem.models.network import Network, chunks, perceptron, ranked
 from lexsem.models.pairing import FEATURES
-from lexsem.models.results import Hypernyms, Scored
-from lexsem.models.space import Terms
-from lexsem.models.tasks import HypernymOptions, Strict
+from lexsem.models.results import Failure, Hypernyms, Scored
+from lexsem.models.space import Reading, Terms
+from lexsem.models.tasks import HypernymOptions, Options, Strict, Text
 from lexsem.models.text import key
 from lexsem.models.word2attr import LayerConfig, WordLayer
 
@@ -22,6 +24,7 @@ GRID_PAIRS_AT_ONCE = 4096  # these share their terms, and so take less memory
 PROPOSALS = 40
 FROM_TAXONOMY = 14
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
+Reader = Callable[[Text, Options], list[Reading] | Failure]
 
 
 class HypernymConfig(Strict):
@@ -66,6 +69,8 @@ class HypernymModel(Network[HypernymConfig]):
         self.ranker = perceptron(RANKER_INPUTS, 64, 1, 0.1)
         self.column = {name: at for at, name in enumerate(config.categories)}
         self.priors = torch.nn.Buffer(torch.zeros(len(config.categories) + 1))  # log counts; the last is for any other
+        # A request's candidates: embedded once for all its slices, and dropped with it.
+        self.embedded: WeakKeyDictionary[Options, Terms] = WeakKeyDictionary()
 
     def propose(self, judge: EntailmentModel, terms: Terms, count: int = PROPOSALS) -> Proposals:
         chances = self.proposer(terms.vectors).log_softmax(1)
@@ -96,6 +101,21 @@ class HypernymModel(Network[HypernymConfig]):
         )
         valid &= judgements[..., SYNONYM] < 0.6
         return Proposals(names, torch.cat(entails).view_as(rows2), torch.cat([hints, judgements], dim=2), valid)
+
+    def rank(self, judge: EntailmentModel, read: Reader, terms: Terms, options: HypernymOptions) -> list[Hypernyms]:
+        if options.candidates is None:
+            return self.answer(judge, terms, None, options)
+        if not options.candidates:
+            raise InputError("candidates is empty. Leave it out to rank every category.")
+        if (candidates := self.embedded.get(options)) is None:
+            readings = []
+            for at, candidate in enumerate(options.candidates):
+                if isinstance(row := read(candidate, options), Failure):
+                    raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
+                readings += row
+            batches = [terms.space.embed(batch) for batch in chunks(list(dict.fromkeys(readings)), 256)]
+            candidates = self.embedded[options] = Terms.joined(batches)
+        return self.answer(judge, terms, candidates, options)
 
     def answer(
         self, judge: EntailmentModel, terms: Terms, candidates: Terms | None, options: HypernymOptions
