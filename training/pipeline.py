@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from lexsem.models.bundle import Bundle, Record, check_target
-from lexsem.models.engine import LexSem
+from lexsem.models.engine import LexSem, choose_device
 from lexsem.models.errors import InputError
 from lexsem.training import (
     attributes,
@@ -71,31 +71,38 @@ def train(
     preset: Preset = "default",
     seed: int = 0,
     cross_validate: bool = False,
+    device: str = "auto",
 ) -> None:
     """Train on the public data sets, and score the result on them."""
     if vector_file and part != "all":
         raise InputError("New vectors retrain every network. Run `lexsem train all --vectors FILE`.")
     check_target(out)
+    target = choose_device(device)
     bundle = Bundle() if vector_file or part == "lexicon" else Bundle.read(base)
     if vector_file:
-        train_part(Run(bundle, "paper", seed), "vectors", lambda _: vectors.train(vector_file))
+        train_part(Run(bundle, "paper", seed, device=target), "vectors", lambda _: vectors.train(vector_file))
     if bundle.space_name == "vectors":
         if part == "encoder":
             raise InputError("A bundle on word vectors has no encoder.")
         preset = "paper"
     for name in TRAINS[part]:
         train_part(
-            Run(bundle, preset, seed, cross_validate), name, (RECIPES | PAPER if preset == "paper" else RECIPES)[name]
+            Run(bundle, preset, seed, cross_validate, target),
+            name,
+            (RECIPES | PAPER if preset == "paper" else RECIPES)[name],
         )
-    record_evaluation(bundle, evaluate(LexSem(bundle)))
+    record_evaluation(bundle, evaluate(LexSem(bundle, device=device)))
     bundle.write(out, card(bundle))
 
 
-def adapt(part: str, out: Path, recipe: Recipe, *, base: Path | None = None, seed: int = 0) -> list[Score]:
+def adapt(
+    part: str, out: Path, recipe: Recipe, *, base: Path | None = None, seed: int = 0, device: str = "auto"
+) -> list[Score]:
     """Learn from a user's table. That needs only a bundle, so the public scores that it outdates are dropped."""
     check_target(out)
+    target = choose_device(device)
     bundle = Bundle.read(base)
-    scores = train_part(Run(bundle, seed=seed), part, recipe)
+    scores = train_part(Run(bundle, seed=seed, device=target), part, recipe)
     record_evaluation(bundle, {name: [] for name in TRAINS[part]})
     bundle.write(out, card(bundle))
     return scores

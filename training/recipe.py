@@ -15,6 +15,7 @@ from lexsem.models.network import Network, chunks, fast_dtype
 from lexsem.models.space import Space
 
 Preset = Literal["default", "paper"]
+CPU = torch.device("cpu")
 
 
 class Score(NamedTuple):
@@ -34,6 +35,7 @@ class Run:
     preset: Preset = "default"
     seed: int = 0
     cross_validate: bool = False
+    device: torch.device = CPU
 
     @cached_property
     def space(self) -> Space:
