@@ -1,7 +1,11 @@
 """What the tasks answer. The JSON of the service has exactly these fields."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Source = Literal["lexicon", "encoded", "unknown"]
 Relation = Literal["hypernym", "hyponym", "cohyponym", "synonym", "holonym", "meronym", "unrelated"]
@@ -111,3 +115,10 @@ class Paraphrases:
     definition: str | None
     paraphrases: list[Paraphrase]
     fine_relation: CompoundRelation | None = None
+
+
+class AttributeMatrix(NamedTuple):
+    """A row of scores for each word, and a column for each name. A word without an answer has a row of NaN."""
+
+    values: "NDArray[np.float32]"
+    names: list[str]
