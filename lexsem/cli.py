@@ -32,11 +32,12 @@ def serve(
     artifacts: Artifacts = None,
     device: Annotated[str | None, Option(help="auto, cpu or cuda.", show_default="auto")] = None,
     workers: Annotated[int | None, Option(show_default="1")] = None,
+    cache_size: Annotated[int | None, Option(help="Answers to keep. 0 keeps none.", show_default="65536")] = None,
 ) -> None:
     """Serve the HTTP API. Each flag is also a variable: LEXSEM_PORT and so on."""
     from lexsem.app.server import serve
 
-    serve(host=host, port=port, artifacts=artifacts, device=device, workers=workers)
+    serve(host=host, port=port, artifacts=artifacts, device=device, workers=workers, cache_size=cache_size)
 
 
 @data.command()
@@ -58,6 +59,7 @@ def train(
     vectors: Annotated[Path | None, Option(help=f"With `all`, use these in place of the lexicon. {VECTORS}")] = None,
     preset: Literal["default", "paper"] = "default",
     seed: int = 0,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     cross_validate: Annotated[bool, Option("--cross-validate", help="Also score the recipe on unseen words.")] = False,
     norms: Annotated[Path | None, Option(help="Learn the attributes in this CSV, TSV or xlsx file.")] = None,
     pairs: Annotated[Path | None, Option(help="Adapt to this table of word1, word2 and label.")] = None,
@@ -97,8 +99,17 @@ def train(
     elif compounds:
         own = partial(own_compounds.train, path=compounds, sheet=sheet, encoding=encoding)
     if own is None:
-        train(part, out, base=artifacts, vector_file=vectors, preset=preset, seed=seed, cross_validate=cross_validate)
-    elif scores := adapt(part, out, own, base=artifacts, seed=seed):
+        train(
+            part,
+            out,
+            base=artifacts,
+            vector_file=vectors,
+            preset=preset,
+            seed=seed,
+            device=device,
+            cross_validate=cross_validate,
+        )
+    elif scores := adapt(part, out, own, base=artifacts, seed=seed, device=device):
         print(table(SCORE_COLUMNS, scores))
     print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
 
