@@ -1,0 +1,28 @@
+"""The web page, and Swagger UI at /docs. Their links are relative, so they work under any path prefix."""
+
+from functools import partial
+
+from fastapi import FastAPI, Request, Response
+from starlette.staticfiles import StaticFiles
+
+ASSETS = ("page.css", "page.js", "api.js", "draw.js", "icon.svg", "docs.js", "swagger-ui.css", "swagger-ui-bundle.js")
+FILES = {"/": "index.html", "/docs": "docs.html", **{f"/static/{name}": name for name in ASSETS}}
+# These are the same on every server, and a browser could not send a key for them.
+PUBLIC = frozenset({*FILES, "/openapi.json"})
+HEADERS = {
+    "Cache-Control": "no-cache",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'self'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def add_pages(app: FastAPI) -> None:
+    folders = StaticFiles(packages=[("lexsem.app", "static"), ("fastapi_offline", "static")])
+
+    async def page(name: str, request: Request) -> Response:
+        response = await folders.get_response(name, request.scope)
+        response.headers.update(HEADERS)
+        return response
+
+    for path, name in FILES.items():
+        app.add_route(path, partial(page, name), name=name, include_in_schema=False)
