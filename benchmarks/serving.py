@@ -1,6 +1,7 @@
 """Start a server on the loopback interface for as long as a block runs."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -30,8 +31,23 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def family(pid: int) -> list[int]:
+    """A process, and then all that descend from it."""
+    children = [
+        int(child) for listing in Path(f"/proc/{pid}/task").glob("*/children") for child in listing.read_text().split()
+    ]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def megabytes(pid: int, kind: str) -> float:
+    """A kind of memory that /proc reports, such as Rss or Pss."""
+    return int(re.findall(rf"^{kind}:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[0]) * 1024 / 1e6
+
+
 @contextmanager
-def serving(command: Sequence[str] = SERVE, *, env: dict[str, str] | None = None, **popen: Any) -> Iterator[Server]:
+def serving(
+    command: Sequence[str] = SERVE, *, env: dict[str, str] | None = None, probe: str = "/health/ready", **popen: Any
+) -> Iterator[Server]:
     """The server's standard error goes to the file `log`, which lasts as long as the block."""
     port, start = free_port(), time.monotonic()
     url, address = f"http://127.0.0.1:{port}", {"LEXSEM_HOST": "127.0.0.1", "LEXSEM_PORT": str(port)}
@@ -43,7 +59,7 @@ def serving(command: Sequence[str] = SERVE, *, env: dict[str, str] | None = None
             with httpx.Client(trust_env=False) as client:
                 while True:
                     with suppress(httpx.TransportError):
-                        if client.get(f"{url}/health/ready").is_success:
+                        if client.get(f"{url}{probe}").is_success:
                             break
                     if process.poll() is not None or time.monotonic() - start > 240:
                         raise RuntimeError(f"The server did not start.\n{Path(log.name).read_text()}")

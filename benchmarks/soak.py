@@ -228,7 +228,7 @@ class Soak:
 def main() -> None:
     rng = random.Random(0)
     good = good_requests(LexSem.load(device="cpu"), SIZES, rng)
-    with serving(env={"LEXSEM_DEVICE": "cpu"}) as server:
+    with serving(env={"LEXSEM_DEVICE": "cpu", "LEXSEM_CACHE_SIZE": "0"}) as server:
         soak = Soak(server, good, rng)
         asyncio.run(soak.run(float(sys.argv[1]) if sys.argv[1:] else 600))
     print(soak.report())

@@ -1,0 +1,54 @@
+-- For wrk: sends the requests in a file for some seconds, then waits for every answer, so that a short run neither
+-- loses a slow request nor leaves work behind. Prints one line of JSON. Arguments: the file and the seconds.
+local ffi = require("ffi")
+ffi.cdef("typedef struct { long s, ns; } moment; int clock_gettime(int, moment *);")
+local moment = ffi.new("moment")
+local requests, latencies, sent, answered, seconds, first, last = {}, {}, -1, 0, nil, nil, nil
+
+local function now()
+  ffi.C.clock_gettime(1, moment)
+  return tonumber(moment.s) + tonumber(moment.ns) / 1e9
+end
+
+local function finish(text, status)
+  print(text)
+  io.stdout:flush()
+  os.exit(status)
+end
+
+function init(args)
+  for line in io.lines(args[1]) do
+    local method, target, body = line:match("^(%S+) (%S+) (.*)$")
+    local posted = method == "POST"
+    requests[#requests + 1] = wrk.format(method, target, posted and { ["Content-Type"] = "application/json" } or {}, posted and body or nil)
+  end
+  seconds = tonumber(args[2])
+end
+
+function request()
+  if sent < 0 then -- wrk asks for one before it starts, only to inspect it
+    sent = 0
+    return requests[1]
+  end
+  last = now()
+  first = first or last
+  if last - first > seconds and sent > answered then return "" end
+  sent = sent + 1
+  return requests[sent % #requests + 1]
+end
+
+function response(status, _, body)
+  local time = now()
+  if status ~= 200 or body:find('{"error"', 1, true) then finish("Status " .. status .. ": " .. body:sub(1, 300), 1) end
+  answered = answered + 1
+  latencies[answered] = time - last -- true only on one connection
+  if answered == sent and time - first > seconds then
+    table.sort(latencies)
+    local median, high = latencies[math.ceil(answered * 0.5)], latencies[math.ceil(answered * 0.99)]
+    finish(string.format('{"requests": %d, "seconds": %f, "median": %f, "high": %f}', answered, time - first, median, high), 0)
+  end
+end
+
+function done()
+  finish("A request was not answered.", 1)
+end
