@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from time import monotonic
@@ -12,29 +12,30 @@ from typing import Any
 import orjson
 from starlette.requests import ClientDisconnect
 
-from lexsem.app.errors import RefusedError
+from lexsem.app.cache import Cache
+from lexsem.app.errors import FAILED, RefusedError
 from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
-from lexsem.app.work import estimate
+from lexsem.app.work import Question
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 from lexsem.models.results import Failure
-from lexsem.models.tasks import TASKS, InContext, Options, Task
+from lexsem.models.tasks import TASKS, InContext
 
-QUICK_WORK = 1024
 REQUEST_WORK = 20  # what any request adds to its queue, for the memory that it holds
 TURNS = 4  # how many long jobs are in progress, and hold answers in memory, at once
 TICK_SECONDS = 0.05
+GATHER_SECONDS = 0.005
 logger = logging.getLogger(__name__)
 Receive = Callable[[], Any]
 
 
 @dataclass(eq=False, slots=True)
 class Job:
-    task: Task[Any]
-    options: Options
+    question: Question
     items: list[Any]
     each: float  # the work of one item
+    work: int
     receive: Receive | None
     done: asyncio.Future[list[bytes]]
     arrived: float = field(default_factory=monotonic)
@@ -75,25 +76,23 @@ class Lane:
         self.running_since: float | None = None
         self.worker = asyncio.create_task(self.work())
 
-    async def run(self, job: Job, work: int) -> list[bytes]:
-        work += REQUEST_WORK
-        if self.queued and self.queued + work > self.limits.max_queued_work:
+    def admit(self, job: Job) -> None:
+        if self.queued and self.queued + job.work > self.limits.max_queued_work:
             limit = self.limits.named("max_queued_work")
             raise RefusedError(
                 429, "overloaded", f"The queue is full: its limit of work is {limit}. Try again shortly."
             )
-        self.queued += work
+        self.queued += job.work
         self.admitted.add(job)
         self.jobs.append(job)
         self.waiting.set()
-        try:
-            return await job.done
-        finally:
-            self.queued -= work
-            self.admitted.remove(job)
-            job.items, job.answers = [], []
-            if job.watcher:
-                job.watcher.cancel()
+
+    def release(self, job: Job) -> None:
+        self.queued -= job.work
+        self.admitted.remove(job)
+        job.items, job.answers = [], []
+        if job.watcher:
+            job.watcher.cancel()
 
     def next_batch(self) -> Slices:
         """A slice of the first job, and the rest of any later ones that ask the same thing and fit."""
@@ -105,7 +104,7 @@ class Lane:
             if job.done.done():
                 continue
             start, first = len(job.answers), batch[0][0] if batch else job
-            if job.task is not first.task or not (job.options is first.options or job.options == first.options):
+            if job.question.key != first.question.key:
                 passed.append(job)
                 continue
             items = job.items[start : start + min(room, max(int(work / job.each), not batch))]
@@ -121,7 +120,7 @@ class Lane:
         """Each answer as JSON, which is a tenth of its objects' size; the codes of the failures; the time taken."""
         self.running_since = start = monotonic()
         try:
-            answers = self.batcher.engine.run(job.task, items, job.options)
+            answers = self.batcher.engine.run(job.question.task, items, job.question.options)
             codes = [answer.error.code for answer in answers if isinstance(answer, Failure)]
             # orjson leaves spare room in what it returns, and a long job holds thousands of these.
             encoded = [bytes(memoryview(orjson.dumps(answer))) for answer in answers]
@@ -144,7 +143,7 @@ class Lane:
             for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):  # find whose fault it is
                 await self.answer(half)
             return
-        task, start = (first.task.name,), 0
+        task, start = (first.question.task.name,), 0
         self.metrics.add("items", task, len(items))
         self.metrics.observe("batch_items", task, len(items))
         self.metrics.observe("inference_seconds", task, seconds)
@@ -168,12 +167,16 @@ class Lane:
             await self.answer(batch)
 
     async def gather(self) -> None:
-        """Let requests that have already arrived join. uvloop accepts only one connection in each pass of the loop."""
-        for _ in range(self.limits.max_batch_items):
-            connections = self.batcher.connections
+        """Let requests that have already arrived join, for a batch costs far more than one more item in it.
+
+        uvloop accepts one connection in each pass of the loop, and a request takes two passes to get here.
+        """
+        end, seen = monotonic() + GATHER_SECONDS, None
+        while seen != (seen := (len(self.jobs), self.batcher.connections)) and monotonic() < end:
             await asyncio.sleep(0)
-            if self.thread or connections == self.batcher.connections:
+            if self.thread:
                 break
+            await asyncio.sleep(0)
 
     async def work(self) -> None:
         while True:
@@ -197,13 +200,16 @@ class Lane:
 
 
 class Batcher:
-    """Small requests for dictionary terms run on the event loop. All others share a thread, and cannot delay them.
+    """Small requests run on the event loop, which saves two changes of thread. All others share one thread.
 
-    On that thread, batches of short requests alternate with slices of long ones.
+    Those that need the encoder stay on the loop only while it has little to do, so they never delay the rest for long.
+    On the thread, batches of short requests alternate with slices of long ones.
     """
 
-    def __init__(self, engine: LexSem, limits: ServiceLimits, metrics: Metrics) -> None:
+    def __init__(self, engine: LexSem, limits: ServiceLimits, metrics: Metrics, cache_size: int = 0) -> None:
         self.engine, self.limits, self.metrics = engine, limits, metrics
+        self.cache = Cache(cache_size, limits.max_cache_bytes)
+        self.loop = asyncio.get_running_loop()
         self.thread = ThreadPoolExecutor(1, "lexsem-engine")
         self.quick = Lane("quick", self, None)
         self.short = Lane("short", self, self.thread)
@@ -214,22 +220,43 @@ class Batcher:
         self.fault: str | None = None
         self.keeper = asyncio.create_task(self.keep())
 
-    async def submit(
-        self, task: Task[Any], items: list[Any], options: Options, receive: Receive | None = None
-    ) -> list[bytes]:
+    def submit(self, question: Question, items: list[Any], receive: Receive | None = None) -> Awaitable[list[bytes]]:
         """Each item's answer as JSON. `receive` is the request's, and tells when its client has left."""
         self.check_alive()
+        return (self.recall if self.cache.size else self.queue)(question, items, receive)
+
+    async def recall(self, question: Question, items: list[Any], receive: Receive | None) -> list[bytes]:
+        """Queue only the items that the cache lacks."""
+        cache = self.cache
+        keys = [cache.key(question.key, item) for item in items]
+        answers = [cache.get(key) for key in keys]
+        missing = [at for at, answer in enumerate(answers) if not answer]
+        if missing:
+            found = await self.queue(question, [items[at] for at in missing], receive)
+            for at, answer in zip(missing, found, strict=True):
+                answers[at] = answer
+                if not answer.startswith(FAILED):
+                    cache.put(keys[at], answer)
+        self.metrics.add("cache_hits", (question.task.name,), len(items) - len(missing))
+        return answers
+
+    async def queue(self, question: Question, items: list[Any], receive: Receive | None) -> list[bytes]:
         if not items:
             return []
-        each, work, listed = estimate(self.engine, task, items, options)
-        if work > self.limits.max_request_work:
-            message = f"The request's work is {work}, and the limit is {self.limits.named('max_request_work')}."
+        limits, (each, work, listed) = self.limits, question.cost(items)
+        if work > limits.max_request_work:
+            message = f"The request's work is {work}, and the limit is {limits.named('max_request_work')}."
             raise RefusedError(413, "too_much_work", f"{message} Send fewer items or candidates, or lower top_k.")
-        if work > self.limits.max_batch_work or len(items) > self.limits.max_batch_items:
+        if work > limits.max_batch_work or len(items) > limits.max_batch_items:
             lane = self.long
         else:
-            lane = self.quick if listed and work <= QUICK_WORK else self.short
-        return await lane.run(Job(task, options, items, each, receive, self.keeper.get_loop().create_future()), work)
+            lane = self.quick if work + (0 if listed else self.quick.queued) <= limits.max_quick_work else self.short
+        job = Job(question, items, each, work + REQUEST_WORK, receive, self.loop.create_future())
+        lane.admit(job)
+        try:
+            return await job.done
+        finally:
+            lane.release(job)
 
     def check_alive(self) -> None:
         if self.keeper.done():

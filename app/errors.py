@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from lexsem.models.errors import InputError, LexSemError
 from lexsem.models.results import Failure, Problem
 
+FAILED = b'{"error":'  # how the JSON of a Failure begins
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 429: {"Retry-After": "1"}}
 
 
@@ -20,11 +21,8 @@ class RefusedError(LexSemError):
         self.status, self.headers = status, headers or HEADERS.get(status)
 
     def response(self) -> Response:
-        return json_response(orjson.dumps(Failure(Problem(self.code, str(self)))), self.status, self.headers)
-
-
-def json_response(content: bytes, status: int = 200, headers: Any = None) -> Response:
-    return Response(content, status, headers, "application/json")
+        content = orjson.dumps(Failure(Problem(self.code, str(self))))
+        return Response(content, self.status, self.headers, "application/json")
 
 
 def refusal(error: Exception) -> RefusedError:

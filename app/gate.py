@@ -1,4 +1,7 @@
-"""The one middleware: every request gets an id, a key check, an error in JSON, metrics and a log line."""
+"""The one middleware: every request gets an id, a key check, an error in JSON, metrics and a log line.
+
+It hands a task's request straight to its handler, and any other to FastAPI.
+"""
 
 import re
 from hmac import compare_digest
@@ -12,16 +15,28 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lexsem.app.errors import RefusedError, refusal
 from lexsem.app.logs import RequestLog, described
 from lexsem.app.metrics import Metrics
+from lexsem.app.pages import PUBLIC
+from lexsem.app.routes import Handler
 from lexsem.app.settings import Settings
 
 PROBES = ("/health/live", "/health/ready")
+KEYLESS = {*PROBES, *PUBLIC}
 POLLED = {*PROBES, "/metrics"}
 REQUEST_ID = re.compile(rb"[\w.:=-]{1,64}")
+JSON = (b"content-type", b"application/json")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: Settings, paths: set[str], metrics: Metrics, log: RequestLog) -> None:
-        self.app, self.paths, self.metrics, self.log = app, paths, metrics, log
+    def __init__(
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        paths: set[str],
+        handlers: dict[tuple[str, str], Handler],
+        metrics: Metrics,
+        log: RequestLog,
+    ) -> None:
+        self.app, self.paths, self.handlers, self.metrics, self.log = app, paths, handlers, metrics, log
         self.key = settings.api_key.get_secret_value().strip().encode() if settings.api_key else None
         self.log_all, self.log_text = settings.log_level == "info", settings.log_text
         self.id_format, self.numbers = token_hex(6).encode() + b"-%x", count()
@@ -49,9 +64,15 @@ class Gate:
             return send(message)
 
         try:
-            if self.key is not None and path not in PROBES:
+            if self.key is not None and path not in KEYLESS:
                 self.check_key(self.key, headers.get(b"authorization", b""))
-            await self.app(scope, receive, send_with_id)
+            if handler := self.handlers.get((scope["method"], path)):
+                body, status = await handler(scope, receive), 200
+                head = [JSON, (b"content-length", b"%d" % len(body)), (b"x-request-id", request_id)]
+                await send({"type": "http.response.start", "status": status, "headers": head})
+                await send({"type": "http.response.body", "body": body})
+            else:
+                await self.app(scope, receive, send_with_id)
         except Exception as error:
             if status:
                 raise

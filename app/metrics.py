@@ -40,7 +40,8 @@ class Family:
 FAMILIES = {
     "requests": Family("counter", "Requests answered.", ("path", "status")),
     "errors": Family("counter", "Requests refused or failed.", ("code",)),
-    "items": Family("counter", "Items answered.", ("task",)),
+    "items": Family("counter", "Items answered by the models.", ("task",)),
+    "cache_hits": Family("counter", "Items answered from the cache.", ("task",)),
     "item_errors": Family("counter", "Items with an error in their place.", ("task", "code")),
     "request_seconds": Family("histogram", "From a request's headers to its answer.", ("path",), SECONDS),
     "queue_seconds": Family("histogram", "A request's wait for its first batch.", ("lane",), SECONDS),

@@ -1,39 +1,48 @@
-"""A GET and a POST for each task, generated from its declaration."""
+"""A GET and a POST for each task, generated from its declaration.
+
+FastAPI describes them, and the gate calls their handlers itself: to route a request and solve its dependencies would
+cost more than our networks do.
+"""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from itertools import chain
 from typing import Annotated, Any
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 import orjson
-from fastapi import Body, FastAPI, Query, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import Body, FastAPI, Query, Request
 from pydantic import FailFast, Field, create_model
 from pydantic_core import from_json
+from starlette.types import Receive, Scope
 
-from lexsem.app.errors import RefusedError, json_response
+from lexsem.app.errors import FAILED, RefusedError
 from lexsem.app.settings import ServiceLimits
+from lexsem.app.work import Question
 from lexsem.models.errors import InputError
 from lexsem.models.results import Failure
-from lexsem.models.tasks import InContext, Options, Strict, Task, validated
+from lexsem.models.tasks import InContext, Strict, Task, validated
 
-Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+Handler = Callable[[Scope, Receive], Awaitable[bytes]]
 ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (400, 401, 408, 413, 422, 429, 503)}
 MOST_FIELDS = 16
-FAILED = b'{"error":'
 
 
-def query_fields(request: Request) -> dict[str, str]:
+def query_fields(scope: Scope) -> dict[str, str]:
+    """What `parse_qsl` would find, in a third of its time."""
+    fields: dict[str, str] = {}
     try:
-        pairs = parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+        for pair in filter(None, scope["query_string"].decode().split("&")):
+            name, _, value = pair.partition("=")
+            if "%" in pair or "+" in pair:
+                name, value = unquote_plus(name, errors="strict"), unquote_plus(value, errors="strict")
+            if name in fields:
+                raise InputError("A query parameter is given twice. To ask about several items, use POST.")
+            fields[name] = value
     except UnicodeDecodeError:
         raise RefusedError(400, "invalid_encoding", "The query string is not UTF-8.") from None
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        raise InputError("A query parameter is given twice. To ask about several items, use POST.")
     return fields
 
 
@@ -102,12 +111,8 @@ def json_object(body: bytearray, task: Task[Any], limits: ServiceLimits) -> dict
     return content
 
 
-def served_by(handler: Handler) -> type[APIRoute]:
-    """A route whose endpoint only describes it for OpenAPI: solving dependencies costs more than our networks do."""
-    return type("TaskRoute", (APIRoute,), {"get_route_handler": lambda self: handler})
-
-
-def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
+def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> dict[tuple[str, str], Handler]:
+    """Describe the task in `app`, and return its handlers by method and path."""
     title = task.name.title()
     words: dict[str, Any] = {name: (str, Field(examples=[word])) for name, word in task.example.items()}
     words["context"] = (str | None, Field(None, description="A sentence that picks the sense."))
@@ -124,35 +129,41 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     many = create_model(f"{title}Request", __base__=Strict, **items | in_body)
     answers = create_model(f"{title}Response", results=(list[task.result | Failure], ...))  # type: ignore[name-defined]
 
+    state, dictionary = app.state, app.state.engine.space.index
+    required, allowed = set(task.example), set(one.model_fields)
+
     @lru_cache(maxsize=256)
-    def options_of(fields: tuple[tuple[str, str], ...]) -> Options:
-        return task.options.model_construct(**dict(validated(in_query, dict(fields))))
+    def question_of(fields: tuple[tuple[str, str], ...]) -> Question:
+        return Question(task, task.options.model_construct(**dict(validated(in_query, dict(fields)))), dictionary)
 
-    async def get(request: Request) -> Response:
-        fields = query_fields(request)
-        if not task.example.keys() <= fields.keys() <= one.model_fields.keys():
+    async def get(scope: Scope, receive: Receive) -> bytes:
+        fields = query_fields(scope)
+        if not required <= fields.keys() <= allowed:
             validated(one, fields)
-        texts, sentence = [fields.pop(name) for name in task.example], fields.pop("context", None)
-        parts = [InContext(text=text, context=sentence) for text in texts] if sentence else texts
-        options = options_of(tuple(fields.items()))
+        parts: list[Any] = [*map(fields.pop, task.example)]
+        if sentence := fields.pop("context", None):
+            parts = [InContext(text=text, context=sentence) for text in parts]
         item = tuple(parts) if parts[1:] else parts[0]
-        [answer] = await app.state.batcher.submit(task, [item], options, request.receive)
-        if answer.startswith(FAILED):
-            raise InputError(**orjson.loads(answer)["error"])
-        return json_response(answer)
+        answers: list[bytes] = await state.batcher.submit(question_of(tuple(fields.items())), [item], receive)
+        if answers[0].startswith(FAILED):
+            raise InputError(**orjson.loads(answers[0])["error"])
+        return answers[0]
 
-    def items_of(body: dict[str, Any], options: Options) -> tuple[list[Any], Options]:
+    def items_of(body: dict[str, Any], question: Question) -> tuple[Question, list[Any]]:
         if misplaced := body.keys() & in_query.model_fields.keys():
             raise InputError(f"Options go in the query string, not the body: /{task.name}?{min(misplaced)}=...")
         checked = dict(validated(many, body))
-        return checked.pop(task.field), options.model_copy(update=checked) if checked else options
+        listed = checked.pop(task.field)
+        if body.keys() & checked:
+            question = Question(task, question.options.model_copy(update=checked), dictionary)
+        return question, listed
 
-    async def post(request: Request) -> Response:
-        options = options_of(tuple(query_fields(request).items()))
-        async with bodies.read(request) as body:
-            listed, options = items_of(json_object(body, task, bodies.limits), options)
-            answers = await app.state.batcher.submit(task, listed, options, request.receive)
-        return json_response(b'{"results":[%b]}' % b",".join(answers))
+    async def post(scope: Scope, receive: Receive) -> bytes:
+        question = question_of(tuple(query_fields(scope).items()))
+        async with bodies.read(Request(scope, receive)) as body:
+            question, listed = items_of(json_object(body, task, bodies.limits), question)
+            answers = await state.batcher.submit(question, listed, receive)
+        return b'{"results":[%b]}' % b",".join(answers)
 
     def get_one(query: Annotated[one, Query()]) -> None:
         """One item."""
@@ -160,7 +171,7 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     def post_many(options: Annotated[in_query, Query()], body: Annotated[many, Body()]) -> None:  # type: ignore[valid-type]
         """Many items, answered in order. One that cannot be answered has an error in its place."""
 
-    for method, endpoint, handler, result in (("GET", get_one, get, task.result), ("POST", post_many, post, answers)):
+    for method, endpoint, result in (("GET", get_one, task.result), ("POST", post_many, answers)):
         app.router.add_api_route(
             f"/{task.name}",
             endpoint,
@@ -170,5 +181,5 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
             operation_id=f"{method.lower()}_{task.name}",
             response_model=result,
             responses=ERRORS,
-            route_class_override=served_by(handler),
         )
+    return {("GET", f"/{task.name}"): get, ("POST", f"/{task.name}"): post}

@@ -1,34 +1,36 @@
 """`lexsem serve`."""
 
 import gc
+import logging
 import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from socket import socket
 from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 
+from lexsem.app.batcher import rehearse
 from lexsem.app.connections import Connection
 from lexsem.app.logs import log_config
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
+from lexsem.app.threads import limit_threads, thread_count
+from lexsem.app.workers import supervise
 from lexsem.models.engine import LexSem, choose_device
 from lexsem.models.errors import InputError
 
-HUNG_WORKER_SECONDS = 60
-
-
-def worker_app() -> FastAPI:
-    app = create_app()
-    gc.freeze()  # or each full collection walks all of PyTorch and the lexicon, and stalls every request
-    return app
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def shared_metrics(settings: Settings) -> Iterator[None]:
+def shared_metrics(settings: Settings) -> Iterator[Path]:
     """A folder for the workers' metrics. A container has /dev/shm even if all its files are read-only."""
     for parent in (settings.metrics_folder,) if settings.metrics_folder else ("/dev/shm", None):
         with suppress(OSError):
@@ -36,14 +38,13 @@ def shared_metrics(settings: Settings) -> Iterator[None]:
             break
     else:
         raise InputError("Workers share their metrics through a folder. Set LEXSEM_METRICS_FOLDER to a writable one.")
-    with folder as os.environ["LEXSEM_METRICS_FOLDER"]:
-        yield
+    with folder as name:
+        yield Path(name)
 
 
-def listen(app: FastAPI | str, settings: Settings) -> None:
-    uvicorn.run(
+def configured(app: FastAPI | str, settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
-        factory=isinstance(app, str),
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
@@ -54,22 +55,52 @@ def listen(app: FastAPI | str, settings: Settings) -> None:
         server_header=False,
         timeout_keep_alive=settings.keep_alive_seconds,
         timeout_lame_duck=settings.drain_seconds,
-        timeout_worker_healthcheck=HUNG_WORKER_SECONDS,
         log_config=log_config(settings),
         access_log=False,  # query strings are users' text
     )
 
 
+def listen(app: FastAPI, settings: Settings, sockets: list[socket] | None = None) -> None:
+    gc.freeze()  # or each full collection walks all of PyTorch and the lexicon, and stalls every request
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(configured(app, settings)).run(sockets)
+
+
+def work(settings: Settings, engine: LexSem | None, listener: socket) -> None:
+    try:
+        limit_threads(settings)
+        app = create_app(settings, engine)
+    except Exception:
+        logger.exception("A worker could not start.")
+        sys.exit(STARTUP_FAILURE)
+    listen(app, settings, [listener])
+
+
+def shared_engine(settings: Settings) -> LexSem | None:
+    """An engine for forked workers to share, where they can. A bad device or bundle is refused here, in one line.
+
+    Neither CUDA nor a pool of compute threads survives a fork, nor do the system libraries of macOS.
+    """
+    device = choose_device(settings.device)
+    limit_threads(settings.model_copy(update={"threads": 1}))
+    engine = LexSem.load(settings.artifacts, device="cpu", limits=settings)
+    if device.type != "cpu" or sys.platform != "linux":
+        return None
+    rehearse(engine)
+    gc.freeze()  # a collection writes to each object that it walks, and so copies its page
+    return engine
+
+
 def serve(**flags: object) -> None:
-    # Worker processes build their own app, and find the flags where they find every other setting.
     os.environ.update({f"LEXSEM_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
     settings = read_settings()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
     if settings.workers == 1:
-        os.environ.pop("LEXSEM_METRICS_FOLDER", None)
-        listen(worker_app(), settings)
+        listen(create_app(settings.model_copy(update={"metrics_folder": None})), settings)
         return
-    choose_device(settings.device)  # a bad device or bundle is refused here, once and in one line
-    LexSem.load(settings.artifacts, device="cpu")
-    with shared_metrics(settings):
-        listen("lexsem.app.server:worker_app", settings)
+    threads = thread_count(settings)
+    engine = shared_engine(settings)
+    with shared_metrics(settings) as folder, configured("", settings).bind_socket() as listener:
+        settings = settings.model_copy(update={"threads": threads, "metrics_folder": folder})
+        with suppress(KeyboardInterrupt):
+            supervise(partial(work, settings, engine, listener), settings.workers, fork=engine is not None)

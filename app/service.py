@@ -1,16 +1,16 @@
 """The FastAPI app."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
 import torch
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
@@ -20,18 +20,14 @@ from lexsem.app.errors import RefusedError, refusal
 from lexsem.app.gate import Gate
 from lexsem.app.logs import RequestLog
 from lexsem.app.metrics import Metrics
+from lexsem.app.pages import add_pages
 from lexsem.app.routes import Bodies, add_task
 from lexsem.app.settings import ServiceLimits, Settings, read_settings
 from lexsem.app.threads import limit_threads
+from lexsem.app.workers import leave_when_broken
 from lexsem.models.engine import LexSem
 from lexsem.models.results import Failure
 from lexsem.models.tasks import TASKS
-
-
-def exit_when_broken(keeper: asyncio.Task[None]) -> None:
-    """A probe reaches one worker of several and could miss the broken one, so it leaves and is replaced."""
-    if not keeper.cancelled():
-        keeper.get_loop().call_later(1, os._exit, 1)  # a stuck thread would block any gentler exit
 
 
 def routes(app: FastAPI) -> list[Route]:
@@ -85,10 +81,11 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        app.state.batcher = Batcher(engine, settings, metrics)
-        if settings.workers > 1:
-            app.state.batcher.keeper.add_done_callback(exit_when_broken)
+        app.state.batcher = Batcher(engine, settings, metrics, settings.cache_size)
+        watch = asyncio.create_task(leave_when_broken(app.state.batcher)) if settings.workers > 1 else None
         yield {"batcher": app.state.batcher}
+        if watch:
+            watch.cancel()
         app.state.batcher.close()
         log.flush()
 
@@ -97,15 +94,17 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
         summary="What English terms mean.",
         version=version("lexsem"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.api_key else [],  # tells the schema alone
         exception_handlers={HTTPException: pass_to_gate},
     )
     app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
     bodies = Bodies(settings)
-    for task in TASKS:
-        add_task(app, task, bodies)
+    handlers = {key: handler for task in TASKS for key, handler in add_task(app, task, bodies).items()}
     add_service_routes(app)
-    app.add_middleware(Gate, settings, {route.path for route in routes(app)}, metrics, log)
+    add_pages(app)
+    app.add_middleware(Gate, settings, {route.path for route in routes(app)}, handlers, metrics, log)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -32,8 +32,11 @@ def cores(root: Path = Path("/")) -> float:
     return min([allowed, *quotas(root)])
 
 
-def limit_threads(settings: Settings) -> None:
+def thread_count(settings: Settings) -> int:
     """PyTorch's own count is a ceiling, since it follows OMP_NUM_THREADS and leaves out hyperthreads."""
-    share = max(1, int(cores() / settings.workers))
-    torch.set_num_threads(settings.threads or min(share, torch.get_num_threads()))
+    return settings.threads or min(max(1, int(cores() / settings.workers)), torch.get_num_threads())
+
+
+def limit_threads(settings: Settings) -> None:
+    torch.set_num_threads(thread_count(settings))
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # or it starts a second pool, of one thread for each core

@@ -1,26 +1,20 @@
 """What a request will cost, in units of one pair of terms judged."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
+from hashlib import blake2b
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
-from lexsem.models.engine import LexSem
+import orjson
+
 from lexsem.models.hypernyms import PROPOSALS
-from lexsem.models.results import Failure
-from lexsem.models.tasks import HypernymOptions, ListOptions, Options, Task
+from lexsem.models.tasks import PARAPHRASE, HypernymOptions, ListOptions, Options, Task
 
-SAMPLE = 64
 ITEM = 5
 EXPLANATION = 20
 ENTRIES_PER_UNIT = 5
 USUAL_ENTRIES, MOST_ENTRIES = 10, 1000
 ENCODER_LEAST, ENCODER_MOST = 10, 160  # and one for each character in between: the encoder reads only so many
-
-
-class Estimate(NamedTuple):
-    each: float
-    total: int
-    listed: bool  # whether every term was looked up, and none needs the encoder
 
 
 def entries(options: Options) -> float:
@@ -32,26 +26,36 @@ def entries(options: Options) -> float:
     return USUAL_ENTRIES / max(options.threshold, USUAL_ENTRIES / MOST_ENTRIES)
 
 
-def encoding(engine: LexSem, task: Task[Any], items: Sequence[Any], options: Options) -> float:
-    """The encoder's work on the average item, judged from evenly spaced ones."""
-    sample, work = items[:: ceil(len(items) / SAMPLE)], 0
-    for item in sample:
-        if not isinstance(row := engine.read(task, item, options), Failure):
-            for reading in row:
-                if reading.needs_encoder:
-                    work += min(ENCODER_MOST, ENCODER_LEAST + len(reading.text) + len(reading.context))
-    return work / len(sample)
+def encoding(dictionary: Container[str], items: Iterable[Any], compounds: bool = False) -> int:
+    """The most that the encoder may have to do. An inflected word counts as unlisted, to save reading it twice."""
+    work = 0
+    for item in items:
+        terms = item.split(" ", 1) if compounds and isinstance(item, str) else item
+        for term in terms if isinstance(terms, (tuple, list)) else (terms,):
+            if not isinstance(term, str):
+                work += min(ENCODER_MOST, ENCODER_LEAST + len(term.text) + len(term.context or ""))
+            elif term not in dictionary and term.lower() not in dictionary:
+                work += min(ENCODER_MOST, ENCODER_LEAST + len(term))
+    return work
 
 
-def estimate(engine: LexSem, task: Task[Any], items: Sequence[Any], options: Options) -> Estimate:
-    encoded = encoding(engine, task, items, options)
-    listed = not encoded and len(items) <= SAMPLE
-    each, once, length = ITEM + encoded + EXPLANATION * getattr(options, "explain", False), 0.0, entries(options)
-    if isinstance(options, HypernymOptions):
-        pairs = len(options.candidates) if options.candidates else PROPOSALS + (options.top_k or 0)
-        each, length = each + pairs, min(length, pairs)
-        if options.candidates:
-            encoded = encoding(engine, task, options.candidates, options)
-            once, listed = pairs * (ITEM + encoded), listed and not encoded and pairs <= SAMPLE
-    each += length / ENTRIES_PER_UNIT
-    return Estimate(each, ceil(once + each * len(items)), listed)
+class Question:
+    """What a request asks of each item. Those with equal keys can share a batch, and answers."""
+
+    def __init__(self, task: Task[Any], options: Options, dictionary: Container[str]) -> None:
+        self.task, self.options, self.dictionary = task, options, dictionary
+        self.key = blake2b(orjson.dumps([task.name, options], default=vars), digest_size=16).digest()
+        each, length = ITEM + EXPLANATION * getattr(options, "explain", False), entries(options)
+        self.once = 0  # the work of reading the candidates
+        if isinstance(options, HypernymOptions):
+            pairs = len(options.candidates) if options.candidates else PROPOSALS + (options.top_k or 0)
+            each, length = each + pairs, min(length, pairs)
+            if options.candidates:
+                self.once = pairs * ITEM + encoding(dictionary, options.candidates)
+        self.each = each + length / ENTRIES_PER_UNIT
+
+    def cost(self, items: Sequence[Any]) -> tuple[float, int, bool]:
+        """The work of the average item, that of the request, and whether it needs only dictionary terms' vectors."""
+        encoded = encoding(self.dictionary, items, self.task is PARAPHRASE)
+        each = self.each + encoded / len(items)
+        return each, ceil(self.once + each * len(items)), not (encoded or self.once)

@@ -1,4 +1,4 @@
-"""`lexsem serve`, with terms that make the engine misbehave. Worker processes import this too."""
+"""`lexsem serve`, with terms that make the engine misbehave."""
 
 import asyncio
 import os
@@ -17,6 +17,8 @@ def rigged(self, task, items, options):
         raise KeyError(items[0])
     if "fatal" in items:
         raise asyncio.CancelledError
+    if "sleep" in items:
+        time.sleep(600)
     while "zorbling device" in items and (faults / "held").exists():
         time.sleep(0.01)
     return run(self, task, items, options)

@@ -8,8 +8,8 @@ from starlette.requests import ClientDisconnect
 from lexsem.app.batcher import REQUEST_WORK, TURNS, Batcher
 from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
-from lexsem.app.work import estimate
-from lexsem.models.tasks import ATTRIBUTES, HYPERNYMS, AttributeOptions, HypernymOptions, InContext
+from lexsem.app.work import Question
+from lexsem.models.tasks import ATTRIBUTES, HYPERNYMS, PARAPHRASE, AttributeOptions, InContext
 
 HELD = "zorbling device"
 
@@ -18,7 +18,7 @@ class Echo:
     """An engine that records its batches, and holds any with one unlisted term until it is released."""
 
     def __init__(self, engine):
-        self.read, self.batches, self.released = engine.read, [], threading.Event()
+        self.index, self.batches, self.released = engine.space.index, [], threading.Event()
 
     def run(self, task, items, options):
         self.batches.append(items)
@@ -34,12 +34,15 @@ def echo(engine):
     return Echo(engine)
 
 
-def run(echo, scenario, **limits):
+def run(echo, scenario, cache_size=0, **limits):
+    """Unless the limits say otherwise, any unlisted term is too much for the event loop."""
+
     async def main():
-        batcher = Batcher(echo, ServiceLimits(**limits), Metrics())
+        batcher = Batcher(echo, ServiceLimits(**{"max_quick_work": 19, **limits}), Metrics(), cache_size)
 
         async def answers(items, options, receive):
-            return [orjson.loads(answer) for answer in await batcher.submit(ATTRIBUTES, items, options, receive)]
+            question = Question(ATTRIBUTES, options, echo.index)
+            return [orjson.loads(answer) for answer in await batcher.submit(question, items, receive)]
 
         def ask(*items, receive=None, **options):
             return asyncio.ensure_future(answers(list(items), AttributeOptions(**options), receive))
@@ -67,7 +70,7 @@ def together(*futures):
 
 
 def test_concurrent_requests_with_equal_options_share_a_batch(echo):
-    answers = run(echo, lambda ask: together(ask("dog"), ask("cat", top_k=1), ask("cow", "pig")))
+    answers = run(echo, lambda ask: together(ask("dog"), ask("cat", top_k=1), ask("cow", "pig")), max_quick_work=100)
     assert answers == [["DOG"], ["CAT"], ["COW", "PIG"]]
     assert echo.batches == [["dog", "cow", "pig"], ["cat"]]
 
@@ -113,7 +116,7 @@ def test_a_queue_is_full_of_work_not_of_requests(echo):
     def scenario(ask):
         return together(ask("dog"), ask("cat", top_k=1000), ask("cow"))
 
-    first, costly, cheap = run(echo, scenario, max_queued_work=2 * REQUEST_WORK + 100)
+    first, costly, cheap = run(echo, scenario, max_queued_work=2 * REQUEST_WORK + 100, max_quick_work=1000)
     assert (first, cheap) == (["DOG"], ["COW"])
     assert (costly.status, costly.code, costly.headers) == (429, "overloaded", {"Retry-After": "1"})
     assert "LEXSEM_MAX_QUEUED_WORK" in str(costly)
@@ -166,7 +169,7 @@ def test_a_stuck_batch_fails_every_waiting_request_and_the_probes(echo):
 
 def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
     def work(task, items, **options):
-        return estimate(engine, task, items, task.options(**options)).total
+        return Question(task, task.options(**options), engine.space.index).cost(items)[1]
 
     plain = work(ATTRIBUTES, ["dog"] * 1000)
     assert work(ATTRIBUTES, ["dog"] * 2000) == 2 * plain
@@ -176,6 +179,25 @@ def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
     assert work(HYPERNYMS, ["dog"] * 1000, candidates=["cat"] * 500) == pytest.approx(500 * 1000, rel=0.05)
 
 
-@pytest.mark.parametrize(("candidate", "listed"), [("cat", True), (HELD, False)])
-def test_an_unlisted_candidate_keeps_a_request_off_the_event_loop(engine, candidate, listed):
-    assert estimate(engine, HYPERNYMS, ["dog"], HypernymOptions(candidates=[candidate])).listed is listed
+def test_one_unlisted_term_anywhere_is_counted(engine):
+    def is_listed(task, items):
+        return Question(task, task.options(), engine.space.index).cost(items)[2]
+
+    assert is_listed(ATTRIBUTES, ["dog", "Ice cream"])
+    assert is_listed(PARAPHRASE, ["office desk", ("ice cream", "van")])
+    assert not is_listed(ATTRIBUTES, ["dog"] * 999 + [HELD])
+    assert not is_listed(PARAPHRASE, ["plastic dog van"])
+
+
+def test_unlisted_terms_share_the_quick_batch_until_it_is_busy(echo):
+    words = ["dog", "qzx", "xqz", "zqx", "cat"]
+    run(echo, lambda ask: together(*map(ask, words)), max_quick_work=100)
+    assert sorted(echo.batches) == [["dog", "qzx", "xqz", "cat"], ["zqx"]]
+
+
+def test_only_what_the_cache_lacks_is_computed(echo):
+    async def scenario(ask):
+        return [await ask("dog", "cat"), await ask("cat", "cow", "dog"), await ask("dog"), await ask("dog", top_k=1)]
+
+    assert run(echo, scenario, cache_size=9) == [["DOG", "CAT"], ["CAT", "COW", "DOG"], ["DOG"], ["DOG"]]
+    assert echo.batches == [["dog", "cat"], ["cow"], ["dog"]]

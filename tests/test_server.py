@@ -17,7 +17,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.serving import SERVE, serving
+from benchmarks.serving import SERVE, family, megabytes, serving
 from benchmarks.soak import BAD, Soak, agree, good_requests, message
 from lexsem.app.threads import cores
 from lexsem.models.bundle import SHIPPED
@@ -56,8 +56,9 @@ class Rig:
 @contextmanager
 def rigged(faults, **env):
     """Each request has a connection of its own, so that every worker gets some."""
+    threaded = {"LEXSEM_MAX_QUICK_WORK": "19", "LEXSEM_CACHE_SIZE": "0"}  # an unlisted term always reaches the thread
     with (
-        serving(RIGGED, env={"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", **env}) as server,
+        serving(RIGGED, env={"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", **threaded, **env}) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60, headers={"Connection": "close"}) as client,
     ):
         yield Rig(server, faults, client)
@@ -239,10 +240,30 @@ def test_workers_share_metrics_are_replaced_and_finish_their_requests(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_workers_share_memory_compute_on_threads_and_outlive_neither_a_hang_nor_their_parent(tmp_path):
+    with rigged(
+        tmp_path,
+        LEXSEM_WORKERS="2",
+        LEXSEM_METRICS_FOLDER=str(tmp_path),
+        LEXSEM_THREADS="2",
+        LEXSEM_MAX_BATCH_SECONDS="3",
+    ) as rig:
+        assert rig.post("/entailment", json={"pairs": [["dog", "qzx tool"]] * 100}).is_success
+        first = set(family(rig.server.process.pid)[1:])
+        assert all(megabytes(worker, "Private_Dirty") < megabytes(worker, "Shared_Dirty") for worker in first)
+        with pytest.raises(httpx.TransportError):
+            rig.get("/attributes?word=sleep")
+        until(lambda: len(set(family(rig.server.process.pid)[1:]) - first) == 1 and rig.metric("workers") == 2)
+        rig.server.process.kill()
+        until(lambda: sum("Finished server" in line for line in rig.server.log.read_text().splitlines()) == 2)
+
+
 def test_overload_and_then_sigterm_lose_no_request(engine):
     rng = random.Random(0)
     good = good_requests(engine, {1: 8, 70: 1}, rng)
-    with serving(env={"LEXSEM_MAX_QUEUED_WORK": "4000", "LEXSEM_DRAIN_SECONDS": "3"}) as server:
+    with serving(
+        env={"LEXSEM_MAX_QUEUED_WORK": "4000", "LEXSEM_DRAIN_SECONDS": "3", "LEXSEM_CACHE_SIZE": "0"}
+    ) as server:
         soak = Soak(server, good, rng)
         asyncio.run(soak.overload(300, 1.5))
     assert soak.faults == []

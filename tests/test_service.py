@@ -1,10 +1,15 @@
 import json
+import random
 from dataclasses import asdict
+from urllib.parse import parse_qsl
 
 import pytest
 from fastapi.testclient import TestClient
 
 from benchmarks.soak import agree
+from lexsem.app.cache import ENTRY_BYTES, Cache
+from lexsem.app.pages import PUBLIC
+from lexsem.app.routes import query_fields
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
 from lexsem.app.threads import cores, limit_threads, quotas
@@ -149,6 +154,57 @@ def test_a_request_that_could_never_be_served_is_not_told_to_retry(client, words
     assert f"LEXSEM_{setting}" in response.text
 
 
+def test_a_query_is_read_as_the_standard_library_reads_it():
+    rng = random.Random(0)
+    for _ in range(2000):
+        query = "".join(rng.choices([*"ab=&+%;é", "%26", "%3D", "%C3%A9", "%2B"], k=rng.randrange(9)))
+        pairs = parse_qsl(query, keep_blank_values=True)
+        if len(dict(pairs)) == len(pairs) and "\ufffd" not in repr(pairs):
+            assert query_fields({"query_string": query.encode()}) == dict(pairs)
+
+
+def test_the_cache_tells_apart_tasks_options_contexts_and_spellings(engine):
+    river, money = (
+        {"text": "bank", "context": text} for text in ("The muddy bank of a river.", "The bank lent money.")
+    )
+    requests = [
+        *(
+            ("/attributes" + query, {"words": ["bank", "Bank", river, money, ""]})
+            for query in ("", "?top_k=2", "?pos=verb")
+        ),
+        *(
+            ("/hypernyms?top_k=1", {"words": ["bank"], "candidates": some})
+            for some in (None, ["slope"], [river], [money])
+        ),
+        *((path, {"pairs": [["dog", "animal"], ["animal", "dog"]]}) for path in ("/entailment", "/similarity")),
+        *((f"/paraphrase?w_l={w_l}", {"compounds": ["ice cream van", ["ice", "cream van"]]}) for w_l in (0, 1)),
+    ]
+    with (
+        TestClient(create_app(Settings(cache_size=0), engine)) as off,
+        TestClient(create_app(Settings(), engine)) as on,
+    ):
+        expected = [off.post(url, json=body).json() for url, body in requests]
+        for _ in range(2):
+            assert [on.post(url, json=body).json() for url, body in requests] == expected
+        assert 'lexsem_cache_hits_total{task="attributes"} 12.0' in on.get("/metrics").text
+        assert "lexsem_cache_hits_total{" not in off.get("/metrics").text
+
+
+def test_the_cache_keeps_the_latest_answers_that_fit_both_bounds():
+    rng = random.Random(0)
+    for _ in range(50):
+        cache, recent = Cache(rng.randint(1, 9), rng.randrange(4000)), {}
+        for key in rng.choices([bytes([n]) for n in range(16)], k=100):
+            answer = key * (1 + 40 * key[0])
+            assert cache.get(key) == recent.pop(key, b"")
+            cache.put(key, answer)
+            recent[key] = answer
+            while (
+                len(recent) > cache.size or sum(1 + len(kept) + ENTRY_BYTES for kept in recent.values()) > cache.budget
+            ):
+                del recent[next(iter(recent))]
+
+
 def test_a_wrong_method_is_told_the_right_ones(client):
     response = client.put("/attributes")
     assert (response.status_code, response.headers["allow"]) == (405, "GET, POST")
@@ -163,13 +219,15 @@ def test_a_request_keeps_its_id_or_is_given_one(client):
     assert len({*ids, "a b", "x" * 65}) == 6
 
 
-def test_the_key_spares_only_the_probes(engine):
+def test_the_key_spares_only_the_probes_and_the_pages(engine):
     with TestClient(create_app(Settings(api_key="s3cret"), engine)) as client:
         paths = [route.path for route in client.app.routes] + ["/nowhere", "/health/live/"]
         spared = [path for path in paths if client.get(path).status_code != 401]
+        schema = client.get("/openapi.json").json()
         keys = [b"Bearer s3cret", b"bearer s3cret", b"Bearer s3cre", b"Basic s3cret", b"s3cret", b"Bearer \xc3\xa9"]
         responses = [client.get("/info", headers={"Authorization": key}) for key in keys]
-    assert spared == ["/health/live", "/health/ready"]
+    assert set(spared) == {"/health/live", "/health/ready", *PUBLIC}
+    assert schema["paths"]["/attributes"]["get"]["security"] == [{"HTTPBearer": []}]
     assert [response.status_code for response in responses] == [200, 200, 401, 401, 401, 401]
     assert responses[-1].headers["www-authenticate"] == "Bearer"
     assert "s3cret" not in responses[0].text
