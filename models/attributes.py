@@ -1,15 +1,21 @@
 """The attributes task, and the similarity task that is built on it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
-from lexsem.models.network import Network, ranked, rounded
+from lexsem.models.devices import download
+from lexsem.models.network import Network, chunks, ranked, rounded
 from lexsem.models.norms import NormsConfig, NormsLayer
-from lexsem.models.results import Attributes, Entailment, Explanation, Label, Scored, Similarity
+from lexsem.models.precision import reduce_precision
+from lexsem.models.results import DECIMALS, Attributes, Entailment, Explanation, Label, Scored, Similarity
 from lexsem.models.similarity import PURPOSE, VISIBLE, Mix, Usage, attracted, broad, cosines
 from lexsem.models.space import Terms
 from lexsem.models.tasks import AttributeOptions, PairOptions, Strict, unknown_choice
@@ -19,6 +25,7 @@ CANDIDATES = 24  # the attributes that compete for a short list
 LIST_LENGTH = 10
 PER_TYPE = 3
 COMPARISON_LENGTH = 6
+SCORE = attrgetter("score")
 
 
 class OwnNorms(Strict):
@@ -46,12 +53,14 @@ class AttributeConfig(Strict):
     norms: OwnNorms | None = None
 
 
-def marked(mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's true columns, packed to the left, and which slots hold one. Far quicker than ranking whole rows."""
-    rows, found = mask.nonzero(as_tuple=True)
-    counts = rows.bincount(minlength=len(mask))
-    present = torch.arange(int(counts.max()), device=mask.device) < counts[:, None]
-    return found.new_zeros(present.shape).masked_scatter(present, found), present
+def reaching(scores: Tensor, floors: Tensor) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """The flat places and the values of the few scores that reach their column's floor. Only those leave a GPU."""
+    if scores.is_cpu:  # NumPy scans a sparse mask ten times as fast as PyTorch
+        places = np.flatnonzero(scores.numpy() >= floors.numpy())
+        return places, scores.numpy().take(places)
+    found = (scores >= floors).flatten().nonzero()[:, 0]
+    found, values = download(found, scores.take(found))
+    return found.numpy(), values.numpy()
 
 
 class AttributeModel(Network[AttributeConfig]):
@@ -63,20 +72,29 @@ class AttributeModel(Network[AttributeConfig]):
         self.category_layer = WordLayer(config.category_layer)
         self.usage = Usage(config.usage_words, config.attribute_layer.dimensions) if config.usage_words else None
         self.norms_layer = NormsLayer(config.norms.layer) if config.norms else None
-        self.names, kinds = list(config.types), list(config.types.values())
+        self.names, self.kinds = list(config.types), list(config.types.values())
         self.served = config.norms.types if config.norms else config.types
         self.served_names, self.types = list(self.served), sorted(set(self.served.values()))
 
         column = {name: at for at, name in enumerate(self.names)}
-        rivals = torch.zeros(len(column), len(column), dtype=torch.bool)
+        self.rivals: list[set[int]] = [set() for _ in column]
         for name, others in config.rivals.items():
-            rivals[column[name], [column[other] for other in others]] = True
-        self.rivals = nn.Buffer(rivals | rivals.T, persistent=False)
-        self.kinds = nn.Buffer(torch.tensor([kinds.index(kind) for kind in kinds]), persistent=False)
-        self.visible = nn.Buffer(torch.tensor([kind in VISIBLE for kind in kinds]), persistent=False)
-        self.purpose = nn.Buffer(torch.tensor([kind in PURPOSE for kind in kinds]), persistent=False)
-        self.major = nn.Buffer(torch.tensor([name not in config.minor for name in column]), persistent=False)
-        self.rarities = nn.Buffer(torch.tensor(config.rarities or [1.0] * len(column)), persistent=False)
+            for other in others:
+                self.rivals[column[name]].add(column[other])
+                self.rivals[column[other]].add(column[name])
+        rarities, minor = torch.tensor(config.rarities or [1.0] * len(column)), set(config.minor)
+        self.telling = (rarities**0.25).numpy()
+        self.rarities = nn.Buffer(rarities, persistent=False)
+        self.visible = nn.Buffer(rarities * torch.tensor([kind in VISIBLE for kind in self.kinds]), persistent=False)
+        self.purpose = nn.Buffer(rarities * torch.tensor([kind in PURPOSE for kind in self.kinds]), persistent=False)
+        self.floors = nn.Buffer(torch.full_like(rarities, config.threshold), persistent=False)
+        self.major_floors = nn.Buffer(self.floors + torch.tensor([name in minor for name in column]), persistent=False)
+        of_type = [[kind == wanted for kind in self.served.values()] for wanted in self.types]
+        self.of_type = nn.Buffer(torch.tensor(of_type), persistent=False)
+
+    def to_serve(self, device: torch.device) -> Self:
+        reduce_precision(self.attribute_layer, device)
+        return self.to(device)
 
     def tensors(self) -> dict[str, Tensor]:
         """The norms layer's weights cancel each other out too finely for eight bits."""
@@ -106,55 +124,64 @@ class AttributeModel(Network[AttributeConfig]):
         logits: Tensor = self.attribute_layer(vectors)
         return logits.sigmoid_()
 
+    def scores(self, vectors: Tensor) -> Tensor:
+        """Of the served attributes, (terms, attributes)."""
+        scores: Tensor = self.norms_layer(vectors) if self.norms_layer else self.probabilities(vectors)
+        return scores
+
     def shortlists(self, scores: Tensor, length: int = LIST_LENGTH, *, varied: bool = True) -> list[list[Scored]]:
         """The most telling of the likely attributes, no two of them rivals. `varied` lists mix types, and are major."""
-        likely = scores >= self.config.threshold
-        columns, present = marked(likely & self.major if varied else likely)
-        worth = present * scores.gather(1, columns) * self.rarities[columns] ** 0.25
-        worth, slots = (part[:, :CANDIDATES] for part in worth.sort(descending=True, stable=True))
-        columns = columns.gather(1, slots)
-        beaten = self.rivals[columns[:, :, None], columns[:, None]].tril(-1).any(2)
-        kept = (worth > 0) & ~beaten
-        if varied:
-            kinds = self.kinds[columns]
-            kept &= ((kinds[:, :, None] == kinds[:, None]) & kept[:, None]).tril(-1).sum(2) < PER_TYPE
-        kept &= kept.cumsum(1) <= length
-        best, order = (
-            part[:, :length] for part in (scores.gather(1, columns) * kept).sort(descending=True, stable=True)
-        )
-        rows = zip(kept.sum(1).tolist(), columns.gather(1, order).tolist(), rounded(best), strict=True)
-        name = self.names.__getitem__
-        return [list(map(Scored, map(name, row[:count]), values)) for count, row, values in rows]
+        places, values = reaching(scores, self.major_floors if varied else self.floors)
+        rows, columns = np.divmod(places, scores.shape[1])
+        order = np.lexsort((-values * self.telling[columns], rows))
+        likely = list(zip(columns[order].tolist(), values[order].astype(float).round(DECIMALS).tolist(), strict=True))
+        bounds, per_type = rows.searchsorted(np.arange(len(scores) + 1)).tolist(), PER_TYPE if varied else length
+        return [self.shortlist(likely[start:end][:CANDIDATES], length, per_type) for start, end in pairwise(bounds)]
+
+    def shortlist(self, likely: Iterable[tuple[int, float]], length: int, per_type: int) -> list[Scored]:
+        names, kinds, rivals = self.names, self.kinds, self.rivals
+        best: list[Scored] = []
+        taken: list[str] = []
+        beaten: set[int] = set()
+        for column, score in likely:
+            if column not in beaten and taken.count(kinds[column]) < per_type:
+                taken.append(kinds[column])
+                best.append(Scored(names[column], score))
+            beaten |= rivals[column]
+        return sorted(best[:length], key=SCORE, reverse=True)
 
     def lists(self, vectors: Tensor, options: AttributeOptions) -> list[list[Scored]]:
-        scores = self.norms_layer(vectors) if self.norms_layer else self.probabilities(vectors)
+        scores = self.scores(vectors)
         if options.type is not None:
             if options.type not in self.types:
                 raise unknown_choice("type", options.type, self.types)
-            scores[:, [kind != options.type for kind in self.served.values()]] = -1
+            scores = scores.where(self.of_type[self.types.index(options.type)], -1)
         if self.config.rarities and not self.config.norms and options.top_k is None and options.threshold is None:
             return self.shortlists(scores, varied=options.type is None)
-        lists = ranked(scores, options, threshold=(self.config.norms or self.config).threshold)
-        return [[Scored(self.served_names[column], score) for column, score in best] for best in lists]
+        lists, names = (
+            ranked(scores, options, threshold=(self.config.norms or self.config).threshold),
+            self.served_names,
+        )
+        return [[Scored(names[column], score) for column, score in best] for best in lists]
 
     def answer(self, terms: Terms, options: AttributeOptions) -> list[Attributes]:
-        lists = self.lists(terms.vectors, options)
-        confidences, categories = self.category_layer(terms.vectors).softmax(1).max(1)
-        rows = zip(terms.describe(), terms.known, categories.tolist(), rounded(confidences), lists, strict=True)
+        likeliest = self.category_layer(terms.vectors).softmax(1).max(1)
+        lists, labels = self.lists(terms.vectors, options), self.config.categories
+        confidences, categories, chosen = download(*likeliest, terms.candidates[:, 0])
+        rows = zip(terms.describe(chosen), terms.known, categories.tolist(), rounded(confidences), lists, strict=True)
         return [
-            Attributes([term], Label(self.config.categories[category], confidence), best)
-            if known
-            else Attributes([term], None, [])
+            Attributes([term], Label(labels[category], confidence), best) if known else Attributes([term], None, [])
             for term, known, category, confidence, best in rows
         ]
 
     def explain(self, answers: Sequence[Entailment | Similarity], first: Terms, second: Terms) -> None:
         """Add each answer's explanation. An attribute scores as the less certain of the two claims that it takes."""
         known = (first.vectors.any(1) & second.vectors.any(1))[:, None]
-        one, other = self.probabilities(first.vectors), self.probabilities(second.vectors)
-        claims = one.minimum(other), one.minimum(1 - other), other.minimum(1 - one)
-        lists = zip(*(self.shortlists(scores * known, COMPARISON_LENGTH) for scores in claims), strict=True)
-        glosses = zip(*(terms.space.glosses(terms.candidates[:, 0]) for terms in (first, second)), strict=True)
+        one, other = self.probabilities(torch.cat([first.vectors, second.vectors])).unflatten(0, (2, -1)) * known
+        claims = torch.stack([one.minimum(other), one.minimum(1 - other), other.minimum(1 - one)], dim=1)
+        lists = chunks(self.shortlists(claims.flatten(0, 1), COMPARISON_LENGTH), 3)
+        chosen = torch.stack([first.candidates[:, 0], second.candidates[:, 0]], dim=1)
+        glosses = chunks(first.space.glosses(chosen.flatten()), 2)
         for answer, texts, sides in zip(answers, glosses, lists, strict=True):
             own = [text if term.sense else None for term, text in zip(answer.terms, texts, strict=True)]
             answer.explanation = Explanation(own, *sides)
@@ -162,31 +189,35 @@ class AttributeModel(Network[AttributeConfig]):
     def views(self, alone: Terms, paired: Terms) -> dict[str, Tensor]:
         """What similarity compares: a term by itself, and as its partner suggests reading it."""
         chances = self.probabilities(paired.blends)
-        softened = chances.sqrt() * self.rarities
+        softened = chances.sqrt()
         gloss, ancestors = paired.blends.chunk(2, dim=1)
         views = {
             "gloss": gloss,
             "ancestors": ancestors,
             "category": (self.category_layer(paired.blends) / 4).softmax(1),
             "attributes": chances * self.rarities,
-            "visible": softened[:, self.visible],
-            "purpose": softened[:, self.purpose],
+            "visible": softened * self.visible,
+            "purpose": softened * self.purpose,
         }
         if self.usage:
-            views |= {"usage": self.usage(alone), "senses": broad(alone).chunk(2, dim=1)[0]}
+            vectors = broad(alone)
+            views |= {"usage": self.usage(alone.readings, vectors), "senses": vectors.chunk(2, dim=1)[0]}
         return views
 
-    def cosines(self, first: Terms, second: Terms) -> tuple[dict[str, Tensor], tuple[Terms, Terms]]:
-        pair = attracted(first, second)
-        return cosines(self.views(first, pair[0]), self.views(second, pair[1])), pair
+    def cosines(self, both: Terms) -> tuple[list[str], Tensor, Terms]:
+        """Between the halves of a batch: the cosines' names, their values, and the terms as each pair reads them."""
+        paired = attracted(both)
+        return *cosines(self.views(both, paired)), paired
 
     def similarity(self, first: Terms, second: Terms, options: PairOptions) -> list[Similarity]:
-        found, (first, second) = self.cosines(first, second)
-        scores = rounded(self.config.semantic(found)), rounded(self.config.visual(found))
+        names, found, paired = self.cosines(Terms.joined([first, second]))
+        found, chosen = download(found, paired.candidates[:, 0])
+        scores = rounded(self.config.semantic(names, found)), rounded(self.config.visual(names, found))
+        described, count = paired.describe(chosen), len(found)
         answers = [
             Similarity([one, other], *((None, None) if "unknown" in (one.source, other.source) else pair))
-            for one, other, *pair in zip(first.describe(), second.describe(), *scores, strict=True)
+            for one, other, *pair in zip(described[:count], described[count:], *scores, strict=True)
         ]
         if options.explain:
-            self.explain(answers, first, second)
+            self.explain(answers, paired.take(slice(count)), paired.take(slice(count, None)))
         return answers

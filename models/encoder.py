@@ -5,20 +5,24 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.network import Network
+from lexsem.models.devices import upload
+from lexsem.models.network import Linear, Network, chunks
 from lexsem.models.packing import unpack_nibbles, unpack_strings
+from lexsem.models.precision import reduce_precision
 from lexsem.models.space import Reading
 from lexsem.models.tasks import Strict
 from lexsem.models.text import key
 
 MAX_TOKENS = 40
+TEXTS_IN_CACHE = 64  # on a CPU, the states of more than these spill from a core's own cache
 CONTEXT_WORDS = 10  # on each side of the term
 EVIDENCE_SCALE = 10  # from cosines to log odds
 ENGLISH = re.compile(r"[A-Za-z0-9]")
@@ -68,8 +72,8 @@ class Layer(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.attention, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.expand, self.contract = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.attention, self.mix = Linear(width, 3 * width), Linear(width, width)
+        self.expand, self.contract = Linear(width, 4 * width), Linear(4 * width, width)
         self.norm1, self.norm2 = nn.LayerNorm(width, eps=1e-12), nn.LayerNorm(width, eps=1e-12)
 
     def attend(self, projected: Tensor) -> Tensor:
@@ -99,8 +103,8 @@ class Encoder(Network[EncoderConfig]):
         self.positions = nn.Parameter(torch.zeros(MAX_TOKENS, width))
         self.norm = nn.LayerNorm(width, eps=1e-12)
         self.layers = nn.ModuleList(Layer(width, config.heads) for _ in range(config.layers))
-        self.to_term = nn.Linear(width, config.dimensions + 2)
-        self.to_evidence = nn.Linear(width, config.dimensions)
+        self.to_term = Linear(width, config.dimensions + 2)
+        self.to_evidence = Linear(width, config.dimensions)
         self.head_weight = nn.Parameter(torch.tensor(1.0))
 
     @cached_property
@@ -110,40 +114,53 @@ class Encoder(Network[EncoderConfig]):
         tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
         return tokenizer
 
+    def to_serve(self, device: torch.device) -> Self:
+        reduce_precision(self, device, self.levels)
+        self.tokenizer.encode("")  # built now, so that forked workers share it
+        return self.to(device)
+
     def forward(self, texts: list[str]) -> Tensor:
-        """The mean of each text's last states, (texts, width). All tokens run as one sequence, with no padding."""
-        start = self.tokenizer.token_to_id("[CLS]")
+        """The mean of each text's last states, (texts, width)."""
+        start, device = self.tokenizer.token_to_id("[CLS]"), self.codes.device
         tokens = [[start, *encoding.ids][:MAX_TOKENS] for encoding in self.tokenizer.encode_batch_fast(texts)]
-        order = sorted(range(len(texts)), key=lambda row: len(tokens[row]))
-        runs = Counter(len(tokens[row]) for row in order)
+        order = np.argsort([len(pieces) for pieces in tokens], kind="stable")
+        batches = chunks([tokens[row] for row in order], TEXTS_IN_CACHE if device.type == "cpu" else len(tokens))
+        return torch.cat([self.pool(batch) for batch in batches]).index_select(0, upload(order.argsort(), device))
+
+    def pool(self, tokens: Sequence[list[int]]) -> Tensor:
+        """Texts in order of length run as one sequence, with no padding."""
+        runs = Counter(map(len, tokens))
         flat = [
-            [piece for row in order for piece in tokens[row]],
-            [at for row in order for at in range(len(tokens[row]))],
+            [piece for pieces in tokens for piece in pieces],
+            [at for pieces in tokens for at in range(len(pieces))],
         ]
-        ids, places = torch.tensor(flat, device=self.codes.device)
+        ids, places = upload(flat, self.codes.device)
         states = self.norm(
-            unpack_nibbles(self.codes[ids], self.steps) + self.centre + F.embedding(places, self.positions)
+            unpack_nibbles(self.codes.index_select(0, ids), self.steps)
+            + self.centre
+            + F.embedding(places, self.positions)
         )
-        states = states.to(next(self.layers.parameters()).dtype)
         for layer in self.layers:
             states = layer(states, runs)
-        return torch.cat([run.float().mean(1) for run in by_text(states, runs)])[torch.tensor(order).argsort()]
+        return torch.cat([run.float().mean(1) for run in by_text(states, runs)])
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
-        vectors, evidence = (self.steps.new_zeros(len(readings), self.config.dimensions) for _ in range(2))
-        kept = self.steps.new_tensor([reading.listed for reading in readings])
-        word_logits = 20 * kept - 10
-        terms = {row: r.form for row, r in enumerate(readings) if not r.listed and is_readable(r.form)}
-        sentences = {
-            row: f"{r.form}: {around(r.form, r.context)}" for row, r in enumerate(readings) if r.context and r.entry
-        }
-        if terms or sentences:
-            pooled, rows = self([*terms.values(), *sentences.values()]), list(terms)
-            output = self.to_term(pooled[: len(terms)]).float()
-            share = output[:, -2].sigmoid() * kept.new_tensor([readings[row].entry > 0 for row in rows])
-            vectors[rows], kept[rows], word_logits[rows] = (1 - share[:, None]) * output[:, :-2], share, output[:, -1]
-            evidence[rows] = EVIDENCE_SCALE * self.head_weight * output[:, :-2]
-            evidence[list(sentences)] += (
-                EVIDENCE_SCALE * self.config.context_weight * self.to_evidence(pooled[len(terms) :]).float()
-            )
-        return Encoded(vectors, kept, word_logits, evidence)
+        terms = [r.form if not r.listed and is_readable(r.form) else "" for r in readings]
+        sentences = [f"{r.form}: {around(r.form, r.context)}" if r.context and r.entry else "" for r in readings]
+        row = {text: at for at, text in enumerate(dict.fromkeys(filter(None, terms + sentences)))}
+        pooled = self(list(row)) if row else self.centre[None]
+        facts = [
+            (r.listed, r.entry > 0, row.get(term, -1), row.get(sentence, -1))
+            for r, term, sentence in zip(readings, terms, sentences, strict=True)
+        ]
+        listed, has_head, term_row, sentence_row = upload(facts, pooled.device).T
+        is_term = term_row >= 0
+        output = self.to_term(pooled[term_row]).float()
+        predicted = output[:, :-2] * is_term[:, None]
+        kept = torch.where(is_term, output[:, -2].sigmoid() * has_head, listed)
+        evidence = EVIDENCE_SCALE * self.head_weight * predicted
+        if any(sentences):
+            weights = EVIDENCE_SCALE * self.config.context_weight * (sentence_row[:, None] >= 0)
+            evidence = evidence + weights * self.to_evidence(pooled[sentence_row]).float()
+        word_logits = torch.where(is_term, output[:, -1], 20 * listed - 10)
+        return Encoded((1 - kept[:, None]) * predicted, kept, word_logits, evidence)

@@ -3,52 +3,44 @@
 import gc
 import os
 import re
-import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
-from pydantic import BaseModel, create_model
 
-from lexsem.models import results, tasks
+from lexsem.models import tasks
 from lexsem.models.attributes import AttributeModel
 from lexsem.models.bracketing import split
 from lexsem.models.bundle import Bundle
+from lexsem.models.devices import CPU
 from lexsem.models.entailment import EntailmentModel
 from lexsem.models.errors import InputError
+from lexsem.models.gpu import Gpu, within_memory
 from lexsem.models.hypernyms import HypernymModel
+from lexsem.models.methods import Blocking, Word, validated_items
 from lexsem.models.network import chunks, fast_dtype
 from lexsem.models.paraphrase import ParaphraseModel
-from lexsem.models.results import Failure, Problem
-from lexsem.models.space import Reading
+from lexsem.models.results import AttributeMatrix, Failure, Problem
+from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
 
-BATCH = 1024
+CPU_BATCH, GPU_BATCH = 512, 4096
+REHEARSAL = 64
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
-Word = Text | Mapping[str, str]
+A = TypeVar("A")
+Row = list[Reading]  # the terms of one item
 
 
 def choose_device(name: str) -> torch.device:
+    """This only counts the GPUs, which leaves a process free to fork."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise tasks.unknown_choice("device", name, ["auto", "cpu", "cuda"])
     if name.startswith("cuda") and (torch.device(name).index or 0) >= torch.cuda.device_count():
         raise InputError(f"The device {name} was asked for, but PyTorch finds no such GPU. Use cpu or auto.")
-    return torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Results hold no cycles, and searching them for some again and again takes a third of a long run."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+    return torch.device(("cuda" if torch.cuda.device_count() else "cpu") if name == "auto" else name)
 
 
 def limit_kernel_caches() -> None:
@@ -66,27 +58,18 @@ def check(text: str, kind: str, limit: int) -> None:
         raise InputError(f"A {kind} holds a control character or a lone surrogate.", "invalid_text")
 
 
-@cache
-def items_model(task: Task[Any]) -> type[BaseModel]:
-    fields: dict[str, Any] = {task.field: (list[task.item], ...)}  # type: ignore[name-defined]
-    return create_model(task.field, **fields)
+class Networks:
+    """A bundle's lexicon and networks on one device."""
 
-
-class LexSem:
-    """Each method takes a list and answers in order. An item that cannot be answered gets a `Failure` in its place."""
-
-    def __init__(self, bundle: Bundle, *, device: str = "auto", limits: Limits | None = None) -> None:
-        limit_kernel_caches()
-        self.bundle = bundle
-        self.device = choose_device(device)
-        self.limits = limits or Limits()
-        self.space = bundle.space().to_serve(self.device)
-        self.attribute_model = bundle.network("attributes", AttributeModel).to(self.device)
-        self.entailment_model = bundle.network("entailment", EntailmentModel).to(self.device)
+    def __init__(self, bundle: Bundle, limits: Limits, device: torch.device) -> None:
+        self.bundle, self.limits = bundle, limits
+        self.space = bundle.space().to_serve(device)
+        self.attribute_model = bundle.network("attributes", AttributeModel).to_serve(device)
+        self.entailment_model = bundle.network("entailment", EntailmentModel).to_serve(device)
         if self.entailment_model.config.extra:
-            self.entailment_model.network.to(fast_dtype(self.device))
-        self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to(self.device)
-        self.hypernym_model = bundle.network("hypernyms", HypernymModel).to(self.device)
+            self.entailment_model.network.to(fast_dtype(device))
+        self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
+        self.hypernym_model = bundle.network("hypernyms", HypernymModel).to_serve(device)
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: self.attribute_model.answer,
             tasks.ENTAILMENT: partial(self.entailment_model.answer, self.attribute_model),
@@ -97,53 +80,80 @@ class LexSem:
             ),
         }
 
+    def read(self, task: Task[Any], item: Any, options: Options) -> Row | Failure:
+        """Look up an item's terms, with no tensor work."""
+        try:
+            if task is not tasks.PARAPHRASE:
+                pos = options.pos  # type: ignore[attr-defined]
+                if isinstance(item, tuple):
+                    return [self.reading(item[0], pos), self.reading(item[1], pos)]
+                return [self.reading(item, pos)]
+            if isinstance(item, tuple):
+                return [self.reading(item[0], None), self.reading(item[1], "noun")]
+            text, context = self.checked(item)
+            modifier, head = split(self.space, text)
+            return [self.space.read(modifier, context), self.space.read(head, context, "noun")]
+        except InputError as error:
+            return Failure(Problem(error.code, str(error)))
+
+    def reading(self, word: Text, pos: Pos | None) -> Reading:
+        text, context = self.checked(word)
+        if not text.strip():
+            raise InputError("A term is empty.", "empty_term")
+        return self.space.read(text, context, pos)
+
+    def checked(self, word: Text) -> tuple[str, str]:
+        text, context = (word, "") if isinstance(word, str) else (word.text, word.context or "")
+        check(text, "term", self.limits.max_term_chars)
+        if context:
+            check(context, "context", self.limits.max_context_chars)
+        return text, context
+
+    def embed(self, rows: Sequence[Row]) -> list[Terms]:
+        """The first terms, and the second if there are any, in one pass of the encoder."""
+        terms = self.space.embed([reading for column in zip(*rows, strict=True) for reading in column])
+        return [terms] if len(rows[0]) == 1 else [terms.take(slice(len(rows))), terms.take(slice(len(rows), None))]
+
+    def answer(self, rows: Sequence[Row], task: Task[R], options: Options) -> list[R]:
+        return self.answerers[task](*self.embed(rows), options)
+
+    def attribute_rows(self, rows: Sequence[Row]) -> list[Any]:
+        [terms] = self.embed(rows)
+        scores = self.attribute_model.scores(terms.vectors).cpu().numpy()
+        scores[np.logical_not(terms.known)] = np.nan
+        return list(scores)
+
+
+class LexSem(Networks, Blocking):
+    """Each method takes a list and answers in order. An item that cannot be answered gets a `Failure` in its place.
+
+    Its own networks are on the CPU, and a GPU has a copy.
+    """
+
+    def __init__(self, bundle: Bundle, *, device: str = "auto", limits: Limits | None = None) -> None:
+        limit_kernel_caches()
+        chosen = choose_device(device)
+        super().__init__(bundle, limits or Limits(), CPU)
+        load = partial(Networks, bundle, self.limits)
+        self.gpu = None if chosen == CPU else Gpu(chosen, load, optional=device == "auto")
+
     @classmethod
     def load(cls, path: Path | str | None = None, *, device: str = "auto", limits: Limits | None = None) -> "LexSem":
         """Open the bundle at `path`, or the shipped one."""
         return cls(Bundle.read(path), device=device, limits=limits)
 
-    def attributes(
-        self,
-        words: Iterable[Word],
-        *,
-        top_k: int | None = None,
-        threshold: float | None = None,
-        type: str | None = None,
-        pos: Pos | None = None,
-    ) -> list[results.Attributes | Failure]:
-        return self.ask(tasks.ATTRIBUTES, words, top_k=top_k, threshold=threshold, type=type, pos=pos)
+    @property
+    def device(self) -> torch.device:
+        """Where large batches run."""
+        return CPU if self.gpu is None or self.gpu.failed else self.gpu.device
 
-    def entailment(
-        self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None
-    ) -> list[results.Entailment | Failure]:
-        return self.ask(tasks.ENTAILMENT, pairs, explain=explain, pos=pos)
-
-    def paraphrase(
-        self,
-        compounds: Iterable[Word | Sequence[Word]],
-        *,
-        w_l: float = 0.5,
-        top_k: int | None = None,
-        threshold: float | None = None,
-        relation: str | None = None,
-    ) -> list[results.Paraphrases | Failure]:
-        return self.ask(tasks.PARAPHRASE, compounds, w_l=w_l, top_k=top_k, threshold=threshold, relation=relation)
-
-    def hypernyms(
-        self,
-        words: Iterable[Word],
-        *,
-        candidates: Iterable[Word] | None = None,
-        top_k: int | None = None,
-        threshold: float | None = None,
-        pos: Pos | None = None,
-    ) -> list[results.Hypernyms | Failure]:
-        return self.ask(tasks.HYPERNYMS, words, candidates=candidates, top_k=top_k, threshold=threshold, pos=pos)
-
-    def similarity(
-        self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None
-    ) -> list[results.Similarity | Failure]:
-        return self.ask(tasks.SIMILARITY, pairs, explain=explain, pos=pos)
+    def warm_up(self) -> None:
+        """Pay every first-use cost now. This starts the GPU, so a process that forks leaves it to its children."""
+        for task in tasks.TASKS:
+            listed = tuple(task.example.values())
+            for parts in listed, tuple(f"wireless {part}" for part in listed):
+                for count in (1, REHEARSAL) if self.gpu else (1,):
+                    self.run(task, [parts if parts[1:] else parts[0]] * count, task.options())
 
     def info(self) -> dict[str, Any]:
         """What is loaded, and the values that options accept."""
@@ -154,42 +164,53 @@ class LexSem:
             "compound_relations": self.paraphrase_model.relations.names,
         }
 
+    def senses(self, word: str) -> dict[str, str]:
+        """The id and the gloss of each sense that the dictionary has for a word, likeliest first."""
+        return self.space.senses(self.reading(word, None))
+
+    def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
+        """Every attribute's score for each word, to use as features."""
+        items, options = validated_items(tasks.ATTRIBUTES, words), tasks.validated(tasks.TermOptions, {"pos": pos})
+        names = list(self.attribute_model.served)
+        values = np.empty((len(items), len(names)), np.float32)
+        for start in range(0, len(items), GPU_BATCH):
+            rows = self.apply(Networks.attribute_rows, tasks.ATTRIBUTES, items[start : start + GPU_BATCH], options)
+            for at, row in enumerate(rows, start):
+                values[at] = np.nan if isinstance(row, Failure) else row
+        return AttributeMatrix(values, names)
+
     def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> list[R | Failure]:
         """Validate a caller's items and options, and run them."""
-        if isinstance(items, str | Mapping):
-            raise InputError(f"{task.field} takes a list, and got one item. Write [{reprlib.repr(items)}].")
-        checked = getattr(tasks.validated(items_model(task), {task.field: list(items)}), task.field)
-        return self.run(task, checked, tasks.validated(task.options, options))
+        return self.run(task, validated_items(task, items), tasks.validated(task.options, options))
 
-    @torch.inference_mode()
     def run(self, task: Task[R], items: Sequence[Any], options: Options) -> list[R | Failure]:
         """Answer items that are already validated."""
-        answers: list[R | Failure] = []
-        with collector_paused():
-            for batch in chunks(items, BATCH):
+        collecting = gc.isenabled()
+        gc.disable()  # results hold no cycles, and searching them for some again and again takes a third of a long run
+        try:
+            return self.apply(partial(Networks.answer, task=task, options=options), task, items, options)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def apply(
+        self,
+        work: Callable[[Networks, Sequence[Row]], list[A]],
+        task: Task[Any],
+        items: Sequence[Any],
+        options: Options,
+    ) -> list[A | Failure]:
+        """Read the items a batch at a time, and do `work` on those that can be read, on the device that suits."""
+        on_gpu, on_cpu = None, partial(work, self)
+        if self.gpu and self.gpu.takes(len(items), 1 + len(getattr(options, "candidates", None) or ())):
+            on_gpu = self.gpu.networks()
+        answers: list[A | Failure] = []
+        with torch.inference_mode():
+            for batch in chunks(items, GPU_BATCH if on_gpu else CPU_BATCH):
                 rows = [self.read(task, item, options) for item in batch]
-                columns = zip(*(row for row in rows if not isinstance(row, Failure)), strict=True)
-                terms = [self.space.embed(column) for column in columns]
-                answered = iter(self.answerers[task](*terms, options) if terms else ())
+                found: list[A] = []
+                if readable := [row for row in rows if not isinstance(row, Failure)]:
+                    found = within_memory(readable, partial(work, on_gpu), on_cpu) if on_gpu else on_cpu(readable)
+                answered = iter(found)
                 answers += [row if isinstance(row, Failure) else next(answered) for row in rows]
         return answers
-
-    def read(self, task: Task[Any], item: Any, options: Options) -> list[Reading] | Failure:
-        """Look up an item's terms, with no tensor work."""
-        pos = getattr(options, "pos", None)
-        try:
-            parts = [self.checked(part) for part in (item if isinstance(item, tuple) else (item,))]
-            if task is tasks.PARAPHRASE and len(parts) == 1:
-                parts = [(word, parts[0][1]) for word in split(self.space, parts[0][0])]
-            if not (parts[0][0].strip() and parts[-1][0].strip()):
-                raise InputError("A term is empty.", "empty_term")
-            return [self.space.read(text, context, pos) for text, context in parts]
-        except InputError as error:
-            return Failure(Problem(error.code, str(error)))
-
-    def checked(self, word: Text) -> tuple[str, str]:
-        text, context = (word, "") if isinstance(word, str) else (word.text, word.context or "")
-        check(text, "term", self.limits.max_term_chars)
-        if context:
-            check(context, "context", self.limits.max_context_chars)
-        return text, context

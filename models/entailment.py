@@ -117,8 +117,8 @@ class EntailmentModel(Network[EntailmentConfig]):
         pairing, probabilities, degrees = self.judge(first, second)(rows, rows)
         relations, entails = verdicts(probabilities)
         columns = zip(
-            first.describe(pairing.slots1 % width),
-            second.describe(pairing.slots2 % width),
+            first.describe(first.candidates.take(pairing.slots1)),
+            second.describe(second.candidates.take(pairing.slots2)),
             relations.tolist(),
             entails.tolist(),
             rounded(degrees),

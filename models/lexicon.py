@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress, count
 from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.devices import upload
 from lexsem.models.encoder import Encoded, Encoder, around
 from lexsem.models.errors import InputError
-from lexsem.models.network import fast_dtype
+from lexsem.models.network import chunks
 from lexsem.models.packing import unpack_nibbles, unpack_strings
-from lexsem.models.space import ANY_POS, ARTICLES, POS_BITS, Reading, Space, Terms
+from lexsem.models.space import ANY_POS, ARTICLES, POS_BITS, Bend, Reading, Space, Terms
 from lexsem.models.taxonomy import Taxonomy
 from lexsem.models.text import Case, key
 
@@ -23,13 +25,14 @@ SENSES_KEPT = 5
 ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
+UNGUIDED = (-1, "", "")  # the end of a reading that has no sense id, hint or context
 WORD = re.compile("[A-Za-z]{3,}")
 
 
 class Lexicon(Space):
     """A form has a run of candidates, each one sense of one lemma. The last sense is the empty one.
 
-    The big tensors are views of the bundle's file, so processes share them.
+    Each sense's vector and each form's usual senses are worked out at load, so most terms are a few lookups.
     """
 
     codes: Tensor  # (senses, dimensions / 4): gloss vectors at four bits
@@ -42,7 +45,9 @@ class Lexicon(Space):
     case: Tensor
     prior: Tensor  # the log odds that a lower-case form means this candidate
     case_bonus: Tensor  # added where the user's capitals are the sense's
-    inner_vectors: Tensor
+    usual_candidates: Tensor  # (forms + narrowed, SENSES_KEPT), as are the next two
+    usual_weights: Tensor
+    usual_focus: Tensor
 
     def __init__(self, tensors: dict[str, Tensor], encoder: Encoder | None = None) -> None:
         super().__init__(unpack_strings(tensors["forms"]))
@@ -56,7 +61,41 @@ class Lexicon(Space):
         aliases = (line.split("\t") for line in unpack_strings(tensors["aliases"]))
         self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
         self.dimensions = 2 * len(self.steps)
-        self.register_buffer("inner_vectors", self.gloss_vectors(self.taxonomy.inner))
+        self.on_host = {name: tensors[name].numpy() for name in ("starts", "sense", "lemma")}
+        self.narrowed: dict[
+            tuple[int, int], int
+        ] = {}  # the usual senses' row, for an entry and one of its parts of speech
+        self.tabulate_senses()
+        self.tabulate_forms()
+
+    def tabulate_senses(self) -> None:
+        """Each sense's gloss vector, beside the mean over itself and its ancestors."""
+        self.table = nn.Buffer(torch.empty(len(self.codes), self.dimensions, dtype=torch.half), persistent=False)
+        inner = F.normalize(unpack_nibbles(self.codes[self.taxonomy.inner], self.steps))
+        for senses in torch.arange(len(self.codes)).split(512):
+            own = F.normalize(unpack_nibbles(self.codes[senses], self.steps))
+            ancestors, steps, offsets = self.taxonomy.lineage(senses)
+            above = F.embedding_bag(ancestors, inner, offsets, mode="sum", per_sample_weights=ANCESTOR_DECAY**steps)
+            self.table[senses] = (torch.cat([own, F.normalize(own + above)], dim=1) * 0.5**0.5).half()
+        self.table[-1] = 0
+
+    def tabulate_forms(self) -> None:
+        """The senses of each lower-case form with nothing to guide it, and again as only a noun or only a verb."""
+        rows = np.flatnonzero(np.diff(self.on_host["starts"]) > 1).tolist()
+        readings = [Reading("", "", entry, True) for entry in rows]
+        for pos in POS_BITS["n"], POS_BITS["v"]:
+            for entry, open_to in enumerate(self.entry_pos):
+                if open_to & pos and open_to != pos:
+                    rows.append(self.narrowed.setdefault((entry, pos), len(self.forms) + len(self.narrowed)))
+                    readings.append(Reading("", "", entry, True, pos))
+        candidates = F.pad(self.starts[:-1], (0, len(self.narrowed))).long()[:, None].repeat(1, SENSES_KEPT)
+        weights = torch.eye(1, SENSES_KEPT).repeat(len(candidates), 1)
+        focus = weights.clone()
+        for at, batch in zip(torch.tensor(rows).split(256), chunks(readings, 256), strict=True):
+            terms = self.combine(batch, None)
+            candidates[at], weights[at], focus[at] = terms.candidates, terms.weights, terms.focused()
+        for name, tensor in ("candidates", candidates), ("weights", weights), ("focus", focus):
+            self.register_buffer(f"usual_{name}", tensor, persistent=False)
 
     @cached_property
     def definitions(self) -> list[str]:
@@ -64,7 +103,7 @@ class Lexicon(Space):
 
     def to_serve(self, device: torch.device) -> Self:
         if self.encoder is not None:
-            self.encoder.layers.to(fast_dtype(device))
+            self.encoder.to_serve(device)
         return self.to(device)
 
     def parts_of_speech(self, entry: int) -> int:
@@ -80,9 +119,9 @@ class Lexicon(Space):
                 yield f"{start} {alias[0]}", alias[1] & allowed
 
     def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
-        plain = not (pos or text in self.aliases or text.startswith(ARTICLES))
-        if plain and (entry := self.index.get(text)):  # most terms, at once
-            return Reading(text, text, entry, True, ANY_POS, -1, "", context)
+        entry, wanted = self.index.get(text, 0), POS_BITS[pos[0]] if pos else ANY_POS
+        if self.entry_pos[entry] & wanted and text not in self.aliases and not text.startswith(ARTICLES):
+            return Reading(text, text, entry, True, wanted, -1, "", context)  # most terms, at once
         named = SENSE_ID.fullmatch(text.strip()) if "." in text else None
         if not named:
             return super().read(text, context, pos)
@@ -100,42 +139,42 @@ class Lexicon(Space):
             raise InputError(f"There is no sense {text.strip()!r}. {listing}", "unknown_sense")
         return Reading(text, self.forms[entry], entry, True, ANY_POS, candidate)
 
-    def gloss_vectors(self, senses: Tensor) -> Tensor:
-        vectors = F.normalize(unpack_nibbles(self.codes[senses], self.steps), dim=-1)
-        return vectors * (senses < len(self.codes) - 1)[..., None]
+    def rows(self, candidates: Tensor) -> Tensor:
+        return self.sense.take(candidates)
 
     def sense_vectors(self, senses: Tensor) -> Tensor:
-        """Each sense's gloss vector, beside the mean over itself and its ancestors. (..., dimensions)"""
-        unique, inverse = senses.unique(return_inverse=True)
-        own = self.gloss_vectors(unique)
-        ancestors, steps, offsets = self.taxonomy.lineage(unique)
-        above = F.embedding_bag(
-            ancestors, self.inner_vectors, offsets, mode="sum", per_sample_weights=ANCESTOR_DECAY**steps
-        )
-        return F.embedding(inverse, torch.cat([own, F.normalize(own + above)], dim=1) * 0.5**0.5)
+        """(..., dimensions)"""
+        return torch.embedding(self.table, senses).float()
+
+    def senses(self, reading: Reading) -> dict[str, str]:
+        if not reading.listed:
+            return {}
+        [candidates], [logits] = self.weigh([reading._replace(candidate=-1)], None)
+        likeliest = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
+        return {self.sense_ids[sense]: self.definitions[sense] for sense in self.rows(candidates[likeliest]).tolist()}
 
     def weigh(
         self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT
     ) -> tuple[Tensor, Tensor]:
         """Every candidate of each reading and its log odds, both (readings, most candidates)."""
+        entries, starts = np.array([reading.entry for reading in readings]), self.on_host["starts"]
         rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate, bool(r.context)) for r in readings]
-        entry, pos, case, named, in_context = (
-            torch.from_numpy(np.array(rows, np.int64)).to(self.codes.device).T[..., None]
-        )
-        first, end = self.starts[entry].long(), self.starts[entry + 1]
-        slots = first + torch.arange(max(SENSES_KEPT, int((end - first).max())), device=first.device)
+        entry, pos, case, named, in_context = upload(rows, self.table.device).T[..., None]
+        first, end = self.starts.take(entry), self.starts.take(entry + 1)
+        most = max(SENSES_KEPT, int((starts[entries + 1] - starts[entries]).max()))
+        slots = first + torch.arange(most, device=first.device)
         candidates = torch.where(slots < end, slots, first)
-        allowed = (slots < end) & (self.pos[candidates] & pos > 0) & ((named < 0) | (named == slots))
-        logits = self.prior[candidates] + self.case_bonus * ((self.case[candidates] == case) & (case > 0))
+        allowed = (slots < end) & (self.pos.take(candidates) & pos > 0) & ((named < 0) | (named == slots))
+        logits = self.prior.take(candidates) + self.case_bonus * ((self.case.take(candidates) == case) & (case > 0))
         if evidence is not None:
             logits = logits * torch.where(in_context > 0, prior_in_context, 1)
-            open_to_it = (allowed & evidence.any(1, keepdim=True) & (end - first > 1)).nonzero(as_tuple=True)
-            agreement = (self.sense_vectors(self.sense[candidates[open_to_it]]) * evidence[open_to_it[0]]).sum(1)
-            logits = logits.index_put(open_to_it, agreement, accumulate=True)
+            row, slot = (allowed & (end - first > 1)).nonzero(as_tuple=True)
+            agreement = torch.linalg.vecdot(self.sense_vectors(self.rows(candidates[row, slot])), evidence[row])
+            logits = logits.index_put((row, slot), agreement, accumulate=True)
         return candidates, logits.masked_fill(~allowed, -torch.inf)
 
-    def clues(self, readings: Sequence[Reading]) -> Tensor:
-        """Evidence from the listed words in each hint and context: a sense gains by lying near them."""
+    def with_clues(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
+        """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
         words, weights, rows = [], [], []
         for row, reading in enumerate(readings):
             if reading.hint or reading.context:
@@ -150,37 +189,58 @@ class Lexicon(Space):
                     words += found
                     weights += [weight / len(found) ** 0.5 for _ in found]
                     rows += [row] * len(found)
-        evidence = self.steps.new_zeros(len(readings), self.dimensions)
-        if words:
-            vectors = self.combine(words, None).blends * evidence.new_tensor(weights)[:, None]
-            evidence.index_add_(0, torch.tensor(rows, device=evidence.device), vectors)
-        return evidence
+        if not words:
+            return evidence
+        vectors = self.embed(words).blends * evidence.new_tensor(weights)[:, None]
+        return evidence.index_add(0, upload(rows, evidence.device), vectors)
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
         encoded = self.encoder.encode(readings)
-        return encoded._replace(evidence=encoded.evidence + self.clues(readings))
+        return encoded._replace(evidence=self.with_clues(readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
-        needed = self.encoder is not None and any(reading.needs_encoder for reading in readings)
-        return self.combine(readings, self.encode(readings) if needed else None)
+        narrowed = self.narrowed.get
+        rows = [
+            (r.entry if r.pos == ANY_POS else narrowed((r.entry, r.pos), r.entry))
+            if r.listed and r[-3:] == UNGUIDED and r.form.islower()
+            else 0
+            for r in readings
+        ]
+        if all(rows):
+            return self.look_up(readings, rows)
+        others = [reading for reading, row in zip(readings, rows, strict=True) if not row]
+        needed = self.encoder is not None and any(reading.needs_encoder for reading in others)
+        weighed = self.combine(others, self.encode(others) if needed else None)
+        if not any(rows):
+            return weighed
+        usual = self.look_up(list(compress(readings, rows)), list(filter(None, rows)))
+        places = count(), count(len(others))
+        return Terms.joined([weighed, usual]).take([next(places[row > 0]) for row in rows])
+
+    def look_up(self, readings: Sequence[Reading], rows: list[int]) -> Terms:
+        index = upload(rows, self.table.device)
+        candidates, weights = self.usual_candidates.index_select(0, index), self.usual_weights.index_select(0, index)
+        return Terms(
+            self, readings, [True] * len(rows), candidates, weights, None, self.usual_focus.index_select(0, index)
+        )
 
     def combine(self, readings: Sequence[Reading], encoded: Encoded | None) -> Terms:
         """An unlisted phrase takes its head's senses, each bent toward what the encoder read."""
         candidates, logits = self.weigh(readings, encoded.evidence if encoded else None)
         logits, slots = logits.sort(descending=True, stable=True)
         candidates = candidates.gather(1, slots[:, :SENSES_KEPT])
-        vectors = self.sense_vectors(self.sense[candidates])
-        known = [reading.listed for reading in readings]
+        known, bend = [reading.listed for reading in readings], None
         if encoded is not None:
-            vectors = encoded.kept[:, None, None] * vectors + encoded.vectors[:, None]
-            known = (encoded.word_logits > 0).tolist()
-            vectors = vectors if self.training else vectors * (encoded.word_logits > 0)[:, None, None]
-        return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), vectors)
+            is_word = encoded.word_logits[:, None] > 0
+            known, bend = is_word[:, 0].tolist(), Bend(encoded.kept[:, None], encoded.vectors)
+            bend = bend if self.training else Bend(bend.kept * is_word, bend.shifts * is_word)
+        return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), bend)
 
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str]]:
-        lemmas, senses = self.lemma[candidates].tolist(), self.sense[candidates].tolist()
-        return [(self.forms[lemma], self.sense_ids[sense]) for lemma, sense in zip(lemmas, senses, strict=True)]
+        at = candidates.cpu().numpy()
+        lemmas, senses = self.on_host["lemma"][at].tolist(), self.on_host["sense"][at].tolist()
+        return zip(map(self.forms.__getitem__, lemmas), map(self.sense_ids.__getitem__, senses), strict=True)
 
     def glosses(self, candidates: Tensor) -> list[str | None]:
-        return [self.definitions[sense] or None for sense in self.sense[candidates].tolist()]
+        return [self.definitions[sense] or None for sense in self.on_host["sense"][candidates.cpu().numpy()].tolist()]

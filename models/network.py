@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
+from lexsem.models.devices import download
 from lexsem.models.packing import pack_weights, unpack_weights
 from lexsem.models.results import DECIMALS
 from lexsem.models.tasks import ListOptions, Strict
@@ -40,6 +41,10 @@ class Network(nn.Module, Generic[C]):
             tensor.copy_(tensors[name] if scale is None else unpack_weights(tensors[name], scale))
         return network.eval().requires_grad_(False)
 
+    def to_serve(self, device: torch.device) -> Self:
+        """Make this network as fast as it can be on `device`. It may then be neither trained nor stored."""
+        return self.to(device)
+
     def configure(self, **changes: Any) -> None:
         self.config = self.config.model_copy(update=changes)
 
@@ -72,13 +77,15 @@ def ranked(
     """Each row's best (column, score) pairs. The defaults cut it if `options` does not. Negative scores are out."""
     if options.top_k is not None or options.threshold is not None:
         threshold, top_k = options.threshold or 0, options.top_k
-    counts = (scores >= threshold).sum(1).clamp(max=top_k or scores.shape[1])
-    best, columns = scores.topk(int(counts.max()))
+    most = min(top_k, scores.shape[1]) if top_k else int((scores >= threshold).sum(1).max())
+    best, columns = download(*scores.topk(most))
+    counts = (best >= threshold).sum(1)
     for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
         yield zip(row[:count], values, strict=False)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it."""
-    native = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    on_gpu = device.type == "cuda"
+    native = torch.cuda.get_device_capability(device)[0] >= 8 if on_gpu else torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32

@@ -1,11 +1,13 @@
 """How alike two terms are: cosines of several views of them, mixed into a semantic and a visual score."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.devices import upload
 from lexsem.models.packing import unpack_nibbles
 from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import Strict
@@ -25,9 +27,10 @@ class Mix(Strict):
     weights: dict[str, float]
     bias: float
 
-    def __call__(self, cosines: Mapping[str, Tensor]) -> Tensor:
-        logits = torch.stack([weight * cosines[name] for name, weight in self.weights.items()]).sum(0) + self.bias
-        return (logits.sigmoid() / logits.new_tensor(sum(self.weights.values()) + self.bias).sigmoid()).clamp(max=1)
+    def __call__(self, names: Sequence[str], cosines: Tensor) -> Tensor:
+        logits = torch.linalg.vecdot(cosines, cosines.new_tensor([self.weights.get(name, 0) for name in names]))
+        highest = 1 / (1 + math.exp(-sum(self.weights.values()) - self.bias))
+        return (torch.sigmoid(logits + self.bias) / highest).clamp(max=1)
 
 
 def picked(reading: Reading) -> bool:
@@ -36,8 +39,9 @@ def picked(reading: Reading) -> bool:
 
 def broad(terms: Terms) -> Tensor:
     """A mean that heeds every sense, unless the user has picked one."""
-    powers = terms.weights.new_tensor([1 if picked(reading) else BREADTH for reading in terms.readings])
-    return terms.mean(terms.weights ** powers[:, None])
+    if not any(flags := list(map(picked, terms.readings))):
+        return terms.mean(terms.weights**BREADTH)
+    return terms.mean(terms.weights.where(upload(flags, terms.weights.device)[:, None] > 0, terms.weights**BREADTH))
 
 
 class Usage(nn.Module):
@@ -50,21 +54,24 @@ class Usage(nn.Module):
         self.steps: Tensor = nn.Buffer(torch.ones(USAGE_DIMENSIONS))
         self.projection: Tensor = nn.Buffer(torch.zeros(USAGE_DIMENSIONS, dimensions))
 
-    def forward(self, terms: Terms) -> Tensor:
-        entries = self.entries.new_tensor([r.entry if r.listed and not picked(r) else -1 for r in terms.readings])
+    def forward(self, readings: Sequence[Reading], broad_vectors: Tensor) -> Tensor:
+        entries = upload([r.entry if r.listed and not picked(r) else -1 for r in readings], self.entries.device).int()
         rows = torch.searchsorted(self.entries, entries).clamp(max=len(self.entries) - 1)
-        shares = USAGE_SHARE * (self.entries[rows] == entries)[:, None]
-        return F.linear(broad(terms), self.projection).lerp(unpack_nibbles(self.codes[rows], self.steps), shares)
+        shares = USAGE_SHARE * (self.entries.take(rows) == entries)[:, None]
+        stored = unpack_nibbles(self.codes.index_select(0, rows), self.steps)
+        return F.linear(broad_vectors, self.projection).lerp(stored, shares)
 
 
-def attracted(first: Terms, second: Terms) -> tuple[Terms, Terms]:
-    """Each term as the other suggests reading it: beside a heron, a crane is a bird."""
-    fit = ATTRACTION * first.sense_vectors @ second.sense_vectors.mT
-    joint = first.weights[:, :, None] * second.weights[:, None] * fit.exp()
-    return first.reweighted(joint.sum(2)), second.reweighted(joint.sum(1))
+def attracted(both: Terms) -> Terms:
+    """Each term as its partner in the batch's other half suggests reading it: beside a heron, a crane is a bird."""
+    (first, second), (weights1, weights2) = both.sense_vectors.chunk(2), both.weights.chunk(2)
+    joint = weights1[:, :, None] * weights2[:, None] * (ATTRACTION * torch.bmm(first, second.mT)).exp()
+    return both.reweighted(torch.cat([joint.sum(2), joint.sum(1)]))
 
 
-def cosines(first: Mapping[str, Tensor], second: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The cosine in each view, and its cube, which tells near neighbours apart and ignores the rest."""
-    plain = {name: F.cosine_similarity(first[name], second[name]) for name in first}
-    return plain | {f"{name} cubed": cosine**3 for name, cosine in plain.items()}
+def cosines(views: Mapping[str, Tensor]) -> tuple[list[str], Tensor]:
+    """Between the batch's halves: each view's cosine, and its cube, which tells near neighbours apart."""
+    products = torch.stack([torch.linalg.vecdot(*view.chunk(2)) for view in views.values()], dim=1)
+    first, second = torch.stack([torch.linalg.vector_norm(view, dim=1) for view in views.values()], dim=1).chunk(2)
+    plain = products / (first * second).clamp(min=1e-12)
+    return [*views, *(f"{name} cubed" for name in views)], torch.cat([plain, plain**3], dim=1)

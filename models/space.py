@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from lexsem.models.devices import upload
 from lexsem.models.results import Term
 from lexsem.models.text import ARTICLE, normalise, stems
 
@@ -40,72 +40,119 @@ class Reading(NamedTuple):
         return not self.listed or bool(self.hint or self.context)
 
 
+class Bend(NamedTuple):
+    """How terms depart from their senses: each sense's vector is multiplied by `kept`, and `shifts` is added."""
+
+    kept: Tensor  # (terms, 1)
+    shifts: Tensor  # (terms, dimensions)
+
+
 @dataclass
 class Terms:
-    """A batch of terms, each with its likeliest senses in falling order."""
+    """A batch of terms, each with its likeliest senses in falling order. Vectors are computed when first used."""
 
     space: "Space"
     readings: Sequence[Reading]
     known: list[bool]
     candidates: Tensor  # (terms, senses)
     weights: Tensor  # (terms, senses), each row summing to 1
-    sense_vectors: Tensor  # (terms, senses, dimensions)
+    bend: Bend | None = None
+    focus: Tensor | None = None  # what `focused` gives, where that is already known
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """Of each sense in the space's table."""
+        return self.space.rows(self.candidates)
+
+    @cached_property
+    def sense_vectors(self) -> Tensor:
+        """(terms, senses, dimensions)"""
+        vectors = torch.embedding(self.space.table, self.rows).float()
+        return vectors if self.bend is None else self.bend.shifts[:, None].addcmul(self.bend.kept[:, None], vectors)
+
+    def mixed(self, shares: Tensor) -> Tensor:
+        """The senses' vectors, in shares that sum to 1. They are summed straight from the table."""
+        table, rows = self.space.table, self.rows
+        starts = torch.arange(0, rows.numel(), rows.shape[1], dtype=rows.dtype, device=rows.device)
+        shares = shares.flatten().to(table.dtype)
+        vectors = torch.embedding_bag(table, rows.flatten(), starts, per_sample_weights=shares)[0].float()
+        return vectors if self.bend is None else self.bend.shifts.addcmul(self.bend.kept, vectors)
 
     def mean(self, weights: Tensor) -> Tensor:
-        return (F.normalize(weights, p=1)[:, None] @ self.sense_vectors)[:, 0]
+        return self.mixed(as_shares(weights))
+
+    def focused(self) -> Tensor:
+        """Shares for the likeliest sense and those close to it: a bat is never half animal and half club."""
+        if self.focus is None:
+            senses = self.sense_vectors
+            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / senses.norm(dim=2).clamp(min=1e-8)
+            self.focus = as_shares(self.weights * closeness.clamp(min=0) ** 3)
+        return self.focus
 
     @cached_property
     def blends(self) -> Tensor:
         """The weighted mean of all senses, for a network that sees enough to choose among them."""
-        return self.mean(self.weights)
+        return self.mixed(self.weights)
 
     @cached_property
     def vectors(self) -> Tensor:
-        """The likeliest sense, helped only by senses close to it: a bat is never half animal and half club."""
-        closeness = F.cosine_similarity(self.sense_vectors, self.sense_vectors[:, :1], dim=2)
-        return self.mean(self.weights * closeness.clamp(min=0) ** 3)
+        """The likeliest sense, helped only by senses close to it."""
+        return self.mixed(self.focused())
 
     @cached_property
     def identities(self) -> Tensor:
         """(terms, senses), equal only where two terms are one word in one sense."""
         spellings = [0 if reading.listed else hash(reading.form.lower()) >> 2 for reading in self.readings]
-        return self.candidates + self.candidates.new_tensor(spellings)[:, None]
+        return self.candidates + upload(spellings, self.weights.device)[:, None] if any(spellings) else self.candidates
 
     def reweighted(self, weights: Tensor) -> "Terms":
-        weights, slots = F.normalize(weights, p=1).sort(descending=True, stable=True)
-        vectors = self.sense_vectors[torch.arange(len(slots), device=slots.device)[:, None], slots]
-        return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, vectors)
+        weights, slots = as_shares(weights).sort(descending=True, stable=True)
+        return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.bend)
 
-    def take(self, rows: Sequence[int] | Tensor) -> "Terms":
-        index = torch.as_tensor(rows, device=self.weights.device)
-        order = index.tolist()
-        readings, known = [self.readings[row] for row in order], [self.known[row] for row in order]
-        return Terms(
-            self.space, readings, known, self.candidates[index], self.weights[index], self.sense_vectors[index]
-        )
+    def take(self, rows: Sequence[int] | Tensor | slice) -> "Terms":
+        index: Tensor | slice
+        if isinstance(rows, slice):
+            index, readings, known = rows, self.readings[rows], self.known[rows]
+        else:
+            order = rows.tolist() if isinstance(rows, Tensor) else rows
+            index = upload(order, self.weights.device)
+            readings, known = [self.readings[row] for row in order], [self.known[row] for row in order]
+        bend = self.bend and Bend(self.bend.kept[index], self.bend.shifts[index])
+        focus = None if self.focus is None else self.focus[index]
+        return Terms(self.space, readings, known, self.candidates[index], self.weights[index], bend, focus)
 
     @classmethod
     def joined(cls, batches: Sequence["Terms"]) -> "Terms":
+        space, bend = batches[0].space, None
         readings = [reading for batch in batches for reading in batch.readings]
         known = [flag for batch in batches for flag in batch.known]
-        columns = zip(*((batch.candidates, batch.weights, batch.sense_vectors) for batch in batches), strict=True)
-        return cls(batches[0].space, readings, known, *map(torch.cat, columns))
+        columns = zip(*((batch.candidates, batch.weights, batch.focused()) for batch in batches), strict=True)
+        candidates, weights, focus = map(torch.cat, columns)
+        if any(batch.bend for batch in batches):
+            bends = (batch.bend or space.unbent(len(batch.known)) for batch in batches)
+            bend = Bend(*map(torch.cat, zip(*bends, strict=True)))
+        return cls(space, readings, known, candidates, weights, bend, focus)
 
-    def describe(self, slots: Tensor | None = None) -> list[Term]:
-        """How each term was understood, through its likeliest sense unless `slots` picks others."""
-        chosen = self.candidates[:, 0] if slots is None else self.candidates.gather(1, slots[:, None])[:, 0]
+    def describe(self, chosen: Tensor | None = None) -> list[Term]:
+        """How each term was understood, through its likeliest sense unless other candidates are `chosen`."""
+        names = self.space.names(self.candidates[:, 0] if chosen is None else chosen)
         return [
-            Term(reading.text, *name, "lexicon")
+            Term(reading.text, lemma, sense, "lexicon")
             if reading.listed
             else Term(reading.text, reading.form.lower(), None, "encoded" if known else "unknown")
-            for reading, known, name in zip(self.readings, self.known, self.space.names(chosen), strict=True)
+            for reading, known, (lemma, sense) in zip(self.readings, self.known, names, strict=True)
         ]
+
+
+def as_shares(weights: Tensor) -> Tensor:
+    return weights / weights.sum(1, keepdim=True).clamp(min=1e-30)
 
 
 class Space(nn.Module, ABC):
     """Gives terms vectors of about unit length."""
 
     dimensions: int
+    table: Tensor  # (rows, dimensions)
 
     def __init__(self, forms: list[str]) -> None:
         super().__init__()
@@ -118,6 +165,17 @@ class Space(nn.Module, ABC):
     @abstractmethod
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str | None]]:
         """The lemma and the sense id of each candidate."""
+
+    def rows(self, candidates: Tensor) -> Tensor:
+        return candidates
+
+    def unbent(self, count: int) -> Bend:
+        device = self.table.device
+        return Bend(torch.ones(count, 1, device=device), torch.zeros(count, self.dimensions, device=device))
+
+    def senses(self, reading: Reading) -> dict[str, str]:
+        """The id and the gloss of each sense that a term's entry has, likeliest first."""
+        return {}
 
     def to_serve(self, device: torch.device) -> Self:
         return self.to(device)

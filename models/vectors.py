@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
+from lexsem.models.devices import upload
 from lexsem.models.packing import unpack_strings
 from lexsem.models.space import Reading, Space, Terms
 
@@ -47,12 +48,16 @@ class WordVectors(Space):
         return torch.stack(vectors).mean(0) if vectors else self.table[0].float()
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
-        entries = torch.tensor([[reading.entry] for reading in readings], device=self.table.device)
-        vectors = self.table[entries].float()
+        device = self.table.device
+        entries, bend = upload([[reading.entry] for reading in readings], device), self.unbent(len(readings))
         for row, reading in enumerate(readings):
             if not reading.listed:
-                vectors[row, 0] = self.compose(reading.form)
-        return Terms(self, readings, vectors[:, 0].any(1).tolist(), entries, torch.ones_like(vectors[..., 0]), vectors)
+                bend.kept[row], bend.shifts[row] = 0, self.compose(reading.form)
+        known = [
+            reading.listed or shifted for reading, shifted in zip(readings, bend.shifts.any(1).tolist(), strict=True)
+        ]
+        weights = torch.ones_like(bend.kept)
+        return Terms(self, readings, known, entries, weights, bend, weights)
 
     def names(self, candidates: Tensor) -> Iterable[tuple[str, None]]:
         return [(self.forms[entry], None) for entry in candidates.tolist()]

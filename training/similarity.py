@@ -46,9 +46,9 @@ def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[R
     for pairs, weight in sets:
         firsts, seconds, ratings = zip(*(pair for pair in pairs if held_out().allows_pair(*pair[:2])), strict=True)
         with torch.no_grad():
-            cosines, _ = model.cosines(lexicon.terms(firsts), lexicon.terms(seconds))
-        examples.append((torch.stack(list(cosines.values()), dim=1), torch.tensor(ratings), weight))
-    roots = torch.full([len(cosines)], 0.7, requires_grad=True)
+            names, cosines, _ = model.cosines(lexicon.terms(firsts + seconds))
+        examples.append((cosines, torch.tensor(ratings), weight))
+    roots = torch.full([len(names)], 0.7, requires_grad=True)
     scales, biases = torch.ones(len(sets), requires_grad=True), torch.zeros(len(sets), requires_grad=True)
     optimiser = torch.optim.LBFGS([roots, scales, biases], max_iter=200, line_search_fn="strong_wolfe")
 
@@ -62,7 +62,7 @@ def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[R
 
     optimiser.step(loss)
     weights = (round(weight, 3) for weight in (scales[0] * roots**2).tolist())
-    return Mix(weights=dict(zip(cosines, weights, strict=True)), bias=round(biases[0].item(), 3))
+    return Mix(weights=dict(zip(names, weights, strict=True)), bias=round(biases[0].item(), 3))
 
 
 def fit_mixes(model: AttributeModel, lexicon: Lexicon) -> None:
