@@ -1,0 +1,226 @@
+"""lexsem in a spaCy pipeline: `nlp.add_pipe("lexsem")`. spaCy imports this module through an entry point."""
+
+import multiprocessing
+import os
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from lexsem.models import tasks
+from lexsem.models.errors import InputError
+from lexsem.models.results import Failure, Scored
+
+try:
+    from spacy.language import Language
+    from spacy.tokens import Doc, Span, Token
+    from spacy.util import filter_spans, minibatch
+except ModuleNotFoundError as error:
+    message = "lexsem.spacy needs spaCy. In a clone, run: pip install '.[spacy]'"
+    raise ModuleNotFoundError(message, name="spacy") from error
+
+if TYPE_CHECKING:
+    from lexsem.models.engine import LexSem
+
+IMPORTED_BY = os.getpid()
+CONTEXT_TOKENS, CONTEXT_CHARS = 16, 400  # on each side of a term
+MOST_MODIFIERS = 5
+CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+DEFAULTS: dict[str, Any] = {
+    "attributes": {},
+    "hypernyms": {},
+    "paraphrase": {},
+    "proper_nouns": False,
+    "spans_key": "compounds",
+    "artifacts": None,
+    "device": "cpu",
+}
+AS_NOUN: dict[str, Any] = {"pos": "noun"}
+Item = dict[str, str]
+Nouns = list[tuple[Span, Item]]
+
+Token.set_extension("lexsem", default=None, force=True)
+Span.set_extension("lexsem", default=None, force=True)
+
+
+@cache
+def load(artifacts: str | None, device: str) -> "LexSem":
+    """One engine a process. A component holds only its settings, so it is small to pickle."""
+    from lexsem.models.engine import LexSem
+
+    return LexSem.load(artifacts, device=device)
+
+
+def keep_workers_to_one_thread() -> None:
+    """A fork inherits PyTorch's thread pool without the threads, and would wait for them for ever."""
+    if os.getpid() != IMPORTED_BY or multiprocessing.parent_process():
+        import torch
+
+        torch.set_num_threads(1)
+
+
+def spelling(term: Span) -> str:
+    """A capital on a common noun is the sentence's or the heading's, and would suggest a name."""
+    parts = ((part.lower_ if part.is_title and part.pos_ != "PROPN" else part.text) + part.whitespace_ for part in term)
+    return " ".join("".join(parts).split())
+
+
+def in_context(term: Span, sentence: Span) -> Item:
+    doc = term.doc
+    before = doc[max(sentence.start, term.start - CONTEXT_TOKENS) : term.start].text_with_ws[-CONTEXT_CHARS:]
+    after = doc[term.start : min(sentence.end, term.end + CONTEXT_TOKENS)].text[: len(term.text) + CONTEXT_CHARS]
+    return {"text": spelling(term), "context": CONTROLS.sub(" ", before + after)}
+
+
+def words(sentence: Span) -> Iterator[Span]:
+    """spaCy cuts `t-shirt` into three tokens. Here it is one word, and no `t` is a metric ton."""
+    start = sentence.start
+    for token in sentence:
+        last = token.i + 1 == sentence.end
+        if last or token.whitespace_ or "-" not in (token.text, token.nbor().text):
+            if not token.is_space:
+                yield sentence.doc[start : token.i + 1]
+            start = token.i + 1
+
+
+def compound(noun: Span, before: list[Span]) -> Span:
+    """The noun with the unbroken run of its compound modifiers, and of their adjectives: `high school teacher`."""
+    start, ends = noun.start, {"compound": noun.end, "amod": noun.start}
+    for word in reversed(before[-MOST_MODIFIERS:]):
+        if not start <= word.root.head.i < ends.get(word.root.dep_, 0):
+            break
+        start = word.start
+    return noun.doc[start : noun.end]
+
+
+def outermost(nouns: Nouns) -> Nouns:
+    """The compounds that lie in no longer one: `ice cream van`, but not its `ice cream`."""
+    items = {term: item for term, item in nouns if " " in item["text"]}
+    return [(term, items[term]) for term in filter_spans(items)]
+
+
+def scores(entries: list[Scored]) -> dict[str, float]:
+    """Not a list, which would come back from `doc.to_bytes()` as a tuple."""
+    return {entry.name: entry.score for entry in entries}
+
+
+@dataclass
+class Annotator:
+    """Sets `token._.lexsem` on nouns, and `span._.lexsem` on the compounds in `doc.spans[spans_key]`.
+
+    `attributes`, `hypernyms` and `paraphrase` hold those tasks' options. None leaves a task out.
+    """
+
+    attributes: dict[str, Any] | None
+    hypernyms: dict[str, Any] | None
+    paraphrase: dict[str, Any] | None
+    proper_nouns: bool
+    spans_key: str
+    artifacts: str | None
+    device: str
+
+    @property
+    def engine(self) -> "LexSem":
+        return load(self.artifacts, self.device)
+
+    def __call__(self, doc: Doc) -> Doc:
+        self.annotate([doc])
+        return doc
+
+    def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            self.annotate(batch)
+            yield from batch
+
+    def annotate(self, docs: list[Doc]) -> None:
+        keep_workers_to_one_thread()
+        found = [list(self.nouns(doc)) for doc in docs]
+        if self.attributes is not None or self.hypernyms is not None:
+            self.describe([noun for nouns in found for noun in nouns])
+        if self.paraphrase is not None:
+            for doc in docs:
+                doc.spans[self.spans_key] = []
+            self.explain([noun for nouns in found for noun in outermost(nouns)])
+
+    def nouns(self, doc: Doc) -> Iterator[tuple[Span, Item]]:
+        """Each noun, at the end of the term that it heads: a toy car is no vehicle."""
+        if not doc.has_annotation("POS"):
+            lack = "parts of speech, so it finds no nouns. Add it after a tagger and its attribute_ruler"
+        elif not doc.has_annotation("DEP"):
+            lack = "dependency parse, so it finds no compounds and reads each noun alone. Add it after a parser"
+        else:
+            lack = ""
+        if lack:
+            warnings.warn(f"lexsem got a text with no {lack}, as in en_core_web_sm.", stacklevel=1)
+        for sentence in doc.sents if doc.has_annotation("SENT_START") else [doc[:]]:
+            before: list[Span] = []
+            for word in words(sentence):
+                if word[-1].pos_ == "NOUN" or (self.proper_nouns and word[-1].pos_ == "PROPN"):
+                    term = compound(word, before)
+                    yield term, in_context(term, sentence)
+                before.append(word)
+
+    def describe(self, nouns: Nouns) -> None:
+        """/attributes picks each noun's sense, and /hypernyms is then asked about that sense, once."""
+        answers = self.engine.attributes([item for _, item in nouns], **AS_NOUN | (self.attributes or {}))
+        senses = defaultdict(list)
+        for (term, _), answer in zip(nouns, answers, strict=True):
+            if isinstance(answer, Failure) or answer.category is None:
+                term[-1]._.lexsem = None
+                continue
+            [read] = answer.terms
+            term[-1]._.lexsem = entry = asdict(read)
+            if self.attributes is not None:
+                entry |= {"category": answer.category.label, "attributes": scores(answer.attributes)}
+            senses[read.sense or read.text].append(entry)
+        if self.hypernyms is not None:
+            kinds = self.engine.hypernyms(list(senses), **AS_NOUN | self.hypernyms)
+            for entries, found in zip(senses.values(), kinds, strict=True):
+                for entry in entries:
+                    entry["hypernyms"] = {} if isinstance(found, Failure) else scores(found.hypernyms)
+
+    def explain(self, compounds: Nouns) -> None:
+        answers = self.engine.paraphrase([item for _, item in compounds], **self.paraphrase or {})
+        for (term, _), answer in zip(compounds, answers, strict=True):
+            if isinstance(answer, Failure) or answer.relation is None:
+                continue
+            term._.lexsem = {
+                "modifier": answer.terms[0].text,
+                "head": answer.terms[1].text,
+                "relation": answer.relation.label,
+                "literal": answer.literal,
+                "definition": answer.definition,
+                "paraphrases": {paraphrase.text: paraphrase.score for paraphrase in answer.paraphrases},
+            }
+            term.doc.spans[self.spans_key].append(term)
+
+
+@Language.factory(
+    "lexsem",
+    default_config=DEFAULTS,
+    requires=["token.pos", "token.dep", "token.head"],
+    assigns=["token._.lexsem", "span._.lexsem", "doc.spans"],
+)
+def create(
+    nlp: Language,
+    name: str,
+    attributes: dict[str, Any] | None,
+    hypernyms: dict[str, Any] | None,
+    paraphrase: dict[str, Any] | None,
+    proper_nouns: bool,
+    spans_key: str,
+    artifacts: str | None,
+    device: str,
+) -> Annotator:
+    """A bad bundle or option is refused here, and not in the middle of a corpus."""
+    if nlp.lang not in ("en", "xx"):
+        raise InputError(f"lexsem knows only English, and this pipeline's language is {nlp.lang!r}.")
+    keep_workers_to_one_thread()
+    engine = load(artifacts, device)
+    engine.ask(tasks.ATTRIBUTES, ["poodle"], **attributes or {})
+    engine.ask(tasks.HYPERNYMS, ["poodle"], **hypernyms or {})
+    engine.ask(tasks.PARAPHRASE, ["office desk"], **paraphrase or {})
+    return Annotator(attributes, hypernyms, paraphrase, proper_nouns, spans_key, artifacts, device)
