@@ -1,19 +1,34 @@
 """What English terms mean: attributes, entailment and noun compound paraphrases."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lexsem.models.errors import LexSemError
+from lexsem.columns import to_columns
+from lexsem.models.errors import AuthenticationError, BusyError, InputError, LexSemError, ServiceError, UnreachableError
+from lexsem.models.results import Failure
 
 if TYPE_CHECKING:
+    from lexsem.client import AsyncClient, Client
     from lexsem.models.engine import LexSem
 
-__all__ = ["LexSem", "LexSemError"]
+__all__ = [
+    "AsyncClient",
+    "AuthenticationError",
+    "BusyError",
+    "Client",
+    "Failure",
+    "InputError",
+    "LexSem",
+    "LexSemError",
+    "ServiceError",
+    "UnreachableError",
+    "to_columns",
+]
+HOMES = {"AsyncClient": "lexsem.client", "Client": "lexsem.client", "LexSem": "lexsem.models.engine"}
 
 
 def __getattr__(name: str) -> Any:
-    """Import PyTorch only for those who use the engine."""
-    if name == "LexSem":
-        from lexsem.models.engine import LexSem
-
-        return LexSem
+    """Import PyTorch only for those who use the engine, and httpx only for those who use a client."""
+    if name in HOMES:
+        return getattr(import_module(HOMES[name]), name)
     raise AttributeError(f"module 'lexsem' has no attribute {name!r}")

@@ -1,7 +1,9 @@
 """What the tasks answer. The JSON of the service has exactly these fields."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import msgspec
 
 if TYPE_CHECKING:
     import numpy as np
@@ -12,6 +14,13 @@ Relation = Literal["hypernym", "hyponym", "cohyponym", "synonym", "holonym", "me
 DECIMALS = 3
 
 
+class Result:
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as in the service's JSON."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
+
+
 @dataclass
 class Problem:
     code: str
@@ -19,7 +28,7 @@ class Problem:
 
 
 @dataclass
-class Failure:
+class Failure(Result):
     """Stands in the place of an item that cannot be answered."""
 
     error: Problem
@@ -48,7 +57,7 @@ class Label:
 
 
 @dataclass
-class Attributes:
+class Attributes(Result):
     terms: list[Term]
     category: Label | None
     attributes: list[Scored]
@@ -65,7 +74,7 @@ class Explanation:
 
 
 @dataclass
-class Similarity:
+class Similarity(Result):
     """How alike two terms are in meaning, and in looks."""
 
     terms: list[Term]
@@ -75,7 +84,7 @@ class Similarity:
 
 
 @dataclass
-class Entailment:
+class Entailment(Result):
     """`relation` is what the second term is to the first; `entails`, the probability that the first is a kind of it."""
 
     terms: list[Term]
@@ -87,7 +96,7 @@ class Entailment:
 
 
 @dataclass
-class Hypernyms:
+class Hypernyms(Result):
     terms: list[Term]
     hypernyms: list[Scored]
 
@@ -105,7 +114,7 @@ class CompoundRelation(Label):
 
 
 @dataclass
-class Paraphrases:
+class Paraphrases(Result):
     """`terms` are the modifier, then the head."""
 
     terms: list[Term]

@@ -1,4 +1,9 @@
+import socket
+from functools import cache
+from threading import Thread
+
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 
 from lexsem import LexSem
@@ -25,3 +30,24 @@ def engine():
 def client(engine):
     with TestClient(create_app(Settings(log_level="warning"), engine), raise_server_exceptions=False) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def service(engine):
+    """Gives the URL of a service with these settings, on a loopback port and around the shared engine."""
+    running = []
+
+    @cache
+    def start(**settings):
+        listener = socket.create_server(("127.0.0.1", 0))
+        app = create_app(Settings(log_level="error", **settings), engine)
+        server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None, access_log=False))
+        running.append((server, Thread(target=server.run, args=([listener],), daemon=True)))
+        running[-1][1].start()
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+    yield start
+    for server, _ in running:
+        server.should_exit = True
+    for _, thread in running:
+        thread.join()

@@ -1,0 +1,61 @@
+"""Results as flat columns, for a data frame or a CSV file. The columns follow from the results' own declarations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import is_dataclass
+from functools import cache
+from typing import Any, get_args, get_origin, get_type_hints
+
+from lexsem.models import results
+from lexsem.models.results import Failure, Label, Relation, Result, Term
+
+Columns = dict[str, list[Any]]
+ONE_TERM = (results.Attributes, results.Hypernyms)
+
+
+@cache
+def fields(shape: Any) -> dict[str, Any]:
+    """Each field's type, less any None."""
+    hints = get_type_hints(shape).items()
+    return {name: get_args(hint)[0] if type(None) in get_args(hint) else hint for name, hint in hints}
+
+
+def pick(values: Sequence[Any], name: str) -> list[Any]:
+    return [getattr(value, name, None) for value in values]
+
+
+def spread(name: str, shape: Any, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """The columns of one field. A label, or a list of entries, gives one for the text and one for the score."""
+    if get_origin(shape) is dict:
+        yield from ((f"p_{key}", [value and value.get(key) for value in values]) for key in get_args(Relation))
+    elif get_origin(shape) is list and is_dataclass(entry := get_args(shape)[0]):
+        text = next(iter(fields(entry)))
+        yield name, [value and [getattr(entry, text) for entry in value] for value in values]
+        yield f"{name.removesuffix('s')}_scores", [value and [entry.score for entry in value] for value in values]
+    elif not is_dataclass(shape):
+        yield name, values
+    elif isinstance(shape, type) and issubclass(shape, Label):
+        yield name, pick(values, "label")
+        yield f"{name}_score", pick(values, "score")
+    else:
+        for inner, kind in fields(shape).items():
+            yield from spread(inner, kind, pick(values, inner))
+
+
+def columns_of(result: type[Any], answers: Sequence[Result], *, explain: bool) -> Columns:
+    """The same columns whatever the answers are, with None where one has nothing to say."""
+    terms, columns = pick(answers, "terms"), Columns()
+    for at, suffix in enumerate([""] if result in ONE_TERM else ["1", "2"]):
+        side = [both and both[at] for both in terms]
+        columns |= {name + suffix: pick(side, name) for name in fields(Term)}
+    for name, shape in fields(result).items():
+        if name != "terms" and (explain or name != "explanation"):
+            columns.update(spread(name, shape, pick(answers, name)))
+    return columns | {"error": pick(pick(answers, "error"), "message")}
+
+
+def to_columns(answers: Sequence[Result]) -> Columns:
+    """One task's answers as a list for each column: `pandas.DataFrame(to_columns(answers))` has a row for each."""
+    result = next((type(answer) for answer in answers if not isinstance(answer, Failure)), None)
+    if result is None:
+        return {"error": pick(pick(answers, "error"), "message")}
+    return columns_of(result, answers, explain=any(pick(answers, "explanation")))
