@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
-from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
 from lexsem.models import results
@@ -12,7 +11,6 @@ Columns = dict[str, list[Any]]
 ONE_TERM = (results.Attributes, results.Hypernyms)
 
 
-@cache
 def fields(shape: Any) -> dict[str, Any]:
     """Each field's type, less any None."""
     hints = get_type_hints(shape).items()

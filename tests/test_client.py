@@ -75,7 +75,8 @@ def mock(refuse, max_items=4096, max_body_bytes=2**20):
         assert len(request.content) <= max_body_bytes
         terms = [{"text": word, "lemma": word, "sense": None, "source": "unknown"} for word in words]
         results = [{"terms": [term], "hypernyms": [], "added_later": 1} for term in terms]
-        return refuse(words) or httpx.Response(200, json={"results": results})
+        reply = refuse(words) or httpx.Response(200, json={"results": results})
+        return httpx.Response(reply.status_code, headers=reply.headers, content=reply.content)
 
     return httpx.MockTransport(handle)
 

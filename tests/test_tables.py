@@ -32,11 +32,35 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read(tmp_path, content) == CLEAN
 
 
-def test_another_encoding_must_be_named(tmp_path):
-    content = "concept,attribute,value\ncafé,sells coffee,0.5\nnull,is empty,2".encode("utf-16")
-    with pytest.raises(DataError, match="--encoding"):
-        read(tmp_path, content)
-    assert read(tmp_path, content, encoding="utf-16") == CLEAN
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize(
+    "word", ["café", "naïve", "jalapeño", "men\u2019s shoe", "£5 note", "€ coin", "½ cup", "œuvre"]
+)
+def test_even_a_short_file_needs_no_encoding_named(tmp_path, caplog, encoding, word):
+    assert read(tmp_path, f"word,feature,value\n{word},x,1\n".encode(encoding)) == [(word, "x", 1)]
+    assert (word in caplog.text) == (encoding == "cp1252")
+
+
+def test_a_wrong_guess_is_shown_and_can_be_overruled(tmp_path, caplog):
+    content = "word,feature,value\ncafé,x,1\n".encode("mac-roman")
+    read(tmp_path, content)
+    assert "line 2 has 'cafŽ,x,1'. If not, use --encoding" in caplog.text
+    assert read(tmp_path, content, encoding="mac-roman") == [("café", "x", 1)]
+    with pytest.raises(DataError, match="not utf-8 text"):
+        read(tmp_path, content, encoding="utf-8")
+
+
+def test_the_first_accent_may_come_late(tmp_path):
+    content = "word,feature,value,note\n" + f"dog,x,1,{'a' * 200_000}\n" * 5 + "café,x,1\n"
+    assert read(tmp_path, content.encode("cp1252"))[-1] == ("café", "x", 1)
+
+
+@pytest.mark.parametrize("size", [20, 25, 30, 31])
+def test_what_follows_the_sample_is_read_as_utf8_or_refused(tmp_path, monkeypatch, size):
+    monkeypatch.setattr("lexsem.tables.SAMPLE_BYTES", size)
+    assert read(tmp_path, "word,feature,value\ncafé men\u2019s,x,1\n") == [("café men\u2019s", "x", 1)]
+    with pytest.raises(DataError, match="--encoding cp1252"):
+        read(tmp_path, "word,feature,value\ndog,barks,1\ncafé,x,1\n".encode("cp1252"))
 
 
 @pytest.mark.parametrize(
@@ -46,8 +70,9 @@ def test_another_encoding_must_be_named(tmp_path):
         ("dog,barks,often", "row 4: 'often' under 'value' is not a number"),
         ("dog,barks,inf", "row 4: 'inf' under 'value' is not a number"),
         ('dog,barks,"1,250"', "row 4: .* a fraction or thousands"),
-        ("dog,barks,0,5", "row 4: it has more cells"),
+        ("dog,barks,0,5", "row 4: It has more cells"),
         ('dog,"barks,1\ncat,purrs,1', "row 4: .* quotation mark"),
+        ('dog,"barks,1\ncat,purrs",1', "row 4: .* several lines"),
     ],
 )
 def test_an_unusable_row_is_reported_by_number(tmp_path, row, message):
@@ -59,7 +84,7 @@ def test_an_unusable_row_is_reported_by_number(tmp_path, row, message):
     ("content", "message"),
     [
         ("", "needs a header row"),
-        ("dog,barks\n", "named concept or word .* first row is 'dog, barks'"),
+        ("dog,barks\n", "named concept or word .* Row 1 is 'dog, barks'"),
         ("concept,attribute\n", "no rows"),
         ("concept,attribute,Attribute\na,b,c", "two columns named 'attribute'"),
     ],

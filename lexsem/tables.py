@@ -1,0 +1,283 @@
+"""Users' tables, read a row at a time: delimited text or xlsx, with a header that need not be the first row."""
+
+import codecs
+import csv
+import io
+import os
+import re
+import sys
+import warnings
+import zipfile
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import chardet
+
+from lexsem.models.errors import DataError
+from lexsem.models.text import key
+
+STANDARD = Path("-")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+# Among all the encodings that it knows, chardet takes a short Western list for Baltic or Czech.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+SAMPLE_BYTES = 32 * 2**20
+LONGEST_CELL = 2**24
+DELIMITERS = "\t,;|"
+HEAD, HEADER_WITHIN = 200, 50  # rows
+OPEN_QUOTE = "Is a quotation mark left open?"
+Columns = Mapping[str, Sequence[str]]  # the caller's name for a column, to the headings that it may have
+
+
+class Row(NamedTuple):
+    number: int  # from 1, as an editor or a spreadsheet shows it
+    cells: list[str]
+    problem: str = ""
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+class Header(NamedTuple):
+    part: str  # the delimiter or the sheet
+    row: Row
+    columns: dict[str, int]  # where the columns that were asked for are; a missing optional one is absent
+    above: Sequence[Row] = ()
+    below: Sequence[Row] = ()  # the first few
+
+    def likeness(self) -> tuple[int, int, int]:
+        named = sum(bool(self.row.cells[at].strip()) for at in self.columns.values())
+        return named, self.row.filled, sum(len(row.cells) == len(self.row.cells) for row in self.below)
+
+
+def locate(cells: Sequence[str], columns: Columns) -> dict[str, int]:
+    """Each column, under its earliest heading that is there. The heading "" is R's or pandas' unnamed first column."""
+    headings = [key(cell) if cell or (at == 0 and all(cells[1:])) else None for at, cell in enumerate(cells)]
+    found: dict[str, int] = {}
+    for name, wanted in columns.items():
+        places = (headings.index(heading) for heading in map(key, wanted) if heading in headings)
+        if (at := next((at for at in places if at not in found.values()), None)) is not None:
+            found[name] = at
+    return found
+
+
+def written(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if "".join(row.cells).strip())
+
+
+class Source(ABC):
+    """An open file. Its parts are the ways to read it as rows: one for each delimiter, or for each sheet."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.notes: list[str] = []  # what had to be guessed, which the user must be told
+
+    @property
+    @abstractmethod
+    def heads(self) -> dict[str, list[Row]]:
+        """The first rows of each part, but for blank ones."""
+
+    @abstractmethod
+    def rows(self, header: Header) -> Iterator[Row]: ...
+
+    def share_read(self) -> float | None:
+        return None
+
+    def choose(self, headers: list[Header]) -> Header:
+        return max(headers, key=Header.likeness)
+
+    def header(self, columns: Columns, optional: Columns, plausible: Callable[[Header], bool] = bool) -> Header | None:
+        """Of the rows that have all of `columns`, the one most like a header, which a title above it is not."""
+        headers = [
+            header
+            for part, rows in self.heads.items()
+            for at, row in enumerate(rows[:HEADER_WITHIN])
+            if (found := locate(row.cells, {**columns, **optional})).keys() >= columns.keys()
+            and plausible(header := Header(part, row, found, rows[:at], rows[at + 1 :]))
+        ]
+        if not headers:
+            return None
+        header = self.choose(headers)
+        headings = list(map(key, header.row.cells))
+        for at in header.columns.values():
+            if headings[at] and headings.count(headings[at]) > 1:
+                raise DataError(f"{self.name} has two columns named {header.row.cells[at].strip()!r}. Rename one.")
+        return header
+
+    def lacks(self, columns: Columns, advice: str = "") -> DataError:
+        wanted = " and ".join(f"a column named {' or '.join(filter(None, names))}" for names in columns.values())
+        rows = (row for rows in self.heads.values() for row in rows[:10])
+        widest = max(rows, key=lambda row: (row.filled, -row.number), default=None)
+        seen = f"Row {widest.number} is {', '.join(widest.cells)[:200]!r}." if widest else "It is empty."
+        return DataError(f"{self.name} needs a header row with {wanted}. {seen} {advice}".strip())
+
+    def body(self, header: Header) -> Iterator[Row]:
+        """The rows below the header, each made as wide as it. The last cell takes any that are left over."""
+        start, headings, width = header.row.number, header.row.cells, len(header.row.cells)
+        for row in written(self.rows(header)):
+            number, cells, problem = row
+            if number <= start or (start and width > 1 and cells == headings):
+                continue
+            if "".join(cells[width:]).strip():
+                cells = [*cells[: width - 1], self.joiner(header).join(cells[width - 1 :])]
+                if width > 1:
+                    problem = problem or f"It has more cells than the table's {width}. Quote a cell with a delimiter."
+            elif len(cells) != width:
+                cells = (cells + [""] * width)[:width]
+            yield row if cells is row.cells else Row(number, cells, problem)
+
+    def joiner(self, header: Header) -> str:
+        return "\t"
+
+
+def split(lines: Iterable[str], delimiter: str, *, spaced: bool) -> Iterator[Row]:
+    """Where quotation marks break the rules of CSV, one line is taken literally, and cannot swallow the next."""
+    lines, number = iter(lines), 1
+    taken, returned = list[str](), deque[str]()
+
+    def feed() -> Iterator[str]:
+        while (line := returned.popleft() if returned else next(lines, None)) is not None:
+            taken.append(line)
+            yield line
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True):
+                yield Row(number, cells)
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            returned.extendleft(reversed(taken[1:]))
+            line = taken[0].rstrip("\r\n")
+            taken.clear()
+            if line.count('"') % 2:
+                yield Row(number, line.split(delimiter), OPEN_QUOTE)
+            else:
+                cells = re.findall(
+                    rf'( *"[^"]*"[^{delimiter}]*|[^{delimiter}]*){re.escape(delimiter)}', line + delimiter
+                )
+                yield Row(number, [re.sub(r'^ *"([^"]*)" *$', r"\1", cell) for cell in cells])
+            number += 1
+
+
+class TextFile(Source):
+    def __init__(self, name: str, stream: "io.BufferedReader[io.FileIO]", encoding: str) -> None:
+        super().__init__(name)
+        self.stream, self.size = stream, os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+        self.encoding = self.guess() if encoding == "auto" else encoding
+        try:
+            self.text = io.TextIOWrapper(stream, self.encoding, newline="")
+        except LookupError as error:
+            raise DataError(f"There is no encoding named {encoding!r}.") from error
+        self.rest = self.decoded()
+        self.head = [line.removeprefix("\ufeff") for line in islice(self.rest, HEAD)]
+        csv.field_size_limit(LONGEST_CELL)
+
+    def guess(self) -> str:
+        """Unicode's encodings prove themselves. Any bytes pass for Windows-1252, so the user is shown a sample."""
+        sample = self.stream.peek()
+        encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+        if encoding is None:
+            raise DataError(f"{self.name} does not look like text. If it is, name its encoding with --encoding.")
+        if codecs.lookup(encoding).name == "cp1252" and (first := re.search(rb"[\x80-\xff]", sample)):
+            line = sample.count(b"\n", 0, first.start())
+            start = max(first.start() - 20, sample.rfind(b"\n", 0, first.start()) + 1)
+            shown = sample[start : first.end() + 20].splitlines()[0].decode(encoding, "replace")
+            self.notes.append(
+                f"{self.name} is read as {encoding}, so line {line + 1} has {shown!r}. If not, use --encoding."
+            )
+        return "utf-8" if encoding == "ascii" else encoding  # for what follows the sample
+
+    def decoded(self) -> Iterator[str]:
+        try:
+            yield from self.text
+        except UnicodeError as error:
+            raise DataError(
+                f"{self.name} is not {self.encoding} text throughout. Save it as UTF-8, or name its encoding, "
+                "as in --encoding cp1252."
+            ) from error
+
+    def lines(self) -> Iterator[str]:
+        return chain(self.head, self.rest)
+
+    @cached_property
+    def heads(self) -> dict[str, list[Row]]:
+        return {delimiter: list(written(split(self.head, delimiter, spaced=True))) for delimiter in DELIMITERS}
+
+    def rows(self, header: Header) -> Iterator[Row]:
+        """A space after a delimiter is part of the cell, unless the table's first row has one too."""
+        first = (header.row if header.row.number else header.below[0]).number
+        for row in split(self.lines(), header.part, spaced=f"{header.part} " in self.head[first - 1]):
+            wanted = "".join([row.cells[at].strip() for at in header.columns.values() if at < len(row.cells)])
+            broken = "\n" in wanted or "\r" in wanted
+            yield row._replace(problem=f"A cell runs over several lines. {OPEN_QUOTE}") if broken else row
+
+    def joiner(self, header: Header) -> str:
+        return header.part
+
+    def share_read(self) -> float | None:
+        return self.stream.tell() / self.size if self.size and not self.stream.closed else None
+
+
+class Workbook(Source):
+    def __init__(self, name: str, stream: "io.BufferedReader[io.FileIO]", sheet: str | None) -> None:
+        import openpyxl  # type: ignore[import-untyped]
+
+        super().__init__(name)
+        with self.reading():
+            sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+        self.sheets: dict[str, Any] = {
+            each.title: each for each in sheets if not sheet or key(each.title) == key(sheet)
+        }
+        if not self.sheets:
+            raise DataError(f"{name} has no sheet {sheet!r}. Choose from: {', '.join(each.title for each in sheets)}.")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # about formats that it cannot read
+                yield
+        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+            raise DataError(f"{self.name} is not an xlsx workbook. Save it as xlsx or CSV.") from error
+
+    def sheet(self, title: str) -> Iterator[Row]:
+        self.sheets[title].reset_dimensions()  # some programs record too few rows
+        numbered = enumerate(self.sheets[title].values, 1)
+        while True:
+            with self.reading():
+                rows = list(islice(numbered, HEAD))
+            if not rows:
+                return
+            yield from (Row(number, ["" if cell is None else str(cell) for cell in row]) for number, row in rows)
+
+    @cached_property
+    def heads(self) -> dict[str, list[Row]]:
+        return {title: list(written(islice(self.sheet(title), HEAD))) for title in self.sheets}
+
+    def rows(self, header: Header) -> Iterator[Row]:
+        return self.sheet(header.part)
+
+    def choose(self, headers: list[Header]) -> Header:
+        if len(titles := dict.fromkeys(header.part for header in headers)) > 1:
+            raise DataError(f"{self.name} has tables in {' and '.join(titles)}. Choose one with --sheet.")
+        return super().choose(headers)
+
+
+@contextmanager
+def open_source(path: Path, *, sheet: str | None = None, encoding: str = "auto") -> Iterator[Source]:
+    """The path `-` is standard input."""
+    name, file = ("standard input", sys.stdin.fileno()) if path == STANDARD else (str(path), path)
+    with ExitStack() as stack:
+        try:
+            raw = io.FileIO(file, closefd=path != STANDARD)
+        except OSError as error:
+            raise DataError(f"{name} cannot be read: {error.strerror}.") from error
+        stream = stack.enter_context(io.BufferedReader(raw, SAMPLE_BYTES))
+        yield Workbook(name, stream, sheet) if path.suffix.lower() in WORKBOOKS else TextFile(name, stream, encoding)
