@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import chardet
@@ -71,11 +72,15 @@ def written(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if "".join(row.cells).strip())
 
 
+def usual_width(rows: list[Row]) -> int:
+    return median_low(row.filled for row in rows) if rows else 0
+
+
 class Source(ABC):
     """An open file. Its parts are the ways to read it as rows: one for each delimiter, or for each sheet."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, self.suffix = name, Path(name).suffix.lower()
         self.notes: list[str] = []  # what had to be guessed, which the user must be told
 
     @property
@@ -112,9 +117,10 @@ class Source(ABC):
 
     def lacks(self, columns: Columns, advice: str = "") -> DataError:
         wanted = " and ".join(f"a column named {' or '.join(filter(None, names))}" for names in columns.values())
-        rows = (row for rows in self.heads.values() for row in rows[:10])
-        widest = max(rows, key=lambda row: (row.filled, -row.number), default=None)
-        seen = f"Row {widest.number} is {', '.join(widest.cells)[:200]!r}." if widest else "It is empty."
+        seen = "It is empty."
+        if rows := max(self.heads.values(), key=usual_width):
+            row = next(row for row in rows if row.filled >= usual_width(rows))
+            seen = f"Row {row.number} is {', '.join(row.cells)[:200]!r}."
         return DataError(f"{self.name} needs a header row with {wanted}. {seen} {advice}".strip())
 
     def body(self, header: Header) -> Iterator[Row]:
@@ -184,8 +190,8 @@ class TextFile(Source):
         """Unicode's encodings prove themselves. Any bytes pass for Windows-1252, so the user is shown a sample."""
         sample = self.stream.peek()
         encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
-        if encoding is None:
-            raise DataError(f"{self.name} does not look like text. If it is, name its encoding with --encoding.")
+        if encoding is None or encoding == "ascii":  # no verdict on what follows, so decoding must prove it
+            return "utf-8"
         if codecs.lookup(encoding).name == "cp1252" and (first := re.search(rb"[\x80-\xff]", sample)):
             line = sample.count(b"\n", 0, first.start())
             start = max(first.start() - 20, sample.rfind(b"\n", 0, first.start()) + 1)
@@ -193,7 +199,7 @@ class TextFile(Source):
             self.notes.append(
                 f"{self.name} is read as {encoding}, so line {line + 1} has {shown!r}. If not, use --encoding."
             )
-        return "utf-8" if encoding == "ascii" else encoding  # for what follows the sample
+        return encoding
 
     def decoded(self) -> Iterator[str]:
         try:

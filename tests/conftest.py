@@ -1,4 +1,6 @@
+import shlex
 import socket
+import sys
 from functools import cache
 from threading import Thread
 
@@ -9,6 +11,7 @@ from fastapi.testclient import TestClient
 from lexsem import LexSem
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings
+from lexsem.cli import main, questions
 from lexsem.training.data import sources
 
 
@@ -51,3 +54,21 @@ def service(engine):
         server.should_exit = True
     for _, thread in running:
         thread.join()
+
+
+@pytest.fixture
+def command(engine, tmp_path, monkeypatch, capsys):
+    """Runs `lexsem` in this process and an empty folder. Gives its status, its output and its messages."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(questions, "load", lambda artifacts, device: engine)
+
+    def run(arguments):
+        monkeypatch.setattr(sys, "argv", ["lexsem", *shlex.split(arguments)])
+        try:
+            status = main() or 0
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return (1, out, f"{err}{status}\n") if isinstance(status, str) else (status, out, err)
+
+    return run

@@ -7,7 +7,9 @@ from lexsem import cli
 
 
 def test_the_command_loads_no_heavy_module_until_it_needs_one():
-    program = "import sys, lexsem.cli; print(sorted({'torch', 'fastapi', 'sklearn'} & sys.modules.keys()))"
+    program = (
+        "import sys, lexsem.cli; print(sorted({'torch', 'fastapi', 'httpx', 'numpy', 'rich'} & sys.modules.keys()))"
+    )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
 
 

@@ -35,7 +35,8 @@ lexsem.cli.main()
 def test_every_package_is_listed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = {path.parent for top in ("app", "artifacts", "models", "training") for path in (ROOT / top).rglob("*.py")}
-    assert set(listed) == {"lexsem", *(".".join(["lexsem", *folder.relative_to(ROOT).parts]) for folder in folders)}
+    mapped = (".".join(["lexsem", *folder.relative_to(ROOT).parts]) for folder in folders)
+    assert set(listed) == {"lexsem", "lexsem.cli", *mapped}
 
 
 @pytest.mark.parametrize(

@@ -1,46 +1,21 @@
-"""The `lexsem` command. Each subcommand imports what it needs, so that `--help` answers at once."""
+"""The subcommands that need the `train` extra."""
 
 import logging
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import orjson
-import typer
 from typer import Argument, Option
 
-from lexsem.models.errors import InputError, LexSemError
+from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
+from lexsem.models.errors import InputError
 
-TRAINING_MODULES = {"gensim", "matplotlib", "openpyxl", "pooch", "scipy", "sklearn", "tqdm", "transformers", "wordfreq"}
 VECTORS = "Word vectors: GloVe, word2vec, .vec or fastText .bin, gzipped or not."
-Artifacts = Annotated[Path | None, Option(help="A bundle's folder.", show_default="the shipped bundle")]
 Json = Annotated[Path | None, Option(help="Also write every figure to this file.")]
 Heading = Annotated[str | None, Option(help="The column's heading, if it is unusual.")]
 
-cli = typer.Typer(
-    help="What English terms mean.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
-data = typer.Typer(help="The public data sets.", no_args_is_help=True)
-cli.add_typer(data, name="data")
 
-
-@cli.command()
-def serve(
-    host: Annotated[str | None, Option(show_default="127.0.0.1")] = None,
-    port: Annotated[int | None, Option(show_default="8000")] = None,
-    artifacts: Artifacts = None,
-    device: Annotated[str | None, Option(help="auto, cpu or cuda.", show_default="auto")] = None,
-    workers: Annotated[int | None, Option(show_default="1")] = None,
-    cache_size: Annotated[int | None, Option(help="Answers to keep. 0 keeps none.", show_default="65536")] = None,
-) -> None:
-    """Serve the HTTP API. Each flag is also a variable: LEXSEM_PORT and so on."""
-    from lexsem.app.server import serve
-
-    serve(host=host, port=port, artifacts=artifacts, device=device, workers=workers, cache_size=cache_size)
-
-
-@data.command()
 def fetch() -> None:
     """Download the data sets into LEXSEM_DATA, or your cache folder."""
     from lexsem.training.data.sources import fetch
@@ -49,7 +24,6 @@ def fetch() -> None:
     print("Training also needs WordNet 3.0: apt-get install wordnet-base wordnet-sense-index, or set LEXSEM_WORDNET.")
 
 
-@cli.command()
 def train(
     part: Annotated[Literal["lexicon", "encoder", "attributes", "entailment", "paraphrase", "all"], Argument()],
     out: Annotated[Path, Option(help="The folder to write a whole bundle to.")],
@@ -59,7 +33,7 @@ def train(
     vectors: Annotated[Path | None, Option(help=f"With `all`, use these in place of the lexicon. {VECTORS}")] = None,
     preset: Literal["default", "paper"] = "default",
     seed: int = 0,
-    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    device: Device = "auto",
     cross_validate: Annotated[bool, Option("--cross-validate", help="Also score the recipe on unseen words.")] = False,
     norms: Annotated[Path | None, Option(help="Learn the attributes in this CSV, TSV or xlsx file.")] = None,
     pairs: Annotated[Path | None, Option(help="Adapt to this table of word1, word2 and label.")] = None,
@@ -69,8 +43,8 @@ def train(
     value_column: Heading = None,
     type_column: Heading = None,
     attribute_columns: Annotated[str | None, Option(help="With one row a concept: FIRST:LAST, or A,B,C.")] = None,
-    sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,
-    encoding: Annotated[str, Option(help="Of a CSV or TSV file.")] = "utf-8",
+    sheet: Sheet = None,
+    encoding: Encoding = "auto",
 ) -> None:
     """Train a bundle that `serve --artifacts` accepts."""
     layout = concept_column, attribute_column, value_column, type_column, attribute_columns
@@ -114,7 +88,6 @@ def train(
     print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
 
 
-@cli.command()
 def evaluate(artifacts: Artifacts = None, json: Json = None) -> None:
     """Score a bundle on the public test sets."""
     from lexsem.models.engine import LexSem
@@ -128,7 +101,6 @@ def evaluate(artifacts: Artifacts = None, json: Json = None) -> None:
         json.write_bytes(orjson.dumps([score._asdict() for score in scores], option=orjson.OPT_INDENT_2))
 
 
-@cli.command()
 def reproduce(
     paper: Annotated[Literal["word2attr", "paraphrase"], Argument()],
     vectors: Annotated[Path, Option(help=VECTORS)],
@@ -140,14 +112,3 @@ def reproduce(
     from lexsem.training.reproduce.command import reproduce
 
     print(reproduce(paper, vectors, seeds=seeds, json=json, plot=plot))
-
-
-def main() -> None:
-    try:
-        cli()
-    except LexSemError as error:
-        sys.exit(f"lexsem: {error}")
-    except ModuleNotFoundError as error:
-        if error.name not in TRAINING_MODULES:
-            raise
-        sys.exit(f"lexsem: this command needs {error.name}. In a clone, run: pip install '.[train]'")

@@ -1,0 +1,11 @@
+"""The options that several subcommands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Artifacts = Annotated[Path | None, Option(metavar="DIR", help="A bundle's folder, in place of the shipped one.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The worksheet of an xlsx file.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="Of a text file. auto finds Unicode and Windows-1252.")]

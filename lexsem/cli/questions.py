@@ -1,0 +1,198 @@
+"""A subcommand for each task, generated from its declaration. It answers its arguments, or a file."""
+
+import gc
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from inspect import Parameter, signature
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
+
+from typer import Argument, Exit, Option
+
+from lexsem.cli import output as writers
+from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
+from lexsem.cli.records import Reader, Record, Records, item_of
+from lexsem.cli.terminal import progress, say
+from lexsem.models import tasks
+from lexsem.models.errors import DataError, InputError
+from lexsem.models.results import Failure
+from lexsem.models.tasks import Options, Task
+from lexsem.models.text import SEPARATORS
+from lexsem.tables import STANDARD, open_source
+
+if TYPE_CHECKING:
+    from lexsem.models.engine import LexSem
+
+BATCH = 1024
+BAD_ROWS, CLOSED_PIPE, TERMINATED = 3, 141, 143
+Candidates = Annotated[list[str] | None, Option(metavar="A,B,C", help="Your own categories, to choose among.")]
+CandidatesFile = Annotated[Path | None, Option(metavar="FILE", help="The same, one a line.")]
+
+
+def from_arguments(task: Task[Any], terms: list[str], context: str | None) -> Records:
+    """Terms go in twos where the task takes pairs. Two that are not both compounds are a modifier and a head."""
+    names, size = list(task.example), len(task.example)
+    if task is tasks.PARAPHRASE:
+        phrases = [bool(SEPARATORS.search(term.strip())) for term in terms]
+        if len(terms) == 2 and not all(phrases):
+            names, size = ["modifier", "head"], 2
+        elif not any(phrases):
+            terms = [" ".join(terms)]
+    if len(terms) % size:
+        raise InputError(f'{task.name} takes two terms, and got {len(terms)}. Quote a phrase: "ice cream" food.')
+    groups = (terms[start : start + size] for start in range(0, len(terms), size))
+    return Records.of_cells(names, (Record(at, group, item_of(group, context)) for at, group in enumerate(groups, 1)))
+
+
+def read_candidates(listed: list[str] | None, path: Path | None, encoding: str) -> list[Any] | None:
+    if listed is None and path is None:
+        return None
+    candidates: list[Any] = [name.strip() for names in listed or () for name in names.split(",") if name.strip()]
+    if file := next((name for name in candidates if re.search(r"\.(txt|[ct]sv|xlsx)$", name)), None):
+        raise InputError(f"{file} looks like a file. Give it as --candidates-file.")
+    if path:
+        with open_source(path, encoding=encoding) as source:
+            for row in (
+                Reader(tasks.HYPERNYMS, source, headings=["category", "categories", "candidate", "candidates"])
+                .records()
+                .rows
+            ):
+                if isinstance(row.item, Failure):
+                    raise DataError(f"{source.name}, row {row.number}: {row.item.error.message}")
+                candidates.append(row.item)
+            for note in source.notes:
+                say(note)
+    return candidates
+
+
+def checked(task: Task[Any], options: dict[str, Any]) -> Options:
+    try:
+        return tasks.validated(task.options, options)
+    except InputError as error:
+        name, _, reason = str(error).partition(":")
+        raise InputError(f"--{name.replace('_', '-')}:{reason}") from None
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Unwind on SIGTERM as on Ctrl-C, and leave quietly when the reader of a pipe does."""
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more as it exits
+        raise Exit(CLOSED_PIPE) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def load(artifacts: Path | None, device: str) -> "LexSem":
+    from lexsem.models.engine import LexSem
+
+    engine = LexSem.load(artifacts, device=device)
+    gc.freeze()  # or the collector walks all of PyTorch again and again
+    return engine
+
+
+def answered(engine: "LexSem", task: Task[Any], rows: Sequence[Record], options: Options) -> list[Any]:
+    answers = iter(engine.run(task, [row.item for row in rows if not isinstance(row.item, Failure)], options))
+    return [row.item if isinstance(row.item, Failure) else next(answers) for row in rows]
+
+
+def ask(
+    task: Task[Any],
+    *,
+    terms: list[str] | None,
+    context: Annotated[str | None, Option(metavar="SENTENCE", help="A sentence that picks the senses.")] = None,
+    input: Annotated[
+        Path | None,
+        Option("--input", "-i", metavar="FILE", help="A list, CSV, TSV, xlsx or JSON Lines. - is standard input."),
+    ] = None,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="JSON Lines, unless it is .csv, .tsv or a terminal.")
+    ] = STANDARD,
+    format: Annotated[writers.Format | None, Option(help="Use this form, whatever the output is.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Where the terms are. Give it twice for two columns.")
+    ] = None,
+    context_column: Annotated[str | None, Option(metavar="NAME", help="Where each row's sentence is.")] = None,
+    no_header: Annotated[bool, Option("--no-header", help="The first row is data. Columns go by number.")] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = "auto",
+    artifacts: Artifacts = None,
+    device: Device = "auto",
+    candidates_file: Path | None = None,
+    **values: Any,
+) -> None:
+    if bool(terms) == bool(input):
+        raise InputError(f"Give either terms or --input FILE, as in: lexsem {task.name} {example(task)}")
+    if terms and (column or context_column or no_header or sheet):
+        raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
+    writers.check_target(output, [path for path in (input, candidates_file) if path])
+    if "candidates" in values:
+        values["candidates"] = read_candidates(values["candidates"], candidates_file, encoding)
+    options, source = checked(task, values), None
+    with interruptible(), ExitStack() as stack:
+        if input:
+            source = stack.enter_context(open_source(input, sheet=sheet, encoding=encoding))
+            records = Reader(task, source, column or (), context_column, context, no_header).records()
+            for note in source.notes:
+                say(note)
+        else:
+            records = from_arguments(task, terms or [], context)
+        stream = stack.enter_context(writers.destination(output))
+        form = format or writers.SUFFIXES.get(output.suffix.lower(), "table" if stream.isatty() else "jsonl")
+        write = writers.writer(form, stream, records, task, options, echo=bool(input))
+        advance = stack.enter_context(progress(shown=bool(input) and sys.stderr.isatty() and not stream.isatty()))
+        engine, done, failed, first = load(artifacts, device), 0, 0, ""
+        while rows := list(islice(records.rows, BATCH)):
+            answers = answered(engine, task, rows, options)
+            for row, answer in zip(rows, answers, strict=True):
+                if isinstance(answer, Failure):
+                    if terms and len(rows) == 1:
+                        raise InputError(answer.error.message)
+                    failed, first = failed + 1, first or f"row {row.number}: {answer.error.message}"
+            write(rows, answers)
+            advance(done := done + len(rows), source.share_read() if source else None)
+        write([], [])  # so that an empty table still has its header
+    if failed:
+        say(f"{failed:,} of {done:,} rows have an error in place of an answer. The first is {first}")
+        raise Exit(BAD_ROWS)
+
+
+def example(task: Task[Any]) -> str:
+    return " ".join(f'"{term}"' if " " in term else term for term in task.example.values())
+
+
+def parameters(task: Task[Any]) -> Iterator[tuple[str, Any, Any]]:
+    """The name, default and annotation of the task's terms, and of each of its options."""
+    terms = Argument(metavar=" ".join(task.example).upper(), help="One or more, unless there is --input.")
+    yield "terms", None, Annotated[list[str] | None, terms]
+    for name, field in task.options.model_fields.items():
+        if name == "candidates":
+            yield from ((name, None, Candidates), ("candidates_file", None, CandidatesFile))
+            continue
+        kind: Any = get_args(field.annotation)[0] if field.default is None else field.annotation
+        kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+        about = re.sub(r"/info has the (\w+)", r"A wrong one lists the \1", field.description or "")
+        yield name, field.default, Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=about)]
+
+
+def command_for(task: Task[Any]) -> Callable[..., None]:
+    def command(**values: Any) -> None:
+        ask(task, **values)
+
+    own = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=value, annotation=hint)
+        for name, value, hint in parameters(task)
+    ]
+    shared = [each for each in signature(ask).parameters.values() if get_origin(each.annotation) is Annotated]
+    vars(command)["__signature__"] = signature(command).replace(parameters=own + shared)
+    command.__annotations__ = {each.name: each.annotation for each in own + shared}
+    command.__doc__ = f"{task.summary}.\n\nFor example: lexsem {task.name} {example(task)}"
+    return command

@@ -1,0 +1,59 @@
+"""Every interface gives the engine's answers."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import pytest
+
+from benchmarks.soak import agree
+from lexsem import AsyncClient, Client
+from lexsem.models.tasks import TASKS
+
+BAT = {"text": "bat", "context": "He swung the bat and hit a home run."}
+ITEMS = {
+    "words": ["Poodles", "air fryer", BAT, "犬", "", "café"],
+    "pairs": [["poodle", "dog"], [BAT, "club"], ["air fryer", "oven"], ["犬", "dog"], ["dog", ""]],
+    "compounds": ["office desk", ["ice cream", "van"], "couch potato", "desk"],
+}
+OPTIONS = {
+    "attributes": {"top_k": 3, "type": "part", "pos": "noun"},
+    "entailment": {"explain": True},
+    "paraphrase": {"w_l": 0, "threshold": 0.05},
+    "hypernyms": {"top_k": 2, "candidates": ["pet", "appliance", "sports equipment"]},
+    "similarity": {"explain": True, "pos": "noun"},
+}
+
+
+def flag(name, value):
+    text = ",".join(value) if isinstance(value, list) else value
+    return f"--{name.replace('_', '-')}" + ("" if value is True else f" '{text}'")
+
+
+@pytest.mark.parametrize("plain", [True, False], ids=["defaults", "options"])
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_all_give_the_same_answers(engine, client, service, command, task, plain):
+    items, options = ITEMS[task.field], {} if plain else OPTIONS[task.name]
+    expected = getattr(engine, task.name)(items, **options)
+
+    async def awaited():
+        async with AsyncClient(service(), trust_env=False) as remote:
+            return await getattr(remote, task.name)(items, **options)
+
+    with Client(service(), trust_env=False) as remote:
+        typed = {"client": getattr(remote, task.name)(items, **options), "async client": asyncio.run(awaited())}
+    for answers in typed.values():
+        assert list(map(type, answers)) == list(map(type, expected))
+    found = {name: [answer.to_dict() for answer in answers] for name, answers in typed.items()}
+
+    query = dict(options)
+    body = {task.field: items} | ({"candidates": query.pop("candidates")} if "candidates" in query else {})
+    found["http"] = client.post(f"/{task.name}", params=query, json=body).json()["results"]
+
+    Path("items.jsonl").write_text("\n".join(map(json.dumps, items)))
+    _, out, _ = command(f"{task.name} -i items.jsonl {' '.join(map(flag, options, options.values()))}")
+    found["command"] = [json.loads(line) for line in out.splitlines()]
+    assert [row.pop("input") for row in found["command"]] == items
+
+    for name, answers in found.items():
+        assert agree(answers, [answer.to_dict() for answer in expected]), name
