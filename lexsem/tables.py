@@ -10,7 +10,7 @@ import warnings
 import zipfile
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain, islice
@@ -31,6 +31,7 @@ SAMPLE_BYTES = 32 * 2**20
 LONGEST_CELL = 2**24
 DELIMITERS = "\t,;|"
 HEAD, HEADER_WITHIN = 200, 50  # rows
+BREAK = re.compile("[\r\n]")
 OPEN_QUOTE = "Is a quotation mark left open?"
 Columns = Mapping[str, Sequence[str]]  # the caller's name for a column, to the headings that it may have
 
@@ -130,19 +131,20 @@ class Source(ABC):
             number, cells, problem = row
             if number <= start or (start and width > 1 and cells == headings):
                 continue
+            if len(cells) == width:
+                yield row
+                continue
             if "".join(cells[width:]).strip():
                 cells = [*cells[: width - 1], self.joiner(header).join(cells[width - 1 :])]
                 if width > 1:
                     problem = problem or f"It has more cells than the table's {width}. Quote a cell with a delimiter."
-            elif len(cells) != width:
-                cells = (cells + [""] * width)[:width]
-            yield row if cells is row.cells else Row(number, cells, problem)
+            yield Row(number, (cells + [""] * width)[:width], problem)
 
     def joiner(self, header: Header) -> str:
         return "\t"
 
 
-def split(lines: Iterable[str], delimiter: str, *, spaced: bool) -> Iterator[Row]:
+def split(lines: Iterable[str], delimiter: str, *, spaced: bool, unbroken: Collection[int] = ()) -> Iterator[Row]:
     """Where quotation marks break the rules of CSV, one line is taken literally, and cannot swallow the next."""
     lines, number = iter(lines), 1
     taken, returned = list[str](), deque[str]()
@@ -155,7 +157,8 @@ def split(lines: Iterable[str], delimiter: str, *, spaced: bool) -> Iterator[Row
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True):
-                yield Row(number, cells)
+                broken = len(taken) > 1 and any(BREAK.search(cells[at].strip()) for at in unbroken if at < len(cells))
+                yield Row(number, cells, f"A cell runs over several lines. {OPEN_QUOTE}" if broken else "")
                 number += len(taken)
                 taken.clear()
             return
@@ -220,10 +223,8 @@ class TextFile(Source):
     def rows(self, header: Header) -> Iterator[Row]:
         """A space after a delimiter is part of the cell, unless the table's first row has one too."""
         first = (header.row if header.row.number else header.below[0]).number
-        for row in split(self.lines(), header.part, spaced=f"{header.part} " in self.head[first - 1]):
-            wanted = "".join([row.cells[at].strip() for at in header.columns.values() if at < len(row.cells)])
-            broken = "\n" in wanted or "\r" in wanted
-            yield row._replace(problem=f"A cell runs over several lines. {OPEN_QUOTE}") if broken else row
+        spaced = f"{header.part} " in self.head[first - 1]
+        return split(self.lines(), header.part, spaced=spaced, unbroken=header.columns.values())
 
     def joiner(self, header: Header) -> str:
         return header.part

@@ -10,6 +10,7 @@ from email.utils import formatdate
 from threading import Barrier
 
 import httpx
+import numpy as np
 import pytest
 
 from benchmarks.soak import agree
@@ -211,6 +212,15 @@ def test_the_blocking_client_works_inside_an_event_loop(service):
         return Client(service(max_items=3), trust_env=False).attributes(WORDS)
 
     assert texts(asyncio.run(notebook())) == WORDS
+
+
+def test_the_matrix_is_the_engines(connect, service, engine):
+    words = ["poodle", "犬", "", "air fryer"]
+    (values, names), expected = connect(service()).attribute_matrix(words), engine.attribute_matrix(words)
+    assert (names, values.dtype) == (expected.names, np.float32)
+    np.testing.assert_allclose(values, expected.values, atol=0.02)
+    assert np.isnan(values).all(1).tolist() == [False, True, True, False]
+    assert connect(service()).attribute_matrix([]).values.shape == (0, len(names))
 
 
 def test_results_become_flat_columns(engine):

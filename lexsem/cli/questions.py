@@ -96,6 +96,7 @@ def load(artifacts: Path | None, device: str) -> "LexSem":
 
     engine = LexSem.load(artifacts, device=device)
     gc.freeze()  # or the collector walks all of PyTorch again and again
+    gc.set_threshold(100 * BATCH)  # and every batch of answers, which hold no cycles
     return engine
 
 
