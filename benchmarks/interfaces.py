@@ -22,7 +22,6 @@ from typing import Any
 import torch
 
 from benchmarks.load import random_items
-from benchmarks.report import machine
 from benchmarks.serving import serving
 from lexsem import Client, Failure, LexSem
 from lexsem.models.methods import Blocking
@@ -65,8 +64,8 @@ def component(task: Task[Any], items: list[Any]) -> float:
 
     from lexsem.spacy import DEFAULTS, Annotator
 
-    annotator, vocab = Annotator(**DEFAULTS | dict.fromkeys(IN_SPACY) | {task.name: {}}), Vocab()
-    docs = []
+    settings: dict[str, Any] = DEFAULTS | dict.fromkeys(IN_SPACY) | {task.name: {}}
+    annotator, vocab, docs = Annotator(**settings), Vocab(), []
     for *modifiers, head in map(str.split, items):
         count = len(modifiers)
         words, deps = ["Find", "the", *modifiers, head], ["ROOT", "det", *["compound"] * count, "dobj"]
@@ -91,9 +90,9 @@ def affordable(size: int, most: float) -> int:
 
 def measure(timer: Timer, task: Task[Any], counts: dict[int, int], pool: list[Any], rng: random.Random) -> Times:
     """Each size's seconds. One that is given a smaller count is scaled up from that, but for the cost of one item."""
-    times = {size: timed(timer, task, count, pool, rng) for size, count in counts.items()}
+    times = {count: timed(timer, task, count, pool, rng) for count in sorted(set(counts.values()))}
     fixed = times.get(1, 0)
-    return {size: fixed + (times[size] - fixed) * size / count for size, count in counts.items()}
+    return {size: fixed + (times[count] - fixed) * size / count for size, count in counts.items()}
 
 
 def duration(seconds: float) -> str:
@@ -122,7 +121,6 @@ def main() -> None:
     torch.set_num_threads(1)
     engine = LexSem.load(device="cpu")
     engine.warm_up()
-    print(f"{machine()}. One compute thread, dictionary terms, no answer cache.\n")
     print("| Task | Interface |", *(f"{size:,} |" for size in options.sizes), "Items/s | Ratio |")
     print("| --- " * (len(options.sizes) + 4) + "|")
     settings = {"LEXSEM_CACHE_SIZE": "0", "LEXSEM_DEVICE": "cpu"}
@@ -140,7 +138,8 @@ def main() -> None:
             for name, timer in timers.items():
                 if name in ("library", "spaCy"):  # the others do the library's work, on as many items
                     each = timer(task, pool[:TRIAL]) / TRIAL
-                    counts = {size: affordable(size, options.longest / each) for size in options.sizes}
+                    most = options.longest / (5 if name == "spaCy" else 1) / each  # it has no target to meet
+                    counts = {size: affordable(size, most) for size in options.sizes}
                 found[name] = measure(timer, task, counts, pool, rng)
                 row = [task.name, name, *figures(name, options.sizes, counts, found[name], found["library"])]
                 print(f"| {' | '.join(row)} |", flush=True)

@@ -22,7 +22,7 @@ from lexsem.models.tasks import Pos, R, Task
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
 Lane = Coroutine[Any, Any, None]
-BATCH = 512  # small enough to decode one while the service computes the next, and to leave its queue room for others
+BATCH = 1024  # small enough to decode one while the service computes the next, and to leave its queue room for others
 MATRIX_BATCH = 32  # every attribute of one word takes 50 kB
 LONGEST_WAIT = 60
 JSON = {"Content-Type": "application/json"}

@@ -92,6 +92,8 @@ def test_a_workbook_and_standard_input_are_read(command, monkeypatch):
         ("paraphrase", '{"compound": ["ice", "cream van"]}\n', ["ice+cream van"]),
         ("attributes --no-header", "nuts, bolts\nword\n", ["nuts, bolts", "word"]),
         ("attributes", "word\n", ["word"]),
+        ("attributes", "dog\n\nword\ncat\n", ["dog", "word", "cat"]),
+        ("attributes", "dog\n\nword, spoken\ncat\n", ["dog", "word, spoken", "cat"]),
         ("attributes", '{"word": 42}\n{"word": null}\n{"id": 3}\n', ["42", "empty_term", "empty_term"]),
         ("attributes", 'word\tn\n"dog\t1\ncat\t2\n"big" cow\t3\n', ["invalid_row", "cat", '"big" cow']),
         ("attributes", "", []),

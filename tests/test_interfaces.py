@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 
 import pytest
+import spacy
+from spacy.tokens import Doc
 
 from benchmarks.soak import agree
 from lexsem import AsyncClient, Client
@@ -57,3 +59,17 @@ def test_all_give_the_same_answers(engine, client, service, command, task, plain
 
     for name, answers in found.items():
         assert agree(answers, [answer.to_dict() for answer in expected]), name
+
+
+def test_spacy_gives_them_too(engine, monkeypatch):
+    monkeypatch.setattr("lexsem.spacy.load", lambda artifacts, device: engine)
+    nlp = spacy.blank("en")
+    annotate = nlp.add_pipe("lexsem")
+    parse = {"pos": ["VERB", "DET", "NOUN", "NOUN"], "heads": [0, 3, 3, 0], "deps": ["ROOT", "det", "compound", "dobj"]}
+    doc = annotate(Doc(nlp.vocab, ["Sharpen", "the", "bread", "knife"], **parse))
+    item = {"text": "bread knife", "context": "Sharpen the bread knife"}
+    [noun], [compound] = engine.attributes([item], pos="noun"), engine.paraphrase([item])
+    [kinds] = engine.hypernyms([noun.terms[0].sense], pos="noun")
+    assert agree(doc[3]._.lexsem["attributes"], {entry.name: entry.score for entry in noun.attributes})
+    assert agree(doc[3]._.lexsem["hypernyms"], {entry.name: entry.score for entry in kinds.hypernyms})
+    assert agree(doc[2:]._.lexsem["paraphrases"], {entry.text: entry.score for entry in compound.paraphrases})

@@ -27,6 +27,7 @@ Writer = Callable[[Sequence[Record], Sequence[Result]], None]
 SUFFIXES: dict[str, Format] = {".csv": "csv", ".tsv": "tsv"}
 FORMULA = re.compile(r"[\t\r]|\s*[=@\uff1d\uff20]|\s*[-+\uff0d\uff0b](?![\d.,]*(?:[eE][-+]?\d+)?%?\s*$)")
 ECHOES = ("text", "text1", "text2")
+TEXT: dict[str, Any] = {"encoding": "utf-8", "newline": "", "errors": "backslashreplace"}
 JOINER = " | "
 
 
@@ -45,12 +46,12 @@ def check_target(path: Path, inputs: Sequence[Path]) -> None:
 def destination(path: Path) -> Iterator[TextIO]:
     """A file is written beside its name and renamed once it is whole. A pipe or a device is written as it comes."""
     if path == STANDARD:
-        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(**{"errors": TEXT["errors"]} if sys.stdout.isatty() else TEXT)
         yield sys.stdout
         return
     if (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd")):
-        with path.open("a", encoding="utf-8", newline="") as stream:
+        with path.open("a", **TEXT) as stream:
             yield stream
         return
     target = path.resolve()
@@ -58,7 +59,7 @@ def destination(path: Path) -> Iterator[TextIO]:
     if not (os.access(target.parent, os.W_OK) and (os.access(target, os.W_OK) or not target.exists())):
         raise InputError(f"{path} cannot be written: it is read-only, or its folder is read-only or missing.")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as stream:
+        with draft.open("x", **TEXT) as stream:
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream

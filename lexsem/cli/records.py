@@ -84,18 +84,6 @@ def item_of(terms: Sequence[str], context: str | None) -> Any:
     return tuple(parts) if len(parts) > 1 else parts[0]
 
 
-def is_header(header: Header) -> bool:
-    """Whether a row with one known heading is a header, and not a row of data that happens to hold `word`."""
-    row, below = header.row, header.below
-    if len(header.columns) > 1:
-        return True
-    if not header.above:
-        return True
-    peers = [above.number for above in header.above if above.filled >= row.filled and not REMARK.match(above.cells[0])]
-    tabular = sum(len(each.cells) > 1 or row.filled == 1 for each in below) > len(below) / 2
-    return tabular and len(peers) <= TITLE_ROWS and row.number - 1 not in peers
-
-
 def as_grid(part: str, rows: list[Row]) -> Header:
     """Rows under a made-up header. Its width is the usual one, and its columns are those that most rows fill."""
     counts = Counter(at for row in rows for at, cell in enumerate(row.cells) if cell.strip())
@@ -158,18 +146,29 @@ class Reader:
             if JSON_START.match(first) or source.suffix in (".jsonl", ".ndjson", ".json"):
                 return self.json_lines(source)
         for columns, optional in () if self.no_header else self.wanted():
-            if header := source.header(columns, optional, bool if self.columns else is_header):
-                alone = header.row.filled == 1 and not (self.columns or source.suffix in TABLES)
-                if alone and not header.below:
-                    break
+            if header := source.header(columns, optional, bool if self.columns else self.is_header):
                 if header.above:
                     self.note(f"the header is in row {header.row.number}, and the rows above it are left out.")
-                elif alone:
+                elif self.may_be_list(header) and not self.columns:
                     self.note(f"{header.row.cells[0]!r} is taken for a heading. If it is a term, use --no-header.")
                 return self.table(header)
         if (self.columns or self.context_column) and not self.no_header:
             raise source.lacks(next(self.wanted())[0], "With --no-header, a column is named by its number.")
         return self.headless()
+
+    def may_be_list(self, header: Header) -> bool:
+        return header.row.filled == 1 and self.source.suffix not in TABLES
+
+    def is_header(self, header: Header) -> bool:
+        """Whether a row with one known heading is a header, and not a row of data that happens to hold `word`."""
+        row, below = header.row, header.below
+        peers = [each.number for each in header.above if each.filled >= row.filled and not REMARK.match(each.cells[0])]
+        if self.may_be_list(header):
+            return bool(below) and not peers
+        if len(header.columns) > 1 or not header.above:
+            return True
+        tabular = sum(len(each.cells) > 1 or row.filled == 1 for each in below) > len(below) / 2
+        return tabular and len(peers) <= TITLE_ROWS and row.number - 1 not in peers
 
     def note(self, message: str) -> None:
         self.source.notes.append(f"{self.source.name}: {message}")
