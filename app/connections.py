@@ -1,6 +1,7 @@
 """uvicorn's HTTP connection, with bounds on what a client can hold before and after the app sees its request."""
 
 import asyncio
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
@@ -9,6 +10,29 @@ from lexsem.app.errors import RefusedError
 
 MAX_HEAD_BYTES = 2**19
 LAST_CALL_SECONDS = 1
+
+
+class Exchange(RequestResponseCycle):
+    """Sends a whole answer's head and body in one system call. uvicorn's two cost more than all else that it does."""
+
+    start: Any = None
+
+    async def send(self, message: Any) -> None:
+        start, self.start = self.start, None
+        if start is None:
+            if self.response_started or message.get("status") != 200 or self.scope["method"] == "HEAD":
+                return await super().send(message)
+            self.start = message
+        elif message.get("more_body") or self.flow.write_paused or self.disconnected or not self.keep_alive:
+            await super().send(start)
+            await super().send(message)
+        else:
+            headers = b"\r\n".join(map(b": ".join, (*self.default_headers, *start["headers"])))
+            self.transport.writelines((b"HTTP/1.1 200 OK\r\n%b\r\n\r\n" % headers, message["body"]))
+            self.response_started = self.response_complete = True
+            self.message_event.set()
+            self.on_response()
+        return None
 
 
 class Connection(HttpToolsProtocol):
@@ -20,6 +44,10 @@ class Connection(HttpToolsProtocol):
         self.batcher.connections += 1
         self.head_bytes = 0
         self.check_progress(False, None)
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        cycle.__class__ = Exchange
+        super()._start_asgi_task(cycle, app)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.timer.cancel()

@@ -12,8 +12,10 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from lexsem.app.batcher import Batcher, rehearse
 from lexsem.app.errors import RefusedError, refusal
@@ -28,6 +30,19 @@ from lexsem.app.workers import leave_when_broken
 from lexsem.models.engine import LexSem
 from lexsem.models.results import Failure
 from lexsem.models.tasks import TASKS
+
+
+class Service(FastAPI):
+    """Without the layers that FastAPI puts outside all middleware: they slow each request, and the gate does as much."""
+
+    __call__ = Starlette.__call__
+
+    def build_middleware_stack(self) -> ASGIApp:
+        outermost: object = self.user_middleware[0].cls
+        stack = super().build_middleware_stack()
+        while isinstance(outermost, type) and not isinstance(stack, outermost):
+            stack = stack.app  # type: ignore[attr-defined]
+        return stack
 
 
 def routes(app: FastAPI) -> list[Route]:
@@ -89,7 +104,7 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
         app.state.batcher.close()
         log.flush()
 
-    app = FastAPI(
+    app = Service(
         title="lexsem",
         summary="What English terms mean.",
         version=version("lexsem"),
