@@ -20,7 +20,6 @@ from lexsem.app.work import Question
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 from lexsem.models.results import Failure
-from lexsem.models.tasks import TASKS, InContext
 
 REQUEST_WORK = 20  # what any request adds to its queue, for the memory that it holds
 TURNS = 4  # how many long jobs are in progress, and hold answers in memory, at once
@@ -54,13 +53,6 @@ class Job:
 
 
 Slices = list[tuple[Job, list[Any]]]
-
-
-def rehearse(engine: LexSem) -> None:
-    """Run every task's example, with a context so that the encoder runs too. Raises if a model does not answer."""
-    for task in TASKS:
-        parts = tuple(InContext(text=text, context=f"I saw the {text}.") for text in task.example.values())
-        orjson.dumps(engine.run(task, [parts if parts[1:] else parts[0]], task.options()))
 
 
 class Lane:
@@ -171,12 +163,13 @@ class Lane:
 
         uvloop accepts one connection in each pass of the loop, and a request takes two passes to get here.
         """
-        end, seen = monotonic() + GATHER_SECONDS, None
-        while seen != (seen := (len(self.jobs), self.batcher.connections)) and monotonic() < end:
+        end = monotonic() + GATHER_SECONDS
+        for _ in range(1 if self.thread else self.limits.max_batch_items):
+            jobs, connections = len(self.jobs), self.batcher.connections
             await asyncio.sleep(0)
-            if self.thread:
+            await asyncio.sleep(0)
+            if connections == self.batcher.connections and (jobs == len(self.jobs) or monotonic() > end):
                 break
-            await asyncio.sleep(0)
 
     async def work(self) -> None:
         while True:
@@ -216,7 +209,7 @@ class Batcher:
         self.long = Lane("long", self, self.thread)
         self.lanes = (self.quick, self.short, self.long)
         self.connections = 0  # accepted so far
-        self.doubted = False  # whether a model has raised since the last rehearsal
+        self.doubted = False  # whether a model has raised since it was last checked
         self.fault: str | None = None
         self.keeper = asyncio.create_task(self.keep())
 
@@ -267,7 +260,7 @@ class Batcher:
         self.check_alive()
         if self.doubted:
             try:
-                await asyncio.wrap_future(self.thread.submit(rehearse, self.engine))
+                await asyncio.wrap_future(self.thread.submit(self.engine.warm_up))
             except Exception as error:
                 logger.exception("The models do not answer.")
                 raise RefusedError(503, "unavailable", "The models do not answer.") from error

@@ -10,6 +10,7 @@ from lexsem.app.errors import RefusedError
 
 MAX_HEAD_BYTES = 2**19
 LAST_CALL_SECONDS = 1
+LINGER_SECONDS = 2
 
 
 class Exchange(RequestResponseCycle):
@@ -18,21 +19,25 @@ class Exchange(RequestResponseCycle):
     start: Any = None
 
     async def send(self, message: Any) -> None:
-        start, self.start = self.start, None
-        if start is None:
-            if self.response_started or message.get("status") != 200 or self.scope["method"] == "HEAD":
-                return await super().send(message)
+        if self.start is None:
             self.start = message
-        elif message.get("more_body") or self.flow.write_paused or self.disconnected or not self.keep_alive:
-            await super().send(start)
+        elif self.response_started:
+            await super().send(message)
+        elif self.start["status"] != 200 or message.get("more_body") or not self.is_plain():
+            await super().send(self.start)
+            if self.more_body and not self.keep_alive:  # a reset in mid-upload would lose the reply
+                self.keep_alive = True
+                asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.close)
             await super().send(message)
         else:
-            headers = b"\r\n".join(map(b": ".join, (*self.default_headers, *start["headers"])))
+            headers = b"\r\n".join(map(b": ".join, (*self.default_headers, *self.start["headers"])))
             self.transport.writelines((b"HTTP/1.1 200 OK\r\n%b\r\n\r\n" % headers, message["body"]))
             self.response_started = self.response_complete = True
             self.message_event.set()
             self.on_response()
-        return None
+
+    def is_plain(self) -> bool:
+        return self.keep_alive and self.scope["method"] != "HEAD" and not (self.flow.write_paused or self.disconnected)
 
 
 class Connection(HttpToolsProtocol):

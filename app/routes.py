@@ -1,7 +1,6 @@
 """A GET and a POST for each task, generated from its declaration.
 
-FastAPI describes them, and the gate calls their handlers itself: to route a request and solve its dependencies would
-cost more than our networks do.
+Their handlers are bare: to solve a request's dependencies would cost FastAPI more than our networks do.
 """
 
 import asyncio
@@ -13,7 +12,8 @@ from typing import Annotated, Any
 from urllib.parse import unquote_plus
 
 import orjson
-from fastapi import Body, FastAPI, Query, Request
+from fastapi import Body, FastAPI, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import FailFast, Field, create_model
 from pydantic_core import from_json
 from starlette.types import Receive, Scope
@@ -111,8 +111,20 @@ def json_object(body: bytearray, task: Task[Any], limits: ServiceLimits) -> dict
     return content
 
 
-def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> dict[tuple[str, str], Handler]:
-    """Describe the task in `app`, and return its handlers by method and path."""
+def add_route(
+    app: FastAPI, method: str, path: str, handler: Handler, signature: Callable[..., None], **schema: Any
+) -> None:
+    """`signature` only describes the route for OpenAPI. The gate calls the handler itself, ahead of the router."""
+
+    async def respond(request: Request) -> Response:
+        return Response(await handler(request.scope, request.receive), media_type="application/json")
+
+    route = type("BareRoute", (APIRoute,), {"get_route_handler": lambda self: respond})
+    app.router.add_api_route(path, signature, methods=[method], responses=ERRORS, route_class_override=route, **schema)
+    app.state.handlers[method, path] = handler
+
+
+def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     title = task.name.title()
     words: dict[str, Any] = {name: (str, Field(examples=[word])) for name, word in task.example.items()}
     words["context"] = (str | None, Field(None, description="A sentence that picks the sense."))
@@ -171,15 +183,30 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> dict[tuple[str, s
     def post_many(options: Annotated[in_query, Query()], body: Annotated[many, Body()]) -> None:  # type: ignore[valid-type]
         """Many items, answered in order. One that cannot be answered has an error in its place."""
 
-    for method, endpoint, result in (("GET", get_one, task.result), ("POST", post_many, answers)):
-        app.router.add_api_route(
-            f"/{task.name}",
-            endpoint,
-            methods=[method],
-            summary=task.summary,
-            tags=[task.name],
-            operation_id=f"{method.lower()}_{task.name}",
-            response_model=result,
-            responses=ERRORS,
-        )
-    return {("GET", f"/{task.name}"): get, ("POST", f"/{task.name}"): post}
+    for method, handler, signature, result in (("GET", get, get_one, task.result), ("POST", post, post_many, answers)):
+        names = {"summary": task.summary, "tags": [task.name], "operation_id": f"{method.lower()}_{task.name}"}
+        add_route(app, method, f"/{task.name}", handler, signature, response_model=result, **names)
+
+
+class SensesQuery(Strict):
+    word: str = Field(examples=["bat"])
+
+
+class Sense(Strict):
+    sense: str
+    gloss: str
+
+
+class Senses(Strict):
+    senses: list[Sense]
+
+
+def add_senses(app: FastAPI) -> None:
+    def senses(query: Annotated[SensesQuery, Query()]) -> None:
+        """The dictionary's senses of a word, likeliest first. Any task takes a sense's id in place of the word."""
+
+    async def get(scope: Scope, receive: Receive) -> bytes:
+        found = app.state.engine.senses(validated(SensesQuery, query_fields(scope)).word)
+        return orjson.dumps({"senses": [{"sense": sense, "gloss": gloss} for sense, gloss in found.items()]})
+
+    add_route(app, "GET", "/senses", get, senses, response_model=Senses, tags=["service"])

@@ -16,14 +16,13 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 
-from lexsem.app.batcher import rehearse
 from lexsem.app.connections import Connection
 from lexsem.app.logs import log_config
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
 from lexsem.app.threads import limit_threads, thread_count
 from lexsem.app.workers import supervise
-from lexsem.models.engine import LexSem, choose_device
+from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -79,14 +78,14 @@ def work(settings: Settings, engine: LexSem | None, listener: socket) -> None:
 def shared_engine(settings: Settings) -> LexSem | None:
     """An engine for forked workers to share, where they can. A bad device or bundle is refused here, in one line.
 
-    Neither CUDA nor a pool of compute threads survives a fork, nor do the system libraries of macOS.
+    A pool of compute threads does not survive a fork. Nor do the system libraries of macOS, or CUDA, which some drivers
+    start as soon as the GPUs are counted.
     """
-    device = choose_device(settings.device)
     limit_threads(settings.model_copy(update={"threads": 1}))
-    engine = LexSem.load(settings.artifacts, device="cpu", limits=settings)
-    if device.type != "cpu" or sys.platform != "linux":
+    engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
+    if engine.gpu or sys.platform != "linux":
         return None
-    rehearse(engine)
+    engine.warm_up()
     gc.freeze()  # a collection writes to each object that it walks, and so copies its page
     return engine
 

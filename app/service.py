@@ -17,13 +17,13 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from lexsem.app.batcher import Batcher, rehearse
+from lexsem.app.batcher import Batcher
 from lexsem.app.errors import RefusedError, refusal
 from lexsem.app.gate import Gate
 from lexsem.app.logs import RequestLog
 from lexsem.app.metrics import Metrics
 from lexsem.app.pages import add_pages
-from lexsem.app.routes import Bodies, add_task
+from lexsem.app.routes import Bodies, add_senses, add_task
 from lexsem.app.settings import ServiceLimits, Settings, read_settings
 from lexsem.app.threads import limit_threads
 from lexsem.app.workers import leave_when_broken
@@ -33,7 +33,7 @@ from lexsem.models.tasks import TASKS
 
 
 class Service(FastAPI):
-    """Without the layers that FastAPI puts outside all middleware: they slow each request, and the gate does as much."""
+    """Without the layers that FastAPI puts outside all middleware. The gate does their job, in less time."""
 
     __call__ = Starlette.__call__
 
@@ -91,7 +91,9 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
     if engine is None:
         limit_threads(settings)
         engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
-    rehearse(engine)
+    engine.warm_up()
+    if engine.device.type == "cuda":
+        settings = settings.for_gpu()
     metrics, log = Metrics(settings.metrics_folder), RequestLog()
 
     @asynccontextmanager
@@ -116,10 +118,13 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
     )
     app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
     bodies = Bodies(settings)
-    handlers = {key: handler for task in TASKS for key, handler in add_task(app, task, bodies).items()}
+    app.state.handlers = {}
+    for task in TASKS:
+        add_task(app, task, bodies)
+    add_senses(app)
     add_service_routes(app)
     add_pages(app)
-    app.add_middleware(Gate, settings, {route.path for route in routes(app)}, handlers, metrics, log)
+    app.add_middleware(Gate, settings, {route.path for route in routes(app)}, app.state.handlers, metrics, log)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

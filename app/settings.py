@@ -1,7 +1,7 @@
 """The service's settings. Each is also a `LEXSEM_*` variable."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -51,6 +51,11 @@ class Settings(BaseSettings, ServiceLimits):
     log_level: Literal["info", "warning", "error"] = "info"
     log_text: bool = False
     metrics_folder: Path | None = None  # `serve` makes one for its workers
+
+    def for_gpu(self) -> Self:
+        """Larger batches, unless their limits were set."""
+        larger = {"max_batch_items": 4096, "max_batch_work": 16 * self.max_batch_work}
+        return self.model_copy(update={name: larger[name] for name in larger.keys() - self.model_fields_set})
 
 
 def read_settings() -> Settings:

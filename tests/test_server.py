@@ -111,6 +111,24 @@ def test_a_large_body_is_refused_before_its_end(rig, start):
     assert "4194304 (LEXSEM_MAX_BODY_BYTES)" in body["error"]["message"]
 
 
+def test_one_connection_carries_whole_streamed_and_pipelined_answers(rig):
+    with httpx.Client(base_url=rig.server.url, trust_env=False) as kept:
+        for path in ("/attributes?word=dog", "/static/swagger-ui-bundle.js", "/", "/metrics/", "/senses?word=bat"):
+            assert not kept.head(path).is_server_error
+            assert kept.get(path).content == rig.get(path).content
+    last = b"GET /senses?word=cat HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n"
+    with rig.send(HELD + message("/attributes?word=dog") + last) as connection, connection.makefile("rb") as stream:
+        replies = stream.read().split(b"HTTP/1.1 200 OK\r\n")[1:]
+    assert [word in reply for word, reply in zip([b"zorbling", b"dog", b"cat"], replies, strict=True)] == [True] * 3
+
+
+def test_a_client_that_reads_only_after_sending_learns_why_it_was_refused(rig):
+    head = b"POST /attributes HTTP/1.1\r\nHost: a\r\nConnection: close\r\nContent-Length: %d\r\n\r\n" % 2**24
+    with rig.send(head + b" " * 2**24) as connection:
+        assert reply(connection)[0] == 413
+        assert connection.recv(1) == b""
+
+
 def test_endless_headers_are_cut_off(rig):
     with rig.send(b"GET /info HTTP/1.1\r\nX-Long: ") as connection, pytest.raises(ConnectionError):
         connection.sendall(b"x" * 2**26)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from urllib.parse import parse_qsl
 
 import pytest
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.testclient import TestClient
 
 from benchmarks.soak import agree
@@ -74,6 +75,8 @@ def test_context_picks_a_sense_on_get_and_post(client):
         ("/attributes?word=dog&word=cat", 422, "POST"),
         ("/attributes", 422, "word"),
         ("/attributes?word=%ff", 400, "UTF-8"),
+        ("/senses?word=", 422, "empty"),
+        ("/senses", 422, "word"),
         ("/nowhere", 404, "Not Found"),
     ],
 )
@@ -203,6 +206,26 @@ def test_the_cache_keeps_the_latest_answers_that_fit_both_bounds():
                 len(recent) > cache.size or sum(1 + len(kept) + ENTRY_BYTES for kept in recent.values()) > cache.budget
             ):
                 del recent[next(iter(recent))]
+
+
+def test_each_listed_sense_can_be_asked_about(client):
+    senses = [entry["sense"] for entry in client.get("/senses?word=bats").json()["senses"]]
+    results = client.post("/attributes", json={"words": senses}).json()["results"]
+    assert "bat.n.01" in senses == [result["terms"][0]["sense"] for result in results]
+    assert client.get("/senses?word=xqzzy").json() == {"senses": []}
+
+
+def test_a_gpu_gets_larger_batches_unless_their_limits_are_set():
+    settings = Settings(max_batch_items=7).for_gpu()
+    assert (settings.max_batch_items, settings.max_batch_work) == (7, 16 * Settings().max_batch_work)
+
+
+def test_middleware_that_a_user_adds_sees_the_tasks(engine):
+    app = create_app(Settings(), engine)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["lexsem.example"])
+    with TestClient(app) as client:
+        assert client.get("/attributes?word=dog").status_code == 400
+        assert client.get("/attributes?word=dog", headers={"Host": "lexsem.example"}).is_success
 
 
 def test_a_wrong_method_is_told_the_right_ones(client):
