@@ -1,6 +1,5 @@
 """A small transformer that reads what the dictionary cannot: unlisted terms, and sentences that pick a sense."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from torch.nn import functional as F
 from lexsem.models.devices import upload
 from lexsem.models.network import Linear, Network, chunks
 from lexsem.models.packing import unpack_nibbles, unpack_strings
-from lexsem.models.precision import reduce_precision
+from lexsem.models.precision import reduce_precision, sampled
 from lexsem.models.space import Reading
 from lexsem.models.tasks import Strict
 from lexsem.models.text import key
@@ -77,10 +76,8 @@ class Layer(nn.Module):
         self.norm1, self.norm2 = nn.LayerNorm(width, eps=1e-12), nn.LayerNorm(width, eps=1e-12)
 
     def attend(self, projected: Tensor) -> Tensor:
-        """On texts this short, plain products are three times as fast as PyTorch's fused attention."""
         queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        weights: Tensor = (queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1)
-        return torch.matmul(weights, values).transpose(1, 2).flatten(2).flatten(0, 1)
+        return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2).flatten(0, 1)
 
     def forward(self, states: Tensor, runs: Counter[int]) -> Tensor:
         attended = [self.attend(run) for run in by_text(self.attention(states), runs)]
@@ -115,8 +112,10 @@ class Encoder(Network[EncoderConfig]):
         return tokenizer
 
     def to_serve(self, device: torch.device) -> Self:
-        reduce_precision(self, device, self.levels)
-        self.tokenizer.encode("")  # built now, so that forked workers share it
+        words = [piece for piece in unpack_strings(self.pieces) if piece.isalpha()][::300]
+        phrases = [" ".join(words[at : at + 1 + at % 3]) for at in range(0, len(words), 2)]
+        readings = [Reading(phrase, phrase, 0, False) for phrase in phrases]
+        reduce_precision(self, device, self.levels, sampled(self, lambda: self.encode(readings)))
         return self.to(device)
 
     def forward(self, texts: list[str]) -> Tensor:

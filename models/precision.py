@@ -1,29 +1,46 @@
 """Linear layers in the cheapest arithmetic that the hardware has. They take and give float32, and cannot be trained."""
 
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-ROUNDER = torch.tensor(1.5 * 2**23)  # a float32 this large has no fraction, so adding it rounds into the low bits
+ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds a number into the low bits
 
 
 class IntegerLinear(nn.Module):
-    """Eight bits, scaled by each row of the weights and of the inputs. Integer sums are the same in any batch."""
+    """Eight bits, scaled by each row of the weights and of the inputs. Integer sums are the same in any batch.
 
-    def __init__(self, linear: nn.Linear, levels: int) -> None:
+    A `sample` of inputs shows how to spend the bits: on the side of zero that the inputs use, and not on a few huge
+    columns. Those are divided by a whole number, and their weights multiplied by it, if `levels` leaves room.
+    """
+
+    def __init__(self, linear: nn.Linear, levels: int, sample: Tensor | None) -> None:
         super().__init__()
-        steps = linear.weight.detach().abs().amax(1).clamp(min=1e-12) / (127 - 127 % levels)
-        self.codes = (linear.weight.detach() / steps[:, None]).round().char().T
-        self.steps = steps / 127
+        steps = linear.weight.abs().amax(1).clamp(min=1e-12) / levels
+        codes = (linear.weight / steps[:, None]).round()
+        self.shrink, zero = None, 0
+        if sample is not None:
+            peaks = sample.abs().amax(0)
+            factors = (peaks / peaks.median() / 2).floor().clamp(1, 127 // levels)
+            self.shrink, codes, sample = 1 / factors, codes * factors, sample / factors
+            low, high = sample.amin(1).mean().item(), sample.amax(1).mean().item()
+            zero = round(120 * (low + high) / (low - high))
+        self.codes, self.steps, self.offsets = codes.char().T, steps, -zero * codes.sum(1) * steps
+        self.above, self.below, self.rounder = torch.tensor([1 / (127 - zero), 1 / (-127 - zero), ROUNDER + zero])
         self.bias = torch.zeros_like(steps) if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.dim() != 2:
             return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], len(self.bias))
-        peaks = inputs.abs().amax(1, keepdim=True)
-        codes = torch.addcdiv(ROUNDER, inputs, peaks, value=127).view(torch.int32).char()
-        sums = torch._int_mm(codes, self.codes).float().mul_(self.steps)
-        return torch.addcmul(self.bias, sums, peaks, out=sums)
+        inputs = inputs if self.shrink is None else inputs * self.shrink
+        units = inputs.amax(1, True).mul_(self.above).maximum(inputs.amin(1, True).mul_(self.below))
+        codes = (inputs / units).add_(self.rounder).view(torch.int32).char()
+        sums = torch._int_mm(codes, self.codes).float()
+        torch.addcmul(self.offsets, sums, self.steps, out=sums)
+        return torch.addcmul(self.bias, sums, units, out=sums)
 
 
 class HalfLinear(nn.Module):
@@ -36,12 +53,28 @@ class HalfLinear(nn.Module):
         return F.linear(inputs.half(), self.weight, self.bias).float()
 
 
-def reduce_precision(module: nn.Module, device: torch.device, levels: int = 127) -> None:
+def sampled(module: nn.Module, run: Callable[[], object]) -> dict[nn.Module, Tensor]:
+    """What each linear layer within `module` last takes in during `run`."""
+    samples: dict[nn.Module, Tensor] = {}
+    with ExitStack() as hooks:
+        for layer in module.modules():
+            if isinstance(layer, nn.Linear):
+                hooks.enter_context(layer.register_forward_pre_hook(lambda at, inputs: samples.update({at: inputs[0]})))
+        run()
+    return samples
+
+
+@torch.no_grad()
+def reduce_precision(
+    module: nn.Module, device: torch.device, levels: int = 127, samples: Mapping[nn.Module, Tensor] | None = None
+) -> None:
     """Replace the linear layers within `module`. Weights that were stored at `levels` lose nothing more."""
     for name, child in module.named_children():
-        if not isinstance(child, nn.Linear):
-            reduce_precision(child, device, levels)
+        if isinstance(child, nn.Dropout):
+            setattr(module, name, nn.Identity())
+        elif not isinstance(child, nn.Linear):
+            reduce_precision(child, device, levels, samples)
         elif device.type == "cuda":
             setattr(module, name, HalfLinear(child))
         elif torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported():
-            setattr(module, name, IntegerLinear(child, levels))
+            setattr(module, name, IntegerLinear(child, levels, (samples or {}).get(child)))
