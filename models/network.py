@@ -53,7 +53,7 @@ class Linear(nn.Linear):
     """On large CPU batches oneDNN is twice as fast as the default library, at the same precision."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        plain = inputs.is_cpu and inputs.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+        plain = self.weight.is_cpu and inputs.dtype == torch.float32 and torch.backends.mkldnn.is_available()
         if plain and len(inputs) >= 128 and torch.is_inference_mode_enabled():
             return super().forward(inputs.to_mkldnn()).to_dense()
         return super().forward(inputs)

@@ -1,11 +1,14 @@
 import random
 from dataclasses import asdict
 
+import numpy as np
 import pytest
 import torch
 
 from lexsem import LexSem
 from lexsem.models.errors import InputError
+from lexsem.models.packing import pack_weights, unpack_weights
+from lexsem.models.precision import IntegerLinear
 from lexsem.models.tasks import TASKS
 
 WORDS = ["poodle", "air fryer", "crane (bird)", "xqzzy", "Geese", "noise cancelling headphones", "justice", "run"]
@@ -38,13 +41,26 @@ def test_an_item_gets_the_same_answer_alone_and_in_a_batch(engine, task):
         assert_alike(asdict(engine.ask(task, [item])[0]), asdict(answer), 0.005)
 
 
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
-def test_cuda_matches_the_cpu(engine, task):
-    batch = items(task, 64)
-    for on_gpu, on_cpu in zip(LexSem.load(device="cuda").ask(task, batch), engine.ask(task, batch), strict=True):
-        assert_alike(asdict(on_gpu), asdict(on_cpu), 0.03)
+def test_the_attribute_matrix_has_the_lists_scores_and_nan_for_no_answer(engine):
+    values, names = engine.attribute_matrix(["poodle", "xqzzy", "", "air fryer"])
+    assert names == [attribute["name"] for attribute in engine.info()["attributes"]]
+    assert np.isnan(values).all(1).tolist() == np.isnan(values).any(1).tolist() == [False, True, True, False]
+    for row, answer in zip(values[::3], engine.attributes(["poodle", "air fryer"], top_k=20), strict=True):
+        assert all(abs(row[names.index(found.name)] - found.score) < 0.001 for found in answer.attributes)
+    assert engine.attribute_matrix([]).values.shape == (0, len(names))
+
+
+@pytest.mark.parametrize(("levels", "calibrated", "tolerance"), [(127, False, 0.05), (31, True, 0.015)])
+def test_eight_bits_are_close_and_the_same_in_any_batch(levels, calibrated, tolerance):
+    torch.manual_seed(0)
+    linear, inputs = torch.nn.Linear(64, 32).requires_grad_(False), torch.randn(40, 64).clamp(min=-0.2)
+    linear.weight.copy_(unpack_weights(*pack_weights(linear.weight, levels)))
+    inputs[:, 3] *= 10
+    inputs[0] = 0
+    layer = IntegerLinear(linear, levels, inputs if calibrated else None)
+    assert (layer(inputs) - linear(inputs)).norm() < tolerance * linear(inputs).norm()
+    assert torch.equal(layer(inputs)[0], linear.bias)
+    assert torch.equal(layer(inputs), torch.stack([layer(row) for row in inputs]))
 
 
 def test_a_poodle_has_fur_and_four_legs(engine):

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -84,6 +86,26 @@ def test_an_ambiguous_word_is_one_sense_and_no_blur(engine, word):
     sense = term(engine, word).sense
     vectors = engine.space.terms([word, sense]).vectors
     assert torch.cosine_similarity(*vectors, dim=0) > 0.97
+
+
+@pytest.mark.parametrize("pos", [None, "noun", "verb"])
+def test_precomputed_senses_are_those_that_weighing_gives(engine, pos):
+    space = engine.space
+    words = [*random.Random(0).sample(space.forms[1:], 300), "run", "duck", "geese", "saw", "Turkey"]
+    readings = [reading for word in words if (reading := space.read(word, pos=pos)).listed]
+    quick, slow = space.embed(readings), space.combine(readings, None)
+    assert torch.equal(quick.candidates, slow.candidates)
+    assert torch.allclose(quick.blends, slow.blends, atol=1e-3)
+    assert torch.allclose(quick.vectors, slow.vectors, atol=1e-3)
+
+
+def test_every_sense_is_listed_likeliest_first_and_can_be_asked_for(engine):
+    senses = engine.senses("bats (animal)")
+    assert next(iter(senses)) == term(engine, "bat").sense
+    assert "mammal" in senses["bat.n.01"]
+    assert [term(engine, sense).sense for sense in senses] == list(senses)
+    assert engine.senses("bat.n.05") == engine.senses("bat")
+    assert engine.senses("air fryer") == {}
 
 
 def test_pos_narrows_the_senses(engine):

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from lexsem.models.bundle import Bundle, Record, check_target
+from lexsem.models.devices import CPU
 from lexsem.models.engine import LexSem, choose_device
 from lexsem.models.errors import InputError
 from lexsem.training import (
@@ -21,6 +22,7 @@ from lexsem.training import (
 )
 from lexsem.training.card import card
 from lexsem.training.evaluation.suite import evaluate
+from lexsem.training.placement import training_on
 from lexsem.training.recipe import Preset, Run, Score, Trained
 
 Recipe = Callable[[Run], Trained]
@@ -48,9 +50,15 @@ TRAINS = {
 }
 
 
-def train_part(run: Run, name: str, recipe: Recipe) -> list[Score]:
+def training_device(name: str) -> torch.device:
+    """Training does not fork, so it can ask whether the GPU starts."""
+    return CPU if name == "auto" and not torch.cuda.is_available() else choose_device(name)
+
+
+def train_part(run: Run, name: str, recipe: Recipe, device: torch.device = CPU) -> list[Score]:
     torch.manual_seed(run.seed)
-    trained = recipe(run)
+    with training_on(device):
+        trained = recipe(run)
     scores = [score._asdict() | {"method": "separate run"} for score in trained.scores]
     run.bundle.put(name, trained.content, Record(preset=run.preset, seed=run.seed, data=trained.data, scores=scores))
     return trained.scores
@@ -77,20 +85,17 @@ def train(
     if vector_file and part != "all":
         raise InputError("New vectors retrain every network. Run `lexsem train all --vectors FILE`.")
     check_target(out)
-    target = choose_device(device)
+    target = training_device(device)
     bundle = Bundle() if vector_file or part == "lexicon" else Bundle.read(base)
     if vector_file:
-        train_part(Run(bundle, "paper", seed, device=target), "vectors", lambda _: vectors.train(vector_file))
+        train_part(Run(bundle, "paper", seed), "vectors", lambda _: vectors.train(vector_file))
     if bundle.space_name == "vectors":
         if part == "encoder":
             raise InputError("A bundle on word vectors has no encoder.")
         preset = "paper"
     for name in TRAINS[part]:
-        train_part(
-            Run(bundle, preset, seed, cross_validate, target),
-            name,
-            (RECIPES | PAPER if preset == "paper" else RECIPES)[name],
-        )
+        recipe = (RECIPES | PAPER if preset == "paper" else RECIPES)[name]
+        train_part(Run(bundle, preset, seed, cross_validate), name, recipe, target)
     record_evaluation(bundle, evaluate(LexSem(bundle, device=device)))
     bundle.write(out, card(bundle))
 
@@ -100,9 +105,9 @@ def adapt(
 ) -> list[Score]:
     """Learn from a user's table. That needs only a bundle, so the public scores that it outdates are dropped."""
     check_target(out)
-    target = choose_device(device)
+    target = training_device(device)
     bundle = Bundle.read(base)
-    scores = train_part(Run(bundle, seed=seed, device=target), part, recipe)
+    scores = train_part(Run(bundle, seed=seed), part, recipe, target)
     record_evaluation(bundle, {name: [] for name in TRAINS[part]})
     bundle.write(out, card(bundle))
     return scores

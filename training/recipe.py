@@ -11,11 +11,12 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from lexsem.models.bundle import Bundle
+from lexsem.models.devices import CPU
 from lexsem.models.network import Network, chunks, fast_dtype
 from lexsem.models.space import Space
+from lexsem.training.placement import DEVICE
 
 Preset = Literal["default", "paper"]
-CPU = torch.device("cpu")
 
 
 class Score(NamedTuple):
@@ -35,11 +36,10 @@ class Run:
     preset: Preset = "default"
     seed: int = 0
     cross_validate: bool = False
-    device: torch.device = CPU
 
     @cached_property
     def space(self) -> Space:
-        return self.bundle.space().to_serve(torch.device("cpu"))
+        return self.bundle.space().to_serve(CPU)
 
     @torch.no_grad()
     def vectors(self, texts: Sequence[str], *, blend: bool = False, pos: str | None = None) -> Tensor:
@@ -59,7 +59,8 @@ class Trained:
 
 
 def mixed_precision() -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=fast_dtype(torch.device("cpu")) == torch.bfloat16)
+    device = DEVICE.get()
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
 
 
 def shuffled(count: int, size: int) -> Sequence[Tensor]:
@@ -80,6 +81,7 @@ def fit(
     anneal: bool = False,
 ) -> None:
     """Adam over `batches()` each epoch. With `quality`, a development score, stop early and keep the best epoch."""
+    model.to(DEVICE.get())
     optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
     best, best_epoch, best_state = -torch.inf, 0, None
     with tqdm(range(epochs), desc=name, unit="epoch", mininterval=1) as progress:
@@ -105,3 +107,4 @@ def fit(
                 break
     if best_state is not None:
         model.load_state_dict(best_state)
+    model.cpu()

@@ -15,7 +15,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
+from lexsem.models.devices import upload
 from lexsem.models.network import chunks, fast_dtype
+from lexsem.training.placement import DEVICE
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 
@@ -48,7 +50,7 @@ def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tenso
 def pretrained(name: str, kind: str) -> tuple[Any, Any]:
     import transformers
 
-    model = getattr(transformers, kind).from_pretrained(name, dtype=fast_dtype(torch.device("cpu")))
+    model = getattr(transformers, kind).from_pretrained(name, dtype=fast_dtype(DEVICE.get())).to(DEVICE.get())
     return transformers.AutoTokenizer.from_pretrained(name), model.eval()
 
 
@@ -58,7 +60,8 @@ def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tenso
     for row, ids in enumerate(tokens):
         groups.setdefault(len(ids), []).append(row)
     batches = [batch for length, rows in groups.items() for batch in chunks(rows, max(1, 1024 // length))]
-    answers = torch.cat([run(torch.tensor([tokens[row] for row in rows])).float() for rows in batches])
+    sent = (upload([tokens[row] for row in rows], DEVICE.get()) for rows in batches)
+    answers = torch.cat([run(batch).float() for batch in sent]).cpu()
     return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
 
 

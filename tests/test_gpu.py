@@ -1,0 +1,201 @@
+"""Tests that take `gpu` run on a simulated one everywhere, and on a real one under the mark `cuda`."""
+
+import multiprocessing
+import random
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+import torch
+
+from lexsem import LexSem
+from lexsem.models import tasks
+from lexsem.models.errors import InputError
+from lexsem.models.gpu import within_memory
+from lexsem.training import teachers
+from lexsem.training.placement import training_on
+from lexsem.training.recipe import fit, mixed_precision, shuffled
+from tests.simulated_gpu import SimulatedGpu
+from tests.test_engine import assert_alike
+
+REAL = pytest.param(
+    "real", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.device_count(), reason="no GPU")]
+)
+LISTED = ["poodle", "dog", "spoon", "justice", "oak", "violin", "hot", "potato"]
+WORDS = [*LISTED, "air fryer", "crane (bird)", "xqzzy", "Geese", "bat.n.05", "oat milk", ""]
+WORDS += [{"text": "crane", "context": "The crane lifted steel beams onto the building site."}]
+QUESTIONS = [
+    *((task, {}) for task in tasks.TASKS),
+    (tasks.ATTRIBUTES, {"top_k": 5, "type": "part", "pos": "noun"}),
+    (tasks.ENTAILMENT, {"explain": True}),
+    (tasks.PARAPHRASE, {"relation": "purpose", "w_l": 0.1}),
+    (tasks.HYPERNYMS, {"candidates": ["animal", "tool", "smart home device", "drink"], "top_k": 4}),
+    (tasks.SIMILARITY, {"explain": True}),
+]
+
+
+def items(task, words=WORDS, count=32):
+    rng = random.Random(0)
+    firsts = (words * count)[:count]
+    return firsts if task.field == "words" else [(word, rng.choice(words)) for word in firsts]
+
+
+@pytest.fixture
+def simulated(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
+    monkeypatch.setattr(torch.backends.cudnn, "is_acceptable", lambda _: False)
+    with SimulatedGpu() as gpu:
+        yield gpu
+
+
+@pytest.fixture(params=["simulated", REAL])
+def gpu(request):
+    if request.param == "simulated":
+        request.getfixturevalue("simulated")
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def engines():
+    return {}
+
+
+def on_cuda(engines, kind):
+    if kind not in engines:
+        engines[kind] = LexSem.load(device="cuda")
+        engines[kind].warm_up()
+    return engines[kind]
+
+
+@pytest.mark.parametrize(("task", "options"), QUESTIONS, ids=[f"{task.name} {list(o)}" for task, o in QUESTIONS])
+def test_a_gpu_answers_as_the_cpu_does(gpu, engines, engine, task, options):
+    batch = items(task)
+    answers = on_cuda(engines, gpu).ask(task, batch, **options), engine.ask(task, batch, **options)
+    for there, here in zip(*answers, strict=True):
+        assert_alike(asdict(there), asdict(here), 0.06)
+
+
+def test_a_gpu_gives_the_same_attribute_matrix(gpu, engines, engine):
+    there, here = (each.attribute_matrix(WORDS).values for each in (on_cuda(engines, gpu), engine))
+    np.testing.assert_allclose(there, here, atol=0.06)
+
+
+def test_dictionary_terms_go_up_once_and_only_answers_come_down(simulated, engines):
+    engine = on_cuda(engines, "simulated")
+    simulated.counts.clear()
+    engine.attributes(items(tasks.ATTRIBUTES, LISTED), top_k=5)
+    assert (simulated.counts["uploads"], simulated.counts["downloads"], simulated.counts["waits"]) == (1, 2, 0)
+
+
+@pytest.mark.parametrize("task", tasks.TASKS, ids=lambda task: task.name)
+def test_transfers_do_not_grow_with_the_batch(simulated, engines, task):
+    engine, crossings = on_cuda(engines, "simulated"), []
+    for copies in 1, 1, 6:  # the first may fill a cache
+        simulated.counts.clear()
+        engine.ask(task, items(task, count=16) * copies)
+        crossings.append(sum(simulated.counts[kind] for kind in ("uploads", "downloads", "waits")))
+    assert crossings[2] < 1.5 * crossings[1]
+
+
+def test_a_batch_that_does_not_fit_is_split(simulated, engines):
+    engine, batch = on_cuda(engines, "simulated"), items(tasks.ATTRIBUTES, LISTED, 100)
+    whole, simulated.room = engine.attributes(batch), 20_000
+    for one, other in zip(engine.attributes(batch), whole, strict=True):
+        assert_alike(asdict(one), asdict(other), 0.005)
+    assert simulated.counts["out of memory"] == 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_item_is_lost_or_repeated_as_memory_comes_and_goes(seed):
+    rng = random.Random(seed)
+
+    def on_gpu(batch):
+        if len(batch) > rng.randrange(12):
+            raise torch.OutOfMemoryError
+        return list(batch)
+
+    assert within_memory(range(50), on_gpu, list) == list(range(50))
+
+
+def test_auto_starts_the_gpu_only_for_a_large_batch(simulated):
+    engine = LexSem.load(device="auto")
+    for task in tasks.TASKS:
+        engine.ask(task, items(task, count=1))
+    assert not +simulated.counts
+    engine.attributes(["dog"] * 64)
+    assert simulated.counts["operations"]
+    assert engine.info()["device"] == "cuda"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that does not start")
+def test_a_gpu_that_does_not_start_is_an_error_only_if_it_was_asked_for(monkeypatch, caplog):
+    def refuse():
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", refuse)
+    engine = LexSem.load(device="auto")
+    assert engine.attributes(["dog"] * 64)[0].terms[0].lemma == "dog"
+    assert engine.info()["device"] == "cpu"
+    assert "too old" in caplog.text
+    engine.gpu.optional, engine.gpu.by_process = False, {}
+    with pytest.raises(InputError, match="cannot be used: The NVIDIA driver"):
+        engine.warm_up()
+
+
+def load_then_fork():
+    torch.set_num_threads(1)
+    engine = LexSem.load(device="cuda")
+    worker = multiprocessing.get_context("fork").Process(target=engine.warm_up)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == 0
+
+
+@pytest.mark.parametrize("kind", [REAL])
+def test_a_worker_forked_after_loading_can_start_the_gpu(kind):
+    parent = multiprocessing.get_context("spawn").Process(target=load_then_fork)
+    parent.start()
+    parent.join()
+    assert parent.exitcode == 0
+
+
+def test_a_network_trains_on_the_gpu_from_data_on_the_cpu(gpu):
+    torch.manual_seed(0)
+    model, inputs, places = torch.nn.Linear(3, 1), torch.randn(256, 3), set()
+    targets = inputs @ torch.tensor([1.0, -2.0, 0.5])
+
+    def loss(rows):
+        with mixed_precision():
+            outputs = model(inputs[rows])[:, 0]
+        places.add(outputs.device.type)
+        return (targets[rows] - outputs).square().mean()
+
+    def quality():
+        return np.corrcoef(model(inputs)[:, 0], targets.numpy())[0, 1]
+
+    with training_on(torch.device("cuda")):
+        fit(model, "test", batches=lambda: shuffled(256, 32), loss=loss, quality=quality, epochs=15, rate=0.1)
+    assert places == {"cuda"}
+    assert model.weight.is_cpu
+    assert torch.corrcoef(torch.stack([model(inputs)[:, 0], targets]))[0, 1] > 0.999
+
+
+def test_a_teacher_runs_on_the_gpu(gpu, tmp_path, monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    folder, places = tmp_path / "teacher", set()
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    transformers.BertModel(transformers.BertConfig(vocab_size=7, **sizes)).save_pretrained(folder)
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "dog", "house"]
+    transformers.BertTokenizer(vocab={piece: at for at, piece in enumerate(pieces)}).save_pretrained(folder)
+    monkeypatch.setattr(teachers, "EMBEDDER", str(folder))
+    vectors = []
+    for device in "cpu", "cuda":
+        monkeypatch.setenv("LEXSEM_CACHE", str(tmp_path / device))
+        teachers.pretrained.cache_clear()
+        with training_on(torch.device(device)):
+            vectors.append(teachers.embed(["dog", "dog house"]))
+            places.add(teachers.pretrained(str(folder), "AutoModel")[1].device.type)
+    assert places == {"cpu", "cuda"}
+    assert torch.allclose(*vectors, atol=0.03)
