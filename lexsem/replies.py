@@ -10,7 +10,7 @@ import msgspec
 
 from lexsem.models.errors import AuthenticationError, BusyError, InputError, LexSemError, ServiceError
 from lexsem.models.methods import Answers
-from lexsem.models.results import Failure, Problem, collector_paused
+from lexsem.models.results import Failure, Problem
 from lexsem.models.tasks import R, Task
 
 T = TypeVar("T")
@@ -42,7 +42,6 @@ def decoded(content: bytes | msgspec.Raw, shape: type[T]) -> T:
         raise ServiceError(f"The reply is not lexsem's: {error}. Check the URL.", "invalid_reply") from None
 
 
-@collector_paused()
 def answers(task: Task[R], content: bytes) -> Answers[R]:
     """msgspec builds dataclasses straight from JSON, but cannot choose between two without a tag."""
     result: Any = task.result

@@ -17,7 +17,7 @@ from lexsem import replies
 from lexsem.models import tasks
 from lexsem.models.errors import BusyError, InputError, ServiceError, UnreachableError
 from lexsem.models.methods import Answers, Word, validated_items
-from lexsem.models.results import AttributeMatrix, Attributes, Failure, Problem
+from lexsem.models.results import AttributeMatrix, Attributes, Failure, Problem, collector_paused
 from lexsem.models.tasks import Pos, R, Task
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
@@ -83,6 +83,13 @@ class Call:
                 raise InputError(f"The candidates alone are {limit}", "body_too_large")
             self.done[span.start] = self.convert([Failure(Problem("too_long", f"This item alone is {limit}"))])
         return None
+
+    @collector_paused()
+    def settle(self, span: range, content: bytes) -> None:
+        answers = replies.answers(self.task, content)
+        if len(answers) != len(span):
+            raise ServiceError(f"{len(span)} items got {len(answers)} results.", "invalid_reply")
+        self.done[span.start] = self.convert(answers)
 
 
 class Session(ABC, Generic[H]):
@@ -165,7 +172,7 @@ class Session(ABC, Generic[H]):
             span, body = taken
             request = self.http.build_request("POST", call.task.name, params=call.query, content=body, headers=JSON)
             try:
-                answers = replies.answers(call.task, await self._request(request, self.retries if alone else 0))
+                content = await self._request(request, self.retries if alone else 0)
             except replies.TooLargeError:  # only the service can reckon a request's work, from its own dictionary
                 if len(span) == 1:
                     raise
@@ -177,9 +184,7 @@ class Session(ABC, Generic[H]):
                     raise
                 call.spans.appendleft(span)
                 return await self._sleep(pause(error, 0))
-            if len(answers) != len(span):
-                raise ServiceError(f"{len(span)} items got {len(answers)} results.", "invalid_reply")
-            call.done[span.start] = call.convert(answers)
+            call.settle(span, content)
         return None
 
     async def _ask(

@@ -8,6 +8,7 @@ import re
 import sys
 import warnings
 import zipfile
+import zlib
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -251,7 +252,7 @@ class Workbook(Source):
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # about formats that it cannot read
                 yield
-        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, SyntaxError, OSError) as error:
             raise DataError(f"{self.name} is not an xlsx workbook. Save it as xlsx or CSV.") from error
 
     def sheet(self, title: str) -> Iterator[Row]:

@@ -30,7 +30,9 @@ def items_model(task: Task[Any]) -> type[BaseModel]:
 
 
 def validated_items(task: Task[Any], items: Iterable[Any]) -> list[Any]:
-    if isinstance(items, str | Mapping):
+    if hasattr(items, "columns"):  # a data frame, which iterates over its headings
+        raise InputError(f"{task.field} takes a list, and got a table. Give one column, or for pairs their .values.")
+    if isinstance(items, str | bytes | Mapping | BaseModel) or not isinstance(items, Iterable):
         raise InputError(f"{task.field} takes a list, and got one item. Write [{reprlib.repr(items)}].")
     return list(getattr(tasks.validated(items_model(task), {task.field: list(items)}), task.field))
 

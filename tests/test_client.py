@@ -8,6 +8,7 @@ import sys
 import time
 from email.utils import formatdate
 from threading import Barrier
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -197,7 +198,13 @@ def test_a_wrong_address_fails_at_once_and_hides_its_password(connect, waits):
 
 @pytest.mark.parametrize(
     ("words", "options", "message"),
-    [("dog", {}, "takes a list"), (["dog"], {"top_k": 0}, "top_k"), (["dog"], {"type": "colur"}, "Unknown type")],
+    [
+        ("dog", {}, "takes a list"),
+        (None, {}, "takes a list"),
+        (SimpleNamespace(columns=["word"]), {}, "got a table"),
+        (["dog"], {"top_k": 0}, "top_k"),
+        (["dog"], {"type": "colur"}, "Unknown type"),
+    ],
 )
 def test_a_mistake_reads_as_it_does_in_process(connect, service, engine, words, options, message):
     with pytest.raises(InputError, match=message) as remote:

@@ -52,6 +52,8 @@ def main() -> None:
     except typer.TyperException as error:
         say(f"{' '.join(error.format_message().split())} (see --help)")
         status = error.exit_code
+    except typer.Abort as error:  # how typer reports any EOFError
+        status = f"lexsem: a file ends too soon. {visible(str(error.__cause__))}"
     except LexSemError as error:
         status = f"lexsem: {visible(str(error))}"
     except OSError as error:
