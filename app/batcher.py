@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
@@ -37,10 +37,10 @@ class Job:
     work: int
     receive: Receive | None
     done: asyncio.Future[list[bytes]]
-    arrived: float = field(default_factory=monotonic)
+    arrived: float
+    answers: list[bytes]
     started: bool = False
     watcher: asyncio.Task[None] | None = None
-    answers: list[bytes] = field(default_factory=list)
 
     def fail(self, error: Exception) -> None:
         if not self.done.done():
@@ -90,21 +90,22 @@ class Lane:
         """A slice of the first job, and the rest of any later ones that ask the same thing and fit."""
         room, work = self.limits.max_batch_items, float(self.limits.max_batch_work)
         batch: Slices = []
-        passed = []
-        while self.jobs and room:
+        passed, key = [], b""
+        while self.jobs:
             job = self.jobs.popleft()
             if job.done.done():
                 continue
-            start, first = len(job.answers), batch[0][0] if batch else job
-            if job.question.key != first.question.key:
+            if batch and job.question.key != key:
                 passed.append(job)
                 continue
-            items = job.items[start : start + min(room, max(int(work / job.each), not batch))]
-            if batch and start + len(items) < len(job.items):
-                passed.append(job)
-                break
-            batch.append((job, items))
-            room, work = room - len(items), max(0, work - job.each * len(items))
+            start, count = len(job.answers), len(job.items) - len(job.answers)
+            if count > room or count * job.each > work:
+                if batch:
+                    passed.append(job)
+                    break
+                count = max(1, min(room, int(work / job.each)))
+            batch.append((job, job.items[start : start + count]))
+            room, work, key = room - count, work - job.each * count, job.question.key
         self.jobs.extendleft(reversed(passed))
         return batch
 
@@ -244,7 +245,7 @@ class Batcher:
             lane = self.long
         else:
             lane = self.quick if work + (0 if listed else self.quick.queued) <= limits.max_quick_work else self.short
-        job = Job(question, items, each, work + REQUEST_WORK, receive, self.loop.create_future())
+        job = Job(question, items, each, work + REQUEST_WORK, receive, self.loop.create_future(), monotonic(), [])
         lane.admit(job)
         try:
             return await job.done

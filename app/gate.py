@@ -4,6 +4,8 @@ It hands a task's request straight to its handler, and any other to FastAPI.
 """
 
 import re
+from collections.abc import Awaitable
+from functools import partial
 from hmac import compare_digest
 from itertools import count
 from secrets import token_hex
@@ -24,6 +26,13 @@ KEYLESS = {*PROBES, *PUBLIC}
 POLLED = {*PROBES, "/metrics"}
 REQUEST_ID = re.compile(rb"[\w.:=-]{1,64}")
 JSON = (b"content-type", b"application/json")
+
+
+def send_with_id(send: Send, line: dict[str, Any], message: Message) -> Awaitable[None]:
+    if "status" in message:
+        line["status"] = message["status"]
+        message["headers"] = [*message["headers"], (b"x-request-id", line["id"].encode())]
+    return send(message)
 
 
 class Gate:
@@ -49,39 +58,33 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        start, status, headers = perf_counter(), 0, dict(scope["headers"])
+        start, headers, method = perf_counter(), dict(scope["headers"]), scope["method"]
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        path = path if path in self.paths else "other"  # any other is a user's text, and an unbounded label
+        if path not in self.paths:
+            path = "other"  # it is a user's text, and an unbounded label
         request_id = headers.get(b"x-request-id")
         if not (request_id and REQUEST_ID.fullmatch(request_id)):
             request_id = self.id_format % next(self.numbers)
-        line: dict[str, Any] = {"level": "info", "id": request_id.decode(), "method": scope["method"], "path": path}
-
-        def send_with_id(message: Message) -> Any:
-            nonlocal status
-            if not status:
-                status, message["headers"] = message["status"], [*message["headers"], (b"x-request-id", request_id)]
-            return send(message)
-
+        line: dict[str, Any] = {"level": "info", "id": request_id.decode(), "method": method, "path": path}
         try:
             if self.key is not None and path not in KEYLESS:
                 self.check_key(self.key, headers.get(b"authorization", b""))
-            if handler := self.handlers.get((scope["method"], path)):
-                body, status = await handler(scope, receive), 200
+            if handler := self.handlers.get((method, path)):
+                body, line["status"] = await handler(scope, receive), 200
                 head = [JSON, (b"content-length", b"%d" % len(body)), (b"x-request-id", request_id)]
-                await send({"type": "http.response.start", "status": status, "headers": head})
+                await send({"type": "http.response.start", "status": 200, "headers": head})
                 await send({"type": "http.response.body", "body": body})
             else:
-                await self.app(scope, receive, send_with_id)
+                await self.app(scope, receive, partial(send_with_id, send, line))
         except Exception as error:
-            if status:
+            if "status" in line:
                 raise
-            await self.reported(error, line)(scope, receive, send_with_id)
-        seconds = perf_counter() - start
+            await self.reported(error, line)(scope, receive, partial(send_with_id, send, line))
+        seconds, status = perf_counter() - start, line.get("status", 0)
         self.metrics.add("requests", (path, status))
         self.metrics.observe("request_seconds", (path,), seconds)
         if status >= 500 or (self.log_all and path not in POLLED):
-            line["status"], line["microseconds"] = status, int(seconds * 1e6)
+            line["microseconds"] = int(seconds * 1e6)
             if self.log_text:
                 line["query"] = scope["query_string"].decode(errors="replace")
             self.log.add(line)

@@ -12,7 +12,7 @@ import orjson
 
 from lexsem.app.settings import Settings
 
-LINES_AT_ONCE = 16  # few enough for one atomic write to a pipe that workers share
+BYTES_AT_ONCE = 4096  # the most that is written atomically to a pipe that workers share
 FLUSH_SECONDS = 0.1
 
 
@@ -48,13 +48,16 @@ class RequestLog:
     """Writes several lines at once, and bypasses `logging`, whose records cost half as much as a small request."""
 
     def __init__(self) -> None:
-        self.lines: list[bytes] = []
+        self.lines = bytearray()
         self.due = False
 
     def add(self, line: dict[str, Any]) -> None:
         line["time"] = time.time()
-        self.lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-        if len(self.lines) >= LINES_AT_ONCE or "stack" in line:
+        text = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+        if len(self.lines) + len(text) > BYTES_AT_ONCE:
+            self.write()
+        self.lines += text
+        if "stack" in line:
             self.write()
         elif not self.due:
             self.due = True
@@ -65,7 +68,7 @@ class RequestLog:
         self.write()
 
     def write(self) -> None:
-        text = b"".join(self.lines).decode()
+        text = self.lines.decode()
         self.lines.clear()
         with suppress(OSError):  # a full disk or a closed pipe must not fail requests
             sys.stderr.write(text)

@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from typing import Annotated, Any
-from urllib.parse import unquote_plus
+from urllib.parse import unquote
 
 import orjson
 from fastapi import Body, FastAPI, Query, Request, Response
@@ -34,10 +35,10 @@ def query_fields(scope: Scope) -> dict[str, str]:
     """What `parse_qsl` would find, in a third of its time."""
     fields: dict[str, str] = {}
     try:
-        for pair in filter(None, scope["query_string"].decode().split("&")):
+        for pair in filter(None, scope["query_string"].decode().replace("+", " ").split("&")):
             name, _, value = pair.partition("=")
-            if "%" in pair or "+" in pair:
-                name, value = unquote_plus(name, errors="strict"), unquote_plus(value, errors="strict")
+            if "%" in pair:
+                name, value = unquote(name, errors="strict"), unquote(value, errors="strict")
             if name in fields:
                 raise InputError("A query parameter is given twice. To ask about several items, use POST.")
             fields[name] = value
@@ -148,15 +149,21 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     def question_of(fields: tuple[tuple[str, str], ...]) -> Question:
         return Question(task, task.options.model_construct(**dict(validated(in_query, dict(fields)))), dictionary)
 
+    plain, item_of = question_of(()), itemgetter(*task.example)
+
     async def get(scope: Scope, receive: Receive) -> bytes:
         fields = query_fields(scope)
-        if not required <= fields.keys() <= allowed:
-            validated(one, fields)
-        parts: list[Any] = [*map(fields.pop, task.example)]
-        if sentence := fields.pop("context", None):
-            parts = [InContext(text=text, context=sentence) for text in parts]
-        item = tuple(parts) if parts[1:] else parts[0]
-        answers: list[bytes] = await state.batcher.submit(question_of(tuple(fields.items())), [item], receive)
+        if fields.keys() == required:
+            item, question = item_of(fields), plain
+        else:
+            if not required < fields.keys() <= allowed:
+                validated(one, fields)
+            texts, sentence = {name: fields.pop(name) for name in required}, fields.pop("context", None)
+            item = item_of(
+                {name: InContext(text=text, context=sentence) if sentence else text for name, text in texts.items()}
+            )
+            question = question_of(tuple(fields.items()))
+        answers: list[bytes] = await state.batcher.submit(question, [item], receive)
         if answers[0].startswith(FAILED):
             raise InputError(**orjson.loads(answers[0])["error"])
         return answers[0]
