@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from benchmarks.serving import serving
+from lexsem.app.pages import PUBLIC
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -21,7 +22,7 @@ def refuse(event, arguments):
         raise OSError("no network")
 
 sys.addaudithook(refuse)
-sys.modules.update(dict.fromkeys(["gensim", "pooch", "scipy", "sklearn", "transformers"]))
+sys.modules.update(dict.fromkeys(["gensim", "pooch", "scipy", "sklearn", "spacy", "transformers"]))
 import app, models
 import lexsem.artifacts, lexsem.cli, lexsem.models.engine
 
@@ -84,4 +85,6 @@ def test_an_install_serves_offline_beside_a_users_own_modules(route, repository,
     env = {"PYTHONPATH": str(tmp_path / "installed"), "HOME": str(tmp_path / "nowhere")}
     with serving([sys.executable, "main.py"], env=env, cwd=tmp_path) as server:
         answer = httpx.get(f"{server.url}/entailment?word1=poodle&word2=dog", trust_env=False).json()
+        pages = {path: httpx.get(server.url + path, trust_env=False).status_code for path in PUBLIC}
     assert answer["relation"] == "hypernym"
+    assert pages == dict.fromkeys(PUBLIC, 200)

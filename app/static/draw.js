@@ -6,7 +6,7 @@ const SOURCES = {
 };
 const RELATIONS = {
   hypernym: "is a kind of",
-  hyponym: "is a category for",
+  hyponym: "includes",
   cohyponym: "is a sibling of",
   synonym: "means the same as",
   holonym: "is a part of",
@@ -14,6 +14,7 @@ const RELATIONS = {
   unrelated: "is no kind, part or sibling of",
 };
 const IDIOM_BELOW = 0.5;
+const ROWS_SHOWN = 8;
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -34,12 +35,15 @@ function bar([label, score]) {
 }
 
 function bars(title, rows) {
-  return card(title, rows.length ? element("ul", "bars", rows.map(bar)) : note("Nothing stands out."));
+  if (!rows.length) return card(title, note("Nothing stands out."));
+  const list = (part) => element("ul", "bars", part.map(bar));
+  const rest = rows.slice(ROWS_SHOWN);
+  const more = rest.length && element("details", "", element("summary", "", `${rest.length} more`), list(rest));
+  return card(title, list(rows.slice(0, ROWS_SHOWN)), more);
 }
 
 function reading(term, gloss) {
-  const sense = term.sense ?? term.lemma;
-  return element("p", "note", sense && element("code", "", sense), " ", SOURCES[term.source] ?? gloss);
+  return element("p", "note", element("code", "", term.sense ?? term.text), " ", SOURCES[term.source] ?? gloss);
 }
 
 const heading = (...parts) => element("h2", "", ...parts);
@@ -71,7 +75,7 @@ export function pair({ terms, relation, entails, degree, probabilities, explanat
       "div",
       "grid",
       bars("Relation", likeliest.slice(0, 3)),
-      bars("Entailment", [["a kind of it", entails], ["a good example of it", degree]]),
+      bars("Entailment", [[`a kind of ${second}`, entails], ["a good example of it", degree]]),
       bars("Similarity", [["in meaning", semantic], ["in looks", visual]]),
       bars("Both", scored(explanation.shared)),
       bars(`Only ${first}`, scored(explanation.only_first)),
@@ -116,7 +120,8 @@ export function command(line) {
 /** Fills a sense picker, whose first choice leaves it to the model. */
 export function senses(select, list, chosen) {
   const options = list.map(({ sense, gloss }) => new Option(`${sense}: ${gloss}`, sense));
-  select.replaceChildren(new Option(list.length ? `The likeliest of ${list.length}` : "None listed", ""), ...options);
+  const automatic = ["None listed", "Only one"][list.length] ?? `Best of ${list.length}`;
+  select.replaceChildren(new Option(automatic, ""), ...options);
   if (chosen && !list.some(({ sense }) => sense === chosen)) select.add(new Option(chosen, chosen));
   select.value = chosen;
 }

@@ -16,7 +16,7 @@ const VIEWS = {
     async show({ word, sense, context }, ask, senses, signal) {
       const term = sense ? { word: sense } : { word, context };
       const [attributes, hypernyms] = await Promise.all([
-        ask("attributes", { ...term, top_k: 30, threshold: 0.5 }),
+        ask("attributes", { ...term, threshold: 0.5 }),
         ask("hypernyms", { ...term, top_k: 5 }),
       ]);
       types ??= new Map((await get(address("info"), signal)).attributes.map(({ name, type }) => [name, type]));
@@ -28,7 +28,8 @@ const VIEWS = {
     pickers: { word1: "sense1", word2: "sense2" },
     async show({ word1, word2, sense1, sense2 }, ask) {
       const words = { word1: sense1 || word1, word2: sense2 || word2 };
-      return draw.pair(...(await Promise.all([ask("entailment", { ...words, explain: true }), ask("similarity", words)])));
+      const answers = await Promise.all([ask("entailment", { ...words, explain: true }), ask("similarity", words)]);
+      return draw.pair(...answers);
     },
   },
   compound: {
