@@ -1,16 +1,18 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# PyTorch's own index has the small CPU build. PyPI's, at https://pypi.org/simple, is the CUDA one.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-ENV PATH=/opt/lexsem/bin:$PATH
+# uv knows where PyTorch keeps its small CPU build. An empty value takes the usual build, which has CUDA.
+ARG TORCH_BACKEND=cpu
+ENV UV_COMPILE_BYTECODE=1 UV_CONSTRAINT=/source/constraints.txt UV_NO_CACHE=1 VIRTUAL_ENV=/opt/lexsem
 WORKDIR /source
 COPY constraints.txt .
-RUN python -m venv /opt/lexsem \
- && pip install --no-cache-dir --constraint constraints.txt --index-url "$TORCH_INDEX" --no-deps torch
+RUN python -m venv /opt/uv \
+ && /opt/uv/bin/pip install --no-cache-dir uv==0.14.0 \
+ && python -m venv --without-pip /opt/lexsem \
+ && /opt/uv/bin/uv pip install ${TORCH_BACKEND:+--torch-backend "$TORCH_BACKEND"} torch
 COPY . .
 # PyTorch's C++ headers and test programs are never used.
-RUN pip install --no-cache-dir --constraint constraints.txt . \
+RUN /opt/uv/bin/uv pip install . \
  && rm -rf /opt/lexsem/lib/python3*/site-packages/torch/include /opt/lexsem/lib/python3*/site-packages/torch/test
 
 FROM ${BASE}

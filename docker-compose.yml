@@ -32,7 +32,7 @@ services:
     profiles: [gpu]
     build:
       context: .
-      args: {TORCH_INDEX: "https://pypi.org/simple"}
+      args: {TORCH_BACKEND: ""}
     ports: ["127.0.0.1:8001:8000"]
     environment:
       <<: *environment
