@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: serve test lint soak
+.PHONY: serve test lint soak gpu
 
 serve: .venv/.serving
 	$(BIN)/lexsem serve $(ARGS)
@@ -17,6 +17,10 @@ lint: .venv/.development
 
 soak: .venv/.development
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+gpu: .venv/.development
+	$(BIN)/pytest -m cuda
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
