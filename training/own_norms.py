@@ -43,7 +43,7 @@ class NormsFile:
     type_column: str | None = None
     attribute_columns: str | None = None  # for one row a concept: headings and FIRST:LAST ranges, separated by commas
     sheet: str | None = None
-    encoding: str = "utf-8"
+    encoding: str = "auto"
 
     def table(self) -> Table:
         chosen = {name: [heading] for name in HEADINGS if (heading := getattr(self, f"{name}_column"))}
