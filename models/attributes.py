@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from lexsem.models.devices import download
 from lexsem.models.network import Network, chunks, ranked, rounded
 from lexsem.models.norms import NormsConfig, NormsLayer
-from lexsem.models.precision import reduce_precision
+from lexsem.models.precision import reduce_precision, sampled
 from lexsem.models.results import DECIMALS, Attributes, Entailment, Explanation, Label, Scored, Similarity
 from lexsem.models.similarity import PURPOSE, VISIBLE, Mix, Usage, attracted, broad, cosines
 from lexsem.models.space import Terms
@@ -93,7 +93,10 @@ class AttributeModel(Network[AttributeConfig]):
         self.of_type = nn.Buffer(torch.tensor(of_type), persistent=False)
 
     def to_serve(self, device: torch.device) -> Self:
-        reduce_precision(self.attribute_layer, device)
+        """A term's vector has a few large components, and eight bits would blur the rest. So the first layer stays."""
+        layer, axes = self.attribute_layer, torch.eye(64, self.config.attribute_layer.dimensions)
+        samples = sampled(layer, lambda: layer(axes))
+        reduce_precision(self, device, samples=samples, keep=[layer.layers[0], *self.category_layer.modules()])
         return self.to(device)
 
     def tensors(self) -> dict[str, Tensor]:

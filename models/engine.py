@@ -1,6 +1,5 @@
 """The engine: every task over one bundle, a batch at a time."""
 
-import gc
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +22,7 @@ from lexsem.models.hypernyms import HypernymModel
 from lexsem.models.methods import Blocking, Word, validated_items
 from lexsem.models.network import chunks, fast_dtype
 from lexsem.models.paraphrase import ParaphraseModel
-from lexsem.models.results import AttributeMatrix, Failure, Problem
+from lexsem.models.results import AttributeMatrix, Failure, Problem, collector_paused
 from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
 
@@ -97,6 +96,8 @@ class Networks:
             return Failure(Problem(error.code, str(error)))
 
     def reading(self, word: Text, pos: Pos | None) -> Reading:
+        if type(word) is str and len(word) <= self.limits.max_term_chars and word.isalnum():  # nothing to check
+            return self.space.read(word, "", pos)
         text, context = self.checked(word)
         if not text.strip():
             raise InputError("A term is empty.", "empty_term")
@@ -185,13 +186,8 @@ class LexSem(Networks, Blocking):
 
     def run(self, task: Task[R], items: Sequence[Any], options: Options) -> list[R | Failure]:
         """Answer items that are already validated."""
-        collecting = gc.isenabled()
-        gc.disable()  # results hold no cycles, and searching them for some again and again takes a third of a long run
-        try:
+        with collector_paused():
             return self.apply(partial(Networks.answer, task=task, options=options), task, items, options)
-        finally:
-            if collecting:
-                gc.enable()
 
     def apply(
         self,

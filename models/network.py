@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from lexsem.models.devices import download
 from lexsem.models.packing import pack_weights, unpack_weights
@@ -49,14 +50,17 @@ class Network(nn.Module, Generic[C]):
         self.config = self.config.model_copy(update=changes)
 
 
-class Linear(nn.Linear):
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """On large CPU batches oneDNN is twice as fast as the default library, at the same precision."""
+    large = len(inputs) * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
+    if large and torch.is_inference_mode_enabled() and torch.backends.mkldnn.is_available():
+        return F.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+    return F.linear(inputs, weight, bias)
 
+
+class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
-        plain = self.weight.is_cpu and inputs.dtype == torch.float32 and torch.backends.mkldnn.is_available()
-        if plain and len(inputs) >= 128 and torch.is_inference_mode_enabled():
-            return super().forward(inputs.to_mkldnn()).to_dense()
-        return super().forward(inputs)
+        return linear(inputs, self.weight, self.bias)
 
 
 def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn.Sequential:

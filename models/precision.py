@@ -1,6 +1,6 @@
 """Linear layers in the cheapest arithmetic that the hardware has. They take and give float32, and cannot be trained."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import ExitStack
 
 import torch
@@ -25,7 +25,8 @@ class IntegerLinear(nn.Module):
         if sample is not None:
             peaks = sample.abs().amax(0)
             factors = (peaks / peaks.median() / 2).floor().clamp(1, 127 // levels)
-            self.shrink, codes, sample = 1 / factors, codes * factors, sample / factors
+            if factors.max() > 1:
+                self.shrink, codes, sample = 1 / factors, codes * factors, sample / factors
             low, high = sample.amin(1).mean().item(), sample.amax(1).mean().item()
             zero = round(120 * (low + high) / (low - high))
         self.codes, self.steps, self.offsets = codes.char().T, steps, -zero * codes.sum(1) * steps
@@ -66,14 +67,18 @@ def sampled(module: nn.Module, run: Callable[[], object]) -> dict[nn.Module, Ten
 
 @torch.no_grad()
 def reduce_precision(
-    module: nn.Module, device: torch.device, levels: int = 127, samples: Mapping[nn.Module, Tensor] | None = None
+    module: nn.Module,
+    device: torch.device,
+    levels: int = 127,
+    samples: Mapping[nn.Module, Tensor] | None = None,
+    keep: Container[nn.Module] = (),
 ) -> None:
-    """Replace the linear layers within `module`. Weights that were stored at `levels` lose nothing more."""
+    """Replace the linear layers within `module`, but for `keep`. Weights stored at `levels` lose nothing more."""
     for name, child in module.named_children():
         if isinstance(child, nn.Dropout):
             setattr(module, name, nn.Identity())
-        elif not isinstance(child, nn.Linear):
-            reduce_precision(child, device, levels, samples)
+        elif child in keep or not isinstance(child, nn.Linear):
+            reduce_precision(child, device, levels, samples, keep)
         elif device.type == "cuda":
             setattr(module, name, HalfLinear(child))
         elif torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported():

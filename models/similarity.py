@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from lexsem.models.devices import upload
+from lexsem.models.network import linear
 from lexsem.models.packing import unpack_nibbles
 from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import Strict
@@ -59,7 +59,7 @@ class Usage(nn.Module):
         rows = torch.searchsorted(self.entries, entries).clamp(max=len(self.entries) - 1)
         shares = USAGE_SHARE * (self.entries.take(rows) == entries)[:, None]
         stored = unpack_nibbles(self.codes.index_select(0, rows), self.steps)
-        return F.linear(broad_vectors, self.projection).lerp(stored, shares)
+        return linear(broad_vectors, self.projection).lerp(stored, shares)
 
 
 def attracted(both: Terms) -> Terms:
