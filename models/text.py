@@ -15,6 +15,7 @@ ENDINGS = {
           ("oes", "o"), ("men", "man"), ("ves", "f"), ("ves", "fe")],
     "v": [("s", ""), ("ies", "y"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", "")],
 }  # fmt: skip
+INFLECTED = {pos: tuple(ending for ending, _ in rules) for pos, rules in ENDINGS.items()}
 
 
 class Case(IntEnum):
@@ -46,7 +47,7 @@ def key(text: str) -> str:
 
 def stems(form: str, pos: str = "n") -> Iterator[str]:
     """What `form` would be a regular inflection of. Only a dictionary can tell which of these are words."""
-    if not form.endswith("ss"):
+    if form.endswith(INFLECTED[pos]) and not form.endswith("ss"):
         for ending, base in ENDINGS[pos]:
             if form.endswith(ending) and len(form) - len(ending) + len(base) > 1:
                 yield form[: -len(ending)] + base
