@@ -21,6 +21,7 @@ from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 from lexsem.models.results import Failure
 
+QUICK_WORK = 1024
 REQUEST_WORK = 20  # what any request adds to its queue, for the memory that it holds
 TURNS = 4  # how many long jobs are in progress, and hold answers in memory, at once
 TICK_SECONDS = 0.05
@@ -35,6 +36,7 @@ class Job:
     items: list[Any]
     each: float  # the work of one item
     work: int
+    encoding: int  # the encoder's part of it
     receive: Receive | None
     done: asyncio.Future[list[bytes]]
     arrived: float
@@ -63,7 +65,7 @@ class Lane:
         self.limits, self.metrics = batcher.limits, batcher.metrics
         self.jobs: deque[Job] = deque()
         self.admitted: set[Job] = set()  # those, and the ones in the running batch
-        self.queued = 0
+        self.queued = self.encoding = 0
         self.waiting = asyncio.Event()
         self.running_since: float | None = None
         self.worker = asyncio.create_task(self.work())
@@ -75,12 +77,14 @@ class Lane:
                 429, "overloaded", f"The queue is full: its limit of work is {limit}. Try again shortly."
             )
         self.queued += job.work
+        self.encoding += job.encoding
         self.admitted.add(job)
         self.jobs.append(job)
         self.waiting.set()
 
     def release(self, job: Job) -> None:
         self.queued -= job.work
+        self.encoding -= job.encoding
         self.admitted.remove(job)
         job.items, job.answers = [], []
         if job.watcher:
@@ -196,7 +200,7 @@ class Lane:
 class Batcher:
     """Small requests run on the event loop, which saves two changes of thread. All others share one thread.
 
-    Those that need the encoder stay on the loop only while it has little to do, so they never delay the rest for long.
+    Those that need the encoder stay on the loop only within a budget, so they never delay the rest for long.
     On the thread, batches of short requests alternate with slices of long ones.
     """
 
@@ -237,15 +241,19 @@ class Batcher:
     async def queue(self, question: Question, items: list[Any], receive: Receive | None) -> list[bytes]:
         if not items:
             return []
-        limits, (each, work, listed) = self.limits, question.cost(items)
+        limits, (each, work, encoding) = self.limits, question.cost(items)
         if work > limits.max_request_work:
             message = f"The request's work is {work}, and the limit is {limits.named('max_request_work')}."
             raise RefusedError(413, "too_much_work", f"{message} Send fewer items or candidates, or lower top_k.")
         if work > limits.max_batch_work or len(items) > limits.max_batch_items:
             lane = self.long
+        elif work - encoding > QUICK_WORK or self.quick.encoding + encoding > limits.max_quick_encoding:
+            lane = self.short
         else:
-            lane = self.quick if work + (0 if listed else self.quick.queued) <= limits.max_quick_work else self.short
-        job = Job(question, items, each, work + REQUEST_WORK, receive, self.loop.create_future(), monotonic(), [])
+            lane = self.quick
+        job = Job(
+            question, items, each, work + REQUEST_WORK, encoding, receive, self.loop.create_future(), monotonic(), []
+        )
         lane.admit(job)
         try:
             return await job.done

@@ -21,9 +21,9 @@ class ServiceLimits(Limits):
     max_buffered_bytes: int = Field(64 * 2**20, ge=1)
     max_request_work: int = Field(2_000_000, ge=1)
     max_queued_work: int = Field(250_000, ge=1)
-    max_quick_work: int = Field(4096, ge=0)
-    max_batch_work: int = Field(2048, ge=1)
-    max_batch_items: int = Field(256, ge=1)
+    max_quick_encoding: int = Field(2048, ge=0)
+    max_batch_work: int = Field(4096, ge=1)
+    max_batch_items: int = Field(512, ge=1)
     max_cache_bytes: int = Field(64 * 2**20, ge=0)
     max_queue_seconds: float = Field(30, gt=0)
     max_batch_seconds: float = Field(60, gt=0)
@@ -54,7 +54,7 @@ class Settings(BaseSettings, ServiceLimits):
 
     def for_gpu(self) -> Self:
         """Larger batches, unless their limits were set."""
-        larger = {"max_batch_items": 4096, "max_batch_work": 16 * self.max_batch_work}
+        larger = {"max_batch_items": 4096, "max_batch_work": 8 * self.max_batch_work}
         return self.model_copy(update={name: larger[name] for name in larger.keys() - self.model_fields_set})
 
 

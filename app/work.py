@@ -46,16 +46,17 @@ class Question:
         self.task, self.options, self.dictionary = task, options, dictionary
         self.key = blake2b(orjson.dumps([task.name, options], default=vars), digest_size=16).digest()
         each, length = ITEM + EXPLANATION * getattr(options, "explain", False), entries(options)
-        self.once = 0  # the work of reading the candidates
+        self.once = self.encoded = 0  # the work of reading the candidates, and the encoder's part of it
         if isinstance(options, HypernymOptions):
             pairs = len(options.candidates) if options.candidates else PROPOSALS + (options.top_k or 0)
             each, length = each + pairs, min(length, pairs)
             if options.candidates:
-                self.once = pairs * ITEM + encoding(dictionary, options.candidates)
+                self.encoded = encoding(dictionary, options.candidates)
+                self.once = pairs * ITEM + self.encoded
         self.each = each + length / ENTRIES_PER_UNIT
 
-    def cost(self, items: Sequence[Any]) -> tuple[float, int, bool]:
-        """The work of the average item, that of the request, and whether it needs only dictionary terms' vectors."""
+    def cost(self, items: Sequence[Any]) -> tuple[float, int, int]:
+        """The work of the average item, that of the request, and the encoder's part of it."""
         encoded = encoding(self.dictionary, items, self.task is PARAPHRASE)
         each = self.each + encoded / len(items)
-        return each, ceil(self.once + each * len(items)), not (encoded or self.once)
+        return each, ceil(self.once + each * len(items)), self.encoded + encoded

@@ -32,6 +32,8 @@ MIXES = {"listed": 0, "mixed": 0.2}  # the share of terms outside the dictionary
 PEERS = ("FastAPI", "LitServe", "mosec")
 LIMITS = ("engine", "empty")
 COLOURS = {"lexsem": "#0b5cad", "FastAPI": "#9ccfc4", "LitServe": "#c5b3e0", "mosec": "#f0b878"}
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+MARK = "<!-- python -m benchmarks.speed --publish writes what lies between these marks -->"
 Cell = dict[str, dict[str, Any]]
 
 
@@ -117,3 +119,9 @@ def plot(results: dict[str, Any], path: Path) -> None:
     }
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(path, dpi=90)
+
+
+def publish(results: dict[str, Any]) -> None:
+    before, _, after = PAGE.read_text().split(MARK)
+    PAGE.write_text(f"{before}{MARK}\n\n{tables(results)}\n{MARK}{after}")
+    plot(results, PAGE.with_suffix(".png"))

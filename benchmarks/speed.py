@@ -1,6 +1,6 @@
 """lexsem beside plain FastAPI, LitServe and mosec, two large models and two limits. Needs Linux, two cores and wrk.
 
-python -m benchmarks.speed [--tasks ...] [--workloads ...] [--mixes ...] [--systems ...] [--resume]
+python -m benchmarks.speed [--tasks ...] [--workloads ...] [--mixes ...] [--systems ...] [--resume] [--publish]
 """
 
 import argparse
@@ -34,7 +34,7 @@ POOL = 2**15  # items for each task and mix
 TRIAL_SECONDS = 0.25
 ATTEMPTS = 2
 MODEL_PEERS = {"entailment": ("benchmarks.entailment", 64), "paraphrase": ("benchmarks.paraphrases", 32)}
-BATCHING = {1: [(1, 0)], 8: [(1, 0), (8, 10)], 64: [(64, 2), (64, 50)]}  # by connections: (batch size, wait) to try
+BATCHING = {1: [(1, 0)], 8: [(1, 0), (8, 50)], 64: [(64, 2), (64, 50)]}  # by connections: (batch size, wait) to try
 
 
 def settings(name: str, workload: Workload) -> list[Contender]:
@@ -115,6 +115,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("build/speed"), help="a folder for the JSON, table and plot")
     parser.add_argument("--resume", action="store_true", help="keep what the JSON there already holds")
+    parser.add_argument("--publish", action="store_true", help="also put the tables and the plot in the docs")
     return parser.parse_args()
 
 
@@ -152,6 +153,8 @@ def main() -> None:
     saved.with_suffix(".md").write_text(text)
     print(text)
     report.plot(results, saved.with_suffix(".png"))
+    if options.publish:
+        report.publish(results)
     sys.exit(f"Void, and left out: {', '.join(failed)}. Try --resume." if failed else 0)
 
 

@@ -38,7 +38,12 @@ def run(echo, scenario, cache_size=0, **limits):
     """Unless the limits say otherwise, any unlisted term is too much for the event loop."""
 
     async def main():
-        batcher = Batcher(echo, ServiceLimits(**{"max_quick_work": 19, **limits}), Metrics(), cache_size)
+        batcher = Batcher(
+            echo,
+            ServiceLimits(**{"max_quick_encoding": 0, "max_batch_work": 2048, "max_batch_items": 256, **limits}),
+            Metrics(),
+            cache_size,
+        )
 
         async def answers(items, options, receive):
             question = Question(ATTRIBUTES, options, echo.index)
@@ -70,7 +75,7 @@ def together(*futures):
 
 
 def test_concurrent_requests_with_equal_options_share_a_batch(echo):
-    answers = run(echo, lambda ask: together(ask("dog"), ask("cat", top_k=1), ask("cow", "pig")), max_quick_work=100)
+    answers = run(echo, lambda ask: together(ask("dog"), ask("cat", top_k=1), ask("cow", "pig")))
     assert answers == [["DOG"], ["CAT"], ["COW", "PIG"]]
     assert echo.batches == [["dog", "cow", "pig"], ["cat"]]
 
@@ -116,7 +121,7 @@ def test_a_queue_is_full_of_work_not_of_requests(echo):
     def scenario(ask):
         return together(ask("dog"), ask("cat", top_k=1000), ask("cow"))
 
-    first, costly, cheap = run(echo, scenario, max_queued_work=2 * REQUEST_WORK + 100, max_quick_work=1000)
+    first, costly, cheap = run(echo, scenario, max_queued_work=2 * REQUEST_WORK + 100)
     assert (first, cheap) == (["DOG"], ["COW"])
     assert (costly.status, costly.code, costly.headers) == (429, "overloaded", {"Retry-After": "1"})
     assert "LEXSEM_MAX_QUEUED_WORK" in str(costly)
@@ -180,18 +185,19 @@ def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
 
 
 def test_one_unlisted_term_anywhere_is_counted(engine):
-    def is_listed(task, items):
-        return Question(task, task.options(), engine.space.index).cost(items)[2]
+    def is_listed(task, items, **options):
+        return not Question(task, task.options(**options), engine.space.index).cost(items)[2]
 
     assert is_listed(ATTRIBUTES, ["dog", "Ice cream"])
     assert is_listed(PARAPHRASE, ["office desk", ("ice cream", "van")])
     assert not is_listed(ATTRIBUTES, ["dog"] * 999 + [HELD])
+    assert not is_listed(HYPERNYMS, ["dog"], candidates=["cat", HELD])
     assert not is_listed(PARAPHRASE, ["plastic dog van"])
 
 
 def test_unlisted_terms_share_the_quick_batch_until_it_is_busy(echo):
     words = ["dog", "qzx", "xqz", "zqx", "cat"]
-    run(echo, lambda ask: together(*map(ask, words)), max_quick_work=100)
+    run(echo, lambda ask: together(*map(ask, words)), max_quick_encoding=30)
     assert sorted(echo.batches) == [["dog", "qzx", "xqz", "cat"], ["zqx"]]
 
 

@@ -56,7 +56,10 @@ class Rig:
 @contextmanager
 def rigged(faults, **env):
     """Each request has a connection of its own, so that every worker gets some."""
-    threaded = {"LEXSEM_MAX_QUICK_WORK": "19", "LEXSEM_CACHE_SIZE": "0"}  # an unlisted term always reaches the thread
+    threaded = {
+        "LEXSEM_MAX_QUICK_ENCODING": "0",
+        "LEXSEM_CACHE_SIZE": "0",
+    }  # an unlisted term always reaches the thread
     with (
         serving(RIGGED, env={"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", **threaded, **env}) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60, headers={"Connection": "close"}) as client,

@@ -217,7 +217,7 @@ def test_each_listed_sense_can_be_asked_about(client):
 
 def test_a_gpu_gets_larger_batches_unless_their_limits_are_set():
     settings = Settings(max_batch_items=7).for_gpu()
-    assert (settings.max_batch_items, settings.max_batch_work) == (7, 16 * Settings().max_batch_work)
+    assert (settings.max_batch_items, settings.max_batch_work) == (7, 8 * Settings().max_batch_work)
 
 
 def test_middleware_that_a_user_adds_sees_the_tasks(engine):
