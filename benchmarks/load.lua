@@ -20,7 +20,8 @@ function init(args)
   for line in io.lines(args[1]) do
     local method, target, body = line:match("^(%S+) (%S+) (.*)$")
     local posted = method == "POST"
-    requests[#requests + 1] = wrk.format(method, target, posted and { ["Content-Type"] = "application/json" } or {}, posted and body or nil)
+    local headers = { ["Content-Type"] = posted and "application/json" or nil }
+    requests[#requests + 1] = wrk.format(method, target, headers, posted and body or nil)
   end
   seconds = tonumber(args[2])
 end
@@ -39,7 +40,8 @@ end
 
 function response(status, _, body)
   local time = now()
-  if status ~= 200 or body:find('{"error"', 1, true) then finish("Status " .. status .. ": " .. body:sub(1, 300), 1) end
+  local fault = body:find('{"error"', 1, true) or (status ~= 200 and 1)
+  if fault then finish("Status " .. status .. ": " .. body:sub(fault, fault + 300), 1) end
   answered = answered + 1
   latencies[answered] = time - last -- true only on one connection
   if answered == sent and time - first > seconds then
