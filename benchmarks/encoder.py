@@ -1,6 +1,6 @@
 """Unlisted terms a second, beside all-MiniLM-L6-v2, and the wait of a dictionary term behind them.
 
-pip install sentence-transformers && python -m benchmarks.encoder
+pip install sentence-transformers && OMP_NUM_THREADS=1 python -m benchmarks.encoder
 """
 
 import random

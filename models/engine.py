@@ -26,7 +26,8 @@ from lexsem.models.results import AttributeMatrix, Failure, Problem, collector_p
 from lexsem.models.space import Reading, Terms
 from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
 
-CPU_BATCH, GPU_BATCH = 512, 4096
+CPU_TERMS = 512  # with more, the allocator gives each batch's memory back to the system, and faults it in again
+GPU_BATCH = 4096
 REHEARSAL = 64
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 A = TypeVar("A")
@@ -197,12 +198,12 @@ class LexSem(Networks, Blocking):
         options: Options,
     ) -> list[A | Failure]:
         """Read the items a batch at a time, and do `work` on those that can be read, on the device that suits."""
-        on_gpu, on_cpu = None, partial(work, self)
-        if self.gpu and self.gpu.takes(len(items), 1 + len(getattr(options, "candidates", None) or ())):
+        on_gpu, on_cpu, terms = None, partial(work, self), 1 if task.item is Text else 2
+        if self.gpu and self.gpu.takes(len(items), terms + len(getattr(options, "candidates", None) or ())):
             on_gpu = self.gpu.networks()
         answers: list[A | Failure] = []
         with torch.inference_mode():
-            for batch in chunks(items, GPU_BATCH if on_gpu else CPU_BATCH):
+            for batch in chunks(items, GPU_BATCH if on_gpu else CPU_TERMS // terms):
                 rows = [self.read(task, item, options) for item in batch]
                 found: list[A] = []
                 if readable := [row for row in rows if not isinstance(row, Failure)]:
