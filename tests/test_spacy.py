@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -130,7 +131,8 @@ def test_a_pickled_pipeline_holds_no_weights_of_ours(nlp):
 def test_a_saved_pipeline_loads_with_no_import_and_forks_after_threads_have_run(tmp_path):
     pipeline(attributes={"top_k": 1, "type": "category"}, hypernyms=None, paraphrase={"top_k": 1}).to_disk(tmp_path)
     program = [sys.executable, "-c", WORKERS, tmp_path, json.dumps(TEXTS * 8)]
-    done = subprocess.run(program, capture_output=True, text=True, timeout=240)
+    env = os.environ | {"OMP_WAIT_POLICY": "passive"}  # spinning threads crawl on a busy machine
+    done = subprocess.run(program, env=env, capture_output=True, text=True, timeout=240)
     assert not done.stderr
     here, forked, threads = json.loads(done.stdout)
     assert threads == 2
