@@ -18,21 +18,23 @@ from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Compound
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import DIAL, outputs, specific_share
-from lexsem.training.paraphrase_teacher import encoded
+from lexsem.training.paraphrase_teacher import MODEL, encoded
+
+PEER = MODEL
+
+
+def peer(asked: Sequence[Compound]) -> object:
+    """The tuned teacher, as a user of transformers would run it."""
+    tokenizer, model, _ = evidence.teacher().tuned
+    return model.generate(**encoded(tokenizer, asked), num_beams=10, num_return_sequences=10, max_new_tokens=6)
 
 
 def speed(engine: LexSem) -> str:
-    teacher = evidence.teacher()
-    tokenizer, model, _ = teacher.tuned
     asked = [row[:2] for row in compounds.tratz("coarse", "random", "test")]
-
-    def generate(batch: Sequence[Compound]) -> object:
-        return model.generate(**encoded(tokenizer, batch), num_beams=10, num_return_sequences=10, max_new_tokens=6)
-
     systems: dict[str, tuple[Callable[[Sequence[Compound]], object], int]] = {
         "lexsem": (engine.paraphrase, len(asked)),
-        "teacher, transformers' generate with 10 beams": (generate, 32),
-        "teacher, our tree search": (teacher.search, 128),
+        "teacher, transformers' generate with 10 beams": (peer, 32),
+        "teacher, our tree search": (evidence.teacher().search, 128),
     }
     speeds = rates(*((count, partial(system, asked[:count])) for system, count in systems.values()))
     rows = [(name, f"{found:,.1f}", f"{speeds[0] / found:,.0f}") for name, found in zip(systems, speeds, strict=True)]
