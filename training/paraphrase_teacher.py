@@ -20,6 +20,8 @@ from tqdm import tqdm
 from lexsem.models.network import fast_dtype
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
+from lexsem.training.placement import DEVICE
+from lexsem.training.recipe import mixed_precision
 from lexsem.training.teachers import cache_folder, cached, pretrained
 from lexsem.training.templates import third_person
 
@@ -95,7 +97,7 @@ class Teacher:
     def tuned(self) -> tuple[Any, Any, Tensor]:
         """The tokenizer, the model, and the tokens that it may write."""
         tokenizer, model = pretrained.__wrapped__(MODEL, "AutoModelForSeq2SeqLM")
-        model.to(fast_dtype(torch.device("cpu"))).requires_grad_(False)
+        model.to(fast_dtype(DEVICE.get())).requires_grad_(False)
         for module in model.modules():
             if hasattr(module, "act"):
                 module.act = nn.GELU("tanh")  # the same function in one kernel
@@ -105,7 +107,7 @@ class Teacher:
             path.with_suffix(".part").replace(path)
         weights = safetensors.torch.load_file(path)
         vocabulary = weights.pop("vocabulary")
-        model.to(fast_dtype(torch.device("cpu"))).load_state_dict(weights, strict=False)
+        model.to(fast_dtype(DEVICE.get())).load_state_dict(weights, strict=False)
         return tokenizer, model, vocabulary
 
     def tune(self, tokenizer: Any, model: Any) -> dict[str, Tensor]:
@@ -127,7 +129,7 @@ class Teacher:
         for step, batch in enumerate(progress := tqdm(self.batches, desc=f"tuning {MODEL}"), 1):
             compounds, fillers = zip(*batch, strict=True)
             tokens, visible, targets = forest([[spelled[filler] for filler in row] for row in fillers])
-            with torch.autocast("cpu", enabled=outputs.dtype == torch.bfloat16):
+            with mixed_precision():
                 logits = Tree(model, encoded(tokenizer, compounds)).grow(tokens, visible) @ outputs.T
             rows, nodes, following = zip(*targets, strict=True)
             loss = -logits.float().log_softmax(2)[rows, nodes, [column[token] for token in following]].mean()
