@@ -1,5 +1,6 @@
 """The attributes task, and the similarity task that is built on it."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from operator import attrgetter
@@ -15,10 +16,10 @@ from lexsem.models.devices import download
 from lexsem.models.network import Network, chunks, ranked, rounded
 from lexsem.models.norms import NormsConfig, NormsLayer
 from lexsem.models.precision import reduce_precision, sampled
-from lexsem.models.results import DECIMALS, Attributes, Entailment, Explanation, Label, Scored, Similarity
+from lexsem.models.results import DECIMALS, Attributes, Entailment, Explanation, Label, MatrixRow, Scored, Similarity
 from lexsem.models.similarity import PURPOSE, VISIBLE, Mix, Usage, attracted, broad, cosines
 from lexsem.models.space import Terms
-from lexsem.models.tasks import AttributeOptions, PairOptions, Strict, unknown_choice
+from lexsem.models.tasks import AttributeOptions, PairOptions, Strict, TermOptions, unknown_choice
 from lexsem.models.word2attr import LayerConfig, WordLayer
 
 CANDIDATES = 24  # the attributes that compete for a short list
@@ -176,6 +177,11 @@ class AttributeModel(Network[AttributeConfig]):
             Attributes([term], Label(labels[category], confidence), best) if known else Attributes([term], None, [])
             for term, known, category, confidence, best in rows
         ]
+
+    def packed(self, terms: Terms, options: TermOptions) -> list[MatrixRow]:
+        thousandths = self.scores(terms.vectors).mul_(10**DECIMALS).round_().short().cpu().numpy()
+        rows = zip(terms.describe(), terms.known, np.ascontiguousarray(thousandths, "<i2"), strict=True)
+        return [MatrixRow([term], b64encode(row.data).decode() if known else None) for term, known, row in rows]
 
     def explain(self, answers: Sequence[Entailment | Similarity], first: Terms, second: Terms) -> None:
         """Add each answer's explanation. An attribute scores as the less certain of the two claims that it takes."""

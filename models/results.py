@@ -80,6 +80,14 @@ class Attributes(Result):
 
 
 @dataclass
+class MatrixRow(Result):
+    """`scores` is base64. It holds every attribute's, in thousandths, as little-endian 16-bit integers."""
+
+    terms: list[Term]
+    scores: str | None
+
+
+@dataclass
 class Explanation:
     """Two terms' glosses, the attributes that they share, and those that set each apart."""
 

@@ -129,6 +129,15 @@ SIMILARITY = Task(
     result=results.Similarity,
 )
 TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY]
+MATRIX = Task(  # how a client's `attribute_matrix` travels
+    name="matrix",
+    summary="Every attribute's score, packed, in the order of /info's attributes",
+    example={"word": "poodle"},
+    field="words",
+    item=Text,
+    options=TermOptions,
+    result=results.MatrixRow,
+)
 
 
 def unknown_choice(what: str, value: str, choices: Iterable[str]) -> InputError:
