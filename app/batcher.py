@@ -247,10 +247,10 @@ class Batcher:
             raise RefusedError(413, "too_much_work", f"{message} Send fewer items or candidates, or lower top_k.")
         if work > limits.max_batch_work or len(items) > limits.max_batch_items:
             lane = self.long
-        elif work - encoding > QUICK_WORK or self.quick.encoding + encoding > limits.max_quick_encoding:
-            lane = self.short
-        else:
+        elif work - encoding <= QUICK_WORK and (not encoding or self.can_encode_on_loop(encoding)):
             lane = self.quick
+        else:
+            lane = self.short
         job = Job(
             question, items, each, work + REQUEST_WORK, encoding, receive, self.loop.create_future(), monotonic(), []
         )
@@ -259,6 +259,10 @@ class Batcher:
             return await job.done
         finally:
             lane.release(job)
+
+    def can_encode_on_loop(self, encoding: int) -> bool:
+        """Beside a long request, each of the encoder's many steps would wait for the GIL, and probes would wait too."""
+        return not self.long.queued and self.quick.encoding + encoding <= self.limits.max_quick_encoding
 
     def check_alive(self) -> None:
         if self.keeper.done():

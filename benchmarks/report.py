@@ -123,5 +123,6 @@ def plot(results: dict[str, Any], path: Path) -> None:
 
 def publish(results: dict[str, Any]) -> None:
     before, _, after = PAGE.read_text().split(MARK)
-    PAGE.write_text(f"{before}{MARK}\n\n{tables(results)}\n{MARK}{after}")
+    picture = "![lexsem beside FastAPI, LitServe and mosec on dictionary terms](performance.png)"
+    PAGE.write_text(f"{before}{MARK}\n\n{picture}\n\n{tables(results)}\n{MARK}{after}")
     plot(results, PAGE.with_suffix(".png"))

@@ -21,7 +21,6 @@ class Server(NamedTuple):
     url: str
     port: int
     process: subprocess.Popen[Any]
-    seconds_to_ready: float
     log: Path
 
 
@@ -64,7 +63,7 @@ def serving(
                     if process.poll() is not None or time.monotonic() - start > 240:
                         raise RuntimeError(f"The server did not start.\n{Path(log.name).read_text()}")
                     time.sleep(0.05)
-            yield Server(url, port, process, time.monotonic() - start, Path(log.name))
+            yield Server(url, port, process, Path(log.name))
         finally:
             process.terminate()
             try:

@@ -7,6 +7,7 @@ import argparse
 import gc
 import os
 import random
+import shutil
 import signal
 import sys
 import time
@@ -119,15 +120,12 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> None:
-    options, (server_core, wrk_core), start = arguments(), cores(), time.monotonic()
+def measure(options: argparse.Namespace, results: dict[str, Any], saved: Path) -> list[str]:
+    """Add what `results` lacks, saving after each step. Returns the steps that stayed void."""
+    (server_core, wrk_core), start = cores(), time.monotonic()
     os.sched_setaffinity(0, {server_core})
     os.environ |= {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
     torch.set_num_threads(1)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that no stopped server is left behind
-    options.out.mkdir(parents=True, exist_ok=True)
-    saved, failed = options.out / "performance.json", []
-    results = orjson.loads(saved.read_bytes()) if options.resume and saved.exists() else {"machine": report.machine()}
     with Arena(wrk_core) as arena:
         benchmark, tasks = Benchmark(arena, options), [task for task in TASKS if task.name in options.tasks]
         steps = {
@@ -137,25 +135,36 @@ def main() -> None:
         }
         if "models" in options.workloads:
             steps |= {f"{t.name} model": partial(benchmark.model_peer, t) for t in tasks if t.name in MODEL_PEERS}
-        for name, step in steps.items():
-            for _ in range(0 if name in results else ATTEMPTS):
+        for name, _ in product(steps, range(ATTEMPTS)):
+            if name not in results:
                 try:
-                    results[name] = step()
+                    results[name] = steps[name]()
                 except Exception as error:
                     print(f"{name} is void: {error!r}", file=sys.stderr)
                     continue
                 saved.with_suffix(".new").write_bytes(orjson.dumps(results, option=orjson.OPT_INDENT_2))
                 saved.with_suffix(".new").replace(saved)
                 print(f"{time.monotonic() - start:4.0f} s  {name}", file=sys.stderr)
-                break
-            failed += [name] * (name not in results)
-    text = report.tables(results)
-    saved.with_suffix(".md").write_text(text)
-    print(text)
-    report.plot(results, saved.with_suffix(".png"))
+    return [name for name in steps if name not in results]
+
+
+def main() -> None:
+    options = arguments()
+    if not shutil.which("wrk"):
+        sys.exit("This benchmark needs wrk.")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that no stopped server is left behind
+    options.out.mkdir(parents=True, exist_ok=True)
+    saved = options.out / "performance.json"
+    results = orjson.loads(saved.read_bytes()) if options.resume and saved.exists() else {"machine": report.machine()}
+    try:
+        void = measure(options, results, saved)
+    finally:
+        saved.with_suffix(".md").write_text(report.tables(results))
+        report.plot(results, saved.with_suffix(".png"))
+        print(report.tables(results))
     if options.publish:
         report.publish(results)
-    sys.exit(f"Void, and left out: {', '.join(failed)}. Try --resume." if failed else 0)
+    sys.exit(f"Void, and left out: {', '.join(void)}. Try --resume." if void else 0)
 
 
 if __name__ == "__main__":

@@ -23,8 +23,8 @@ def main() -> None:
             for _ in range(2 * workers):  # new connections, which other workers may take
                 send(server.url, requests, 64, 1, cores()[1])
             sizes = [sum(megabytes(pid, kind) for pid in family(server.process.pid)) for kind in ("Pss", "Rss")]
-            rows.append([workers, f"{server.seconds_to_ready:.1f}", *(f"{size:,.0f}" for size in sizes)])
-    print(table(["Workers", "Seconds to ready", "MB in all (PSS)", "MB if none were shared (RSS)"], rows))
+            rows.append([workers, *(f"{size:,.0f}" for size in sizes)])
+    print(table(["Workers", "MB in all (PSS)", "MB if none were shared (RSS)"], rows))
 
 
 if __name__ == "__main__":

@@ -81,7 +81,12 @@ def test_concurrent_requests_with_equal_options_share_a_batch(echo):
 
 
 def test_a_short_request_runs_between_the_slices_of_a_long_one(echo):
-    answers = run(echo, lambda ask: together(ask("ant", "bee", "cat", "dog", "eel"), ask("qzx")), max_batch_items=2)
+    answers = run(
+        echo,
+        lambda ask: together(ask("ant", "bee", "cat", "dog", "eel"), ask("qzx")),
+        max_batch_items=2,
+        max_quick_encoding=99,
+    )
     assert answers == [["ANT", "BEE", "CAT", "DOG", "EEL"], ["QZX"]]
     assert echo.batches == [["ant", "bee"], ["qzx"], ["cat", "dog"], ["eel"]]
 
