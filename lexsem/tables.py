@@ -19,22 +19,21 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any, NamedTuple
 
-import chardet
-
 from lexsem.models.errors import DataError
 from lexsem.models.text import key
 
 STANDARD = Path("-")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 # Among all the encodings that it knows, chardet takes a short Western list for Baltic or Czech.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-SAMPLE_BYTES = 32 * 2**20
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+BLOCK_BYTES = 2**16
 LONGEST_CELL = 2**24
 DELIMITERS = "\t,;|"
 HEAD, HEADER_WITHIN = 200, 50  # rows
 BREAK = re.compile("[\r\n]")
 OPEN_QUOTE = "Is a quotation mark left open?"
 Columns = Mapping[str, Sequence[str]]  # the caller's name for a column, to the headings that it may have
+Note = Callable[[str], None]  # tells the user what had to be guessed
 
 
 class Row(NamedTuple):
@@ -81,9 +80,9 @@ def usual_width(rows: list[Row]) -> int:
 class Source(ABC):
     """An open file. Its parts are the ways to read it as rows: one for each delimiter, or for each sheet."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, note: Note) -> None:
         self.name, self.suffix = name, Path(name).suffix.lower()
-        self.notes: list[str] = []  # what had to be guessed, which the user must be told
+        self.note: Note = lambda message: note(f"{name}: {message}")
 
     @property
     @abstractmethod
@@ -177,68 +176,93 @@ def split(lines: Iterable[str], delimiter: str, *, spaced: bool, unbroken: Colle
             number += 1
 
 
+def blocks_of(stream: io.BufferedReader) -> Iterator[bytes]:
+    """What has arrived, up to the end of a line: half a character would mislead a guess at the encoding."""
+    while block := stream.read1(BLOCK_BYTES):
+        yield block if block.endswith(b"\n") else block + stream.readline(BLOCK_BYTES)
+
+
+def whole_lines(texts: Iterable[str]) -> Iterator[str]:
+    last = ""
+    for text in texts:
+        *lines, last = io.StringIO(last + text, newline="").readlines() or [""]
+        yield from lines
+    if last:
+        yield last
+
+
 class TextFile(Source):
-    def __init__(self, name: str, stream: "io.BufferedReader[io.FileIO]", encoding: str) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, note: Note, stream: io.BufferedReader, encoding: str) -> None:
+        super().__init__(name, note)
         self.stream, self.size = stream, os.fstat(stream.fileno()).st_size if stream.seekable() else 0
-        self.encoding = self.guess() if encoding == "auto" else encoding
-        try:
-            self.text = io.TextIOWrapper(stream, self.encoding, newline="")
-        except LookupError as error:
-            raise DataError(f"There is no encoding named {encoding!r}.") from error
-        self.rest = self.decoded()
+        self.delimiters = DELIMITERS
+        self.rest = whole_lines(self.decoded(encoding))
         self.head = [line.removeprefix("\ufeff") for line in islice(self.rest, HEAD)]
+        if "".join(self.head[:1]).startswith("{\\rtf"):
+            raise DataError(f"{name} is rich text. Save it as plain text.")
         csv.field_size_limit(LONGEST_CELL)
 
-    def guess(self) -> str:
-        """Unicode's encodings prove themselves. Any bytes pass for Windows-1252, so the user is shown a sample."""
-        sample = self.stream.peek()
-        encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
-        if encoding is None or encoding == "ascii":  # no verdict on what follows, so decoding must prove it
-            return "utf-8"
-        if codecs.lookup(encoding).name == "cp1252" and (first := re.search(rb"[\x80-\xff]", sample)):
-            line = sample.count(b"\n", 0, first.start())
-            start = max(first.start() - 20, sample.rfind(b"\n", 0, first.start()) + 1)
-            shown = sample[start : first.end() + 20].splitlines()[0].decode(encoding, "replace")
-            self.notes.append(
-                f"{self.name} is read as {encoding}, so line {line + 1} has {shown!r}. If not, use --encoding."
-            )
-        return encoding
-
-    def decoded(self) -> Iterator[str]:
+    def decoded(self, encoding: str) -> Iterator[str]:
+        """ASCII needs no verdict, so the guess waits for the first block that holds more, however late that comes."""
+        blocks = blocks_of(self.stream)
+        if encoding == "auto":
+            lines = 0
+            for block in blocks:
+                if not block.isascii() or b"\0" in block:  # as in UTF-16
+                    break
+                lines += block.count(b"\n")
+                yield block.decode()
+            else:
+                return
+            encoding, blocks = self.guess(block, lines), chain([block], blocks)
         try:
-            yield from self.text
+            "".encode(encoding)  # which refuses codecs that are not for text
+            yield from codecs.iterdecode(blocks, encoding)
+        except LookupError as error:
+            raise DataError(f"There is no encoding named {encoding!r}.") from error
         except UnicodeError as error:
             raise DataError(
-                f"{self.name} is not {self.encoding} text throughout. Save it as UTF-8, or name its encoding, "
-                "as in --encoding cp1252."
+                f"{self.name} is not {encoding} text throughout. Unpack it if it is compressed, save it as UTF-8 text, "
+                "or name its encoding, as in --encoding cp1252."
             ) from error
+
+    def guess(self, block: bytes, lines_before: int) -> str:
+        """Unicode's encodings prove themselves. Any bytes pass for Windows-1252, so the user is shown a sample."""
+        import chardet
+
+        encoding = chardet.detect(block, max_bytes=len(block), include_encodings=ENCODINGS)["encoding"] or "utf-8"
+        if codecs.lookup(encoding).name == "cp1252" and (first := re.search(rb"[\x80-\xff]", block)):
+            line = lines_before + block.count(b"\n", 0, first.start()) + 1
+            start = max(first.start() - 20, block.rfind(b"\n", 0, first.start()) + 1)
+            shown = block[start : first.end() + 20].splitlines()[0].decode(encoding, "replace")
+            self.note(f"it is read as {encoding}, so line {line} has {shown!r}. If not, use --encoding.")
+        return encoding
 
     def lines(self) -> Iterator[str]:
         return chain(self.head, self.rest)
 
     @cached_property
     def heads(self) -> dict[str, list[Row]]:
-        return {delimiter: list(written(split(self.head, delimiter, spaced=True))) for delimiter in DELIMITERS}
+        return {delimiter: list(written(split(self.head, delimiter, spaced=True))) for delimiter in self.delimiters}
 
     def rows(self, header: Header) -> Iterator[Row]:
         """A space after a delimiter is part of the cell, unless the table's first row has one too."""
         first = (header.row if header.row.number else header.below[0]).number
-        spaced = f"{header.part} " in self.head[first - 1]
+        spaced = header.part == " " or f"{header.part} " in self.head[first - 1]
         return split(self.lines(), header.part, spaced=spaced, unbroken=header.columns.values())
 
     def joiner(self, header: Header) -> str:
         return header.part
 
     def share_read(self) -> float | None:
-        return self.stream.tell() / self.size if self.size and not self.stream.closed else None
+        return self.stream.tell() / self.size if self.size else None
 
 
 class Workbook(Source):
-    def __init__(self, name: str, stream: "io.BufferedReader[io.FileIO]", sheet: str | None) -> None:
+    def __init__(self, name: str, note: Note, stream: io.BufferedReader, sheet: str | None) -> None:
         import openpyxl  # type: ignore[import-untyped]
 
-        super().__init__(name)
+        super().__init__(name, note)
         with self.reading():
             sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
         self.sheets: dict[str, Any] = {
@@ -279,13 +303,13 @@ class Workbook(Source):
 
 
 @contextmanager
-def open_source(path: Path, *, sheet: str | None = None, encoding: str = "auto") -> Iterator[Source]:
+def open_source(path: Path, note: Note, *, sheet: str | None = None, encoding: str = "auto") -> Iterator[Source]:
     """The path `-` is standard input."""
     name, file = ("standard input", sys.stdin.fileno()) if path == STANDARD else (str(path), path)
     with ExitStack() as stack:
         try:
-            raw = io.FileIO(file, closefd=path != STANDARD)
+            stream = stack.enter_context(open(file, "rb", closefd=path != STANDARD))
         except OSError as error:
             raise DataError(f"{name} cannot be read: {error.strerror}.") from error
-        stream = stack.enter_context(io.BufferedReader(raw, SAMPLE_BYTES))
-        yield Workbook(name, stream, sheet) if path.suffix.lower() in WORKBOOKS else TextFile(name, stream, encoding)
+        is_workbook = path.suffix.lower() in WORKBOOKS
+        yield Workbook(name, note, stream, sheet) if is_workbook else TextFile(name, note, stream, encoding)

@@ -4,7 +4,9 @@ import json
 import os
 import random
 import signal
+import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import openpyxl
@@ -63,6 +65,12 @@ def test_a_file_reads_the_same_however_it_was_saved(command, name, content):
     assert (status, asked(out)) == (0, WORDS)
 
 
+def test_the_command_loads_no_heavy_module_until_it_needs_one():
+    heavy = {"torch", "fastapi", "httpx", "numpy", "rich", "chardet"}
+    program = f"import sys, lexsem.cli; print(sorted({heavy} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
 def test_a_workbook_and_standard_input_are_read(command, monkeypatch):
     workbook = openpyxl.Workbook()
     for row in [["Stock"], [], *csv.reader(io.StringIO(TABLE))]:
@@ -92,6 +100,19 @@ def test_a_workbook_and_standard_input_are_read(command, monkeypatch):
         ("paraphrase", '{"compound": ["ice", "cream van"]}\n', ["ice+cream van"]),
         ("attributes --no-header", "nuts, bolts\nword\n", ["nuts, bolts", "word"]),
         ("attributes", "word\n", ["word"]),
+        ("attributes", "word\nsentence\n", ["word", "sentence"]),
+        ("attributes --column word", "word\nsentence\n", ["sentence"]),
+        ("paraphrase", "compound\noak tree\n", ["oak+tree"]),
+        (
+            "attributes",
+            "- oak\n* elm\n\u2022\tox\n10. yak\n2) ape\n3 iron\n",
+            ["oak", "elm", "ox", "yak", "ape", "3 iron"],
+        ),
+        ("attributes", "dog\t12\n007\t5\n", ["dog", "007"]),
+        ("entailment", "1. oak, tree\n2. ox, animal\n", ["oak+tree", "ox+animal"]),
+        ("entailment", "- t-shirt - top\nice cream -> food\n", ["t-shirt+top", "ice cream+food"]),
+        ("similarity", "oak elm  9.1\nox cow 3\n", ["oak+elm", "ox+cow"]),
+        ("similarity", "WORD1 WORD2 POS\noak elm N\n", ["oak+elm"]),
         ("attributes", "dog\n\nword\ncat\n", ["dog", "word", "cat"]),
         ("attributes", "dog\n\nword, spoken\ncat\n", ["dog", "word, spoken", "cat"]),
         ("attributes", '{"word": 42}\n{"word": null}\n{"id": 3}\n', ["42", "empty_term", "empty_term"]),
@@ -189,6 +210,15 @@ def test_a_terminal_gets_a_table_with_bars(command, monkeypatch):
     assert "poodle (poodle.n.01), dog (dog.n.01)" in screen.getvalue()
 
 
+def test_a_terminal_is_told_what_a_relation_means(command, engine):
+    [answer] = engine.paraphrase(["office desk"])
+    assert answer.relation.description in " ".join(command("paraphrase office desk --format table")[1].split())
+
+
+def test_the_version_is_shown(command):
+    assert command("--version") == (0, f"lexsem {version('lexsem')}\n", "")
+
+
 @pytest.mark.parametrize("form", ["table", "jsonl", "csv"])
 def test_text_stays_text_in_a_terminal(command, monkeypatch, form):
     save("word,note\n[bold]x[/red] \x9b2J,\x1b]0;title\x07\n")
@@ -238,6 +268,11 @@ def test_a_closed_pipe_ends_the_run_quietly(command, monkeypatch):
     [
         ("attributes", "", "lexsem attributes poodle"),
         ("attributes dog -i in.csv", "", "either"),
+        ("attributes in.csv", "", "--input in.csv"),
+        ("attributes -i in.csv", '["dog", "cat"]', "not JSON Lines"),
+        ("attributes -i in.csv", "{\\rtf1\\ansi dog}", "rich text"),
+        ("attributes -i in.csv --encoding hex", TABLE, "no encoding named"),
+        ("attributes -i in.csv", "name,price\ndog,1\n", "--no-header --column 1"),
         ("attributes dog --topk 3", "", "--top-k"),
         ("attributes dog --column a", "", "--input"),
         ("attributes dog --type colur -o out.csv", "", "Did you mean 'colour'"),
@@ -255,12 +290,18 @@ def test_a_closed_pipe_ends_the_run_quietly(command, monkeypatch):
         (
             "attributes -i in.csv",
             "Stock\nsku,item\n1,dog\n2,term\n3,cat\n",
-            "Row 2 is 'sku, item'. Choose with --column",
+            "Row 2 is 'sku, item'. Name yours with --column",
         ),
         ("attributes -i in.csv", '[\n"dog"\n]', "not JSON Lines"),
         ("attributes -i in.csv", '{"item": "dog"}', "has item, but no word"),
         ("entailment -i in.csv", "word2,date\ndog,May\n", "named word1"),
         ("entailment -i in.csv --column word", TABLE, "each of: word1, word2"),
+        ("train attributes --pairs pairs.csv --out new", "", "--pairs goes with `train entailment`"),
+        ("train attributes --value-column x --out new", "", "--norms"),
+        ("train entailment --vectors words.vec --out new", "", "train all --vectors"),
+        ("train entailment --pairs absent.csv --out new", "", "absent.csv cannot be read"),
+        ("train attributes --out .", "", "in.csv, which is not part of a bundle"),
+        ("evaluate --artifacts absent", "", "Is this folder a bundle"),
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(command, arguments, content, message):
@@ -275,7 +316,8 @@ def test_a_mistake_gets_one_line_and_writes_nothing(command, arguments, content,
     ("name", "content", "note"),
     [
         ("in.csv", "Stock\n\nword,n\ndog,1\n", "header is in row 3"),
-        ("in.txt", "term\ndog\n", "--no-header"),
+        ("in.txt", "term\ndog\n", "--column term"),
+        ("in.csv", "word,n\n", "no rows"),
         ("in.csv", "product\ndog\n", "--column"),
         ("in.txt", "dog\ncafé\n".encode("cp1252"), "line 2 has 'café'"),
     ],

@@ -1,7 +1,11 @@
+import io
+import random
+
 import openpyxl
 import pytest
 
 from lexsem.models.errors import DataError
+from lexsem.tables import TextFile
 from lexsem.training.tables import read_table
 
 COLUMNS = {"concept": ["concept", "word"], "attribute": ["attribute", "feature"]}
@@ -50,17 +54,39 @@ def test_a_wrong_guess_is_shown_and_can_be_overruled(tmp_path, caplog):
         read(tmp_path, content, encoding="utf-8")
 
 
-def test_the_first_accent_may_come_late(tmp_path):
+def test_the_first_accent_may_come_late(tmp_path, caplog):
     content = "word,feature,value,note\n" + f"dog,x,1,{'a' * 200_000}\n" * 5 + "café,x,1\n"
     assert read(tmp_path, content.encode("cp1252"))[-1] == ("café", "x", 1)
+    assert "line 7 has 'café" in caplog.text
 
 
-@pytest.mark.parametrize("size", [20, 25, 30, 31])
-def test_what_follows_the_sample_is_read_as_utf8_or_refused(tmp_path, monkeypatch, size):
-    monkeypatch.setattr("lexsem.tables.SAMPLE_BYTES", size)
-    assert read(tmp_path, "word,feature,value\ncafé men\u2019s,x,1\n") == [("café men\u2019s", "x", 1)]
+class Trickle(io.RawIOBase):
+    """A pipe that gives a few bytes at a time."""
+
+    def __init__(self, content, rng):
+        self.content, self.rng = io.BytesIO(content), rng
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self.content.readinto(buffer[: self.rng.randint(1, 9)])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_pipe_reads_the_same_however_its_bytes_arrive(encoding, seed):
+    rng = random.Random(seed)
+    end = rng.choice(["\n", "\r\n", "\r"])
+    lines = [word + end for word in ["ox"] * rng.choice([0, 1, 300]) + rng.sample(["café", "men\u2019s", "dog"], 3)]
+    stream = io.BufferedReader(Trickle("".join(lines).encode(encoding), rng))
+    assert list(TextFile("pipe", print, stream, "auto").lines()) == lines
+
+
+def test_a_later_change_of_encoding_is_refused(tmp_path):
+    content = ("word,feature,value\ncafé,x,1\n" + "dog,x,1\n" * 10_000).encode() + "café,x,1\n".encode("cp1252")
     with pytest.raises(DataError, match="--encoding cp1252"):
-        read(tmp_path, "word,feature,value\ndog,barks,1\ncafé,x,1\n".encode("cp1252"))
+        read(tmp_path, content)
 
 
 @pytest.mark.parametrize(

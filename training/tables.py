@@ -64,9 +64,7 @@ def read_table(
     path: Path, *, columns: Columns, optional: Columns | None = None, sheet: str | None = None, encoding: str = "auto"
 ) -> Table:
     """Find the header that has all of `columns`, whatever its case, delimiter and place, and read what lies below."""
-    with open_source(path, sheet=sheet, encoding=encoding) as source:
-        for note in source.notes:
-            log.warning(note)
+    with open_source(path, log.warning, sheet=sheet, encoding=encoding) as source:
         if not (header := source.header(columns, optional or {})):
             raise source.lacks(columns)
         rows = [row._replace(cells=tidy(row.cells)) for row in source.body(header)]

@@ -17,11 +17,11 @@ TRAINING_MODULES = {"gensim", "matplotlib", "pooch", "scipy", "sklearn", "tqdm",
 
 
 def serve(
-    host: Annotated[str | None, Option(show_default="127.0.0.1")] = None,
+    host: Annotated[str | None, Option(help="0.0.0.0 admits other machines.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(show_default="8000")] = None,
     artifacts: Artifacts = None,
     device: Annotated[str | None, Option(help="auto, cpu or cuda.", show_default="auto")] = None,
-    workers: Annotated[int | None, Option(show_default="1")] = None,
+    workers: Annotated[int | None, Option(help="Processes to serve from.", show_default="1")] = None,
     cache_size: Annotated[int | None, Option(help="Answers to keep. 0 keeps none.", show_default="65536")] = None,
 ) -> None:
     """Serve the HTTP API. Each flag is also a variable: LEXSEM_PORT and so on."""
@@ -31,12 +31,28 @@ def serve(
 
 
 cli = typer.Typer(
-    help="What English terms mean. Try: lexsem attributes poodle",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"lexsem {version('lexsem')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def lexsem(
+    version: Annotated[bool, Option("--version", callback=print_version, help="Show the version.")] = False,
+) -> None:
+    """What English terms mean. Try: lexsem attributes poodle"""
+
+
 for task in TASKS:
     cli.command(task.name)(command_for(task))
 for command in (serve, training.train, training.evaluate, training.reproduce):
@@ -50,7 +66,7 @@ def main() -> None:
     try:
         status = cli(sys.argv[1:] or ["--help"], prog_name="lexsem", standalone_mode=False)
     except typer.TyperException as error:
-        say(f"{' '.join(error.format_message().split())} (see --help)")
+        say(f"{' '.join(error.format_message().replace('Value error, ', '').split())} (see --help)")
         status = error.exit_code
     except typer.Abort as error:  # how typer reports any EOFError
         status = f"lexsem: a file ends too soon. {visible(str(error.__cause__))}"

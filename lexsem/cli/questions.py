@@ -20,7 +20,7 @@ from lexsem.cli.records import Reader, Record, Records, item_of
 from lexsem.cli.terminal import progress, say
 from lexsem.models import tasks
 from lexsem.models.errors import DataError, InputError
-from lexsem.models.results import Failure
+from lexsem.models.results import Failure, collector_paused
 from lexsem.models.tasks import Options, Task
 from lexsem.models.text import SEPARATORS
 from lexsem.tables import STANDARD, open_source
@@ -30,12 +30,20 @@ if TYPE_CHECKING:
 
 BATCH = 1024
 BAD_ROWS, CLOSED_PIPE, TERMINATED = 3, 141, 143
+CATEGORY_HEADINGS = ["category", "categories", "candidate", "candidates"]
+FILE_NAME = re.compile(r"-|.+\.(txt|[ct]sv|xlsx?|jsonl?)", re.IGNORECASE)
 Candidates = Annotated[list[str] | None, Option(metavar="A,B,C", help="Your own categories, to choose among.")]
 CandidatesFile = Annotated[Path | None, Option(metavar="FILE", help="The same, one a line.")]
 
 
+def refuse_files(terms: list[str], flag: str) -> None:
+    if file := next(filter(FILE_NAME.fullmatch, terms), None):
+        raise InputError(f"{file} looks like a file. Give it as: {flag} {file}")
+
+
 def from_arguments(task: Task[Any], terms: list[str], context: str | None) -> Records:
     """Terms go in twos where the task takes pairs. Two that are not both compounds are a modifier and a head."""
+    refuse_files(terms, "--input")
     names, size = list(task.example), len(task.example)
     if task is tasks.PARAPHRASE:
         phrases = [bool(SEPARATORS.search(term.strip())) for term in terms]
@@ -53,20 +61,13 @@ def read_candidates(listed: list[str] | None, path: Path | None, encoding: str) 
     if listed is None and path is None:
         return None
     candidates: list[Any] = [name.strip() for names in listed or () for name in names.split(",") if name.strip()]
-    if file := next((name for name in candidates if re.search(r"\.(txt|[ct]sv|xlsx)$", name)), None):
-        raise InputError(f"{file} looks like a file. Give it as --candidates-file.")
+    refuse_files(candidates, "--candidates-file")
     if path:
-        with open_source(path, encoding=encoding) as source:
-            for row in (
-                Reader(tasks.HYPERNYMS, source, headings=["category", "categories", "candidate", "candidates"])
-                .records()
-                .rows
-            ):
+        with open_source(path, say, encoding=encoding) as source:
+            for row in Reader(tasks.HYPERNYMS, source, headings=CATEGORY_HEADINGS).records().rows:
                 if isinstance(row.item, Failure):
                     raise DataError(f"{source.name}, row {row.number}: {row.item.error.message}")
                 candidates.append(row.item)
-            for note in source.notes:
-                say(note)
     return candidates
 
 
@@ -92,10 +93,11 @@ def interruptible() -> Iterator[None]:
 
 
 def load(artifacts: Path | None, device: str) -> "LexSem":
-    from lexsem.models.engine import LexSem
+    with collector_paused():
+        from lexsem.models.engine import LexSem
 
-    engine = LexSem.load(artifacts, device=device)
-    gc.freeze()  # or the collector walks all of PyTorch again and again
+        engine = LexSem.load(artifacts, device=device)
+        gc.freeze()  # or the collector walks all of PyTorch again and again
     gc.set_threshold(100 * BATCH)  # and every batch of answers, which hold no cycles
     return engine
 
@@ -131,7 +133,7 @@ def ask(
     **values: Any,
 ) -> None:
     if bool(terms) == bool(input):
-        raise InputError(f"Give either terms or --input FILE, as in: lexsem {task.name} {example(task)}")
+        raise InputError(f"Give either --input FILE (- for a pipe) or terms, as in: lexsem {task.name} {example(task)}")
     if terms and (column or context_column or no_header or sheet):
         raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
     writers.check_target(output, [path for path in (input, candidates_file) if path])
@@ -140,10 +142,8 @@ def ask(
     options, source = checked(task, values), None
     with interruptible(), ExitStack() as stack:
         if input:
-            source = stack.enter_context(open_source(input, sheet=sheet, encoding=encoding))
+            source = stack.enter_context(open_source(input, say, sheet=sheet, encoding=encoding))
             records = Reader(task, source, column or (), context_column, context, no_header).records()
-            for note in source.notes:
-                say(note)
         else:
             records = from_arguments(task, terms or [], context)
         stream = stack.enter_context(writers.destination(output))
@@ -161,6 +161,8 @@ def ask(
             write(rows, answers)
             advance(done := done + len(rows), source.share_read() if source else None)
         write([], [])  # so that an empty table still has its header
+    if source and not done:
+        source.note("it has no rows.")
     if failed:
         say(f"{failed:,} of {done:,} rows have an error in place of an answer. The first is {first}")
         raise Exit(BAD_ROWS)

@@ -16,6 +16,7 @@ from lexsem.models.errors import DataError, InputError
 from lexsem.models.methods import validated_items
 from lexsem.models.results import Failure, Problem
 from lexsem.models.tasks import InContext, Task
+from lexsem.models.text import key
 from lexsem.tables import DELIMITERS, WORKBOOKS, Columns, Header, Row, Source, TextFile, locate
 
 WORD = ["word", "words", "term", "terms", "concept", "noun", "text"]
@@ -32,8 +33,12 @@ LAYOUTS: dict[str, list[Columns]] = {
         {"compound": ["phrase", *WORD]},
     ],
 }
+ARRAY_START = re.compile(r'\[\s*["{[]')
 JSON_START = re.compile(r'[\[{]\s*["{]')
 REMARK = re.compile(r"#|sep=|.*:")  # no term looks like this
+BULLET = re.compile(r"^(?:[-*+\u2013\u2014\u2022\u25e6\u25aa\u00b7]|\d{1,4}[.)])\s+")
+BETWEEN = re.compile(rf"[{DELIMITERS}\u2192]|[-=]>| [-\u2013\u2014] ")
+LETTER = re.compile(r"[^\W\d_]")
 TITLE_ROWS = 3
 TABLES = (".csv", ".tsv", *WORKBOOKS)
 OTHER = "other_fields"  # in CSV, the keys that the first lines of a JSON file lacked
@@ -60,7 +65,7 @@ class Records:
         keys = distinct([name or f"column {at}" for at, name in enumerate(names, 1)])
 
         def json(cells: list[str]) -> str:
-            fields = {key: cell for key, name, cell in zip(keys, names, cells, strict=True) if name or cell}
+            fields = {unique: cell for unique, name, cell in zip(keys, names, cells, strict=True) if name or cell}
             return orjson.dumps(fields).decode()
 
         return cls(names, iter(rows), list, json)
@@ -71,7 +76,7 @@ def distinct(names: list[str]) -> list[str]:
     keys: list[str] = []
     for name in names:
         copies = (f"{name} {copy}" for copy in count(2))
-        keys.append(next(key for key in copies if key not in keys + names) if name in keys else name)
+        keys.append(next(copy for copy in copies if copy not in keys + names) if name in keys else name)
     return keys
 
 
@@ -90,6 +95,12 @@ def as_grid(part: str, rows: list[Row]) -> Header:
     filled = {str(at): at for at in sorted(counts) if counts[at] > len(rows) / 2}
     width = median_low(len(row.cells) for row in rows)
     return Header(part, Row(0, [f"column {at + 1}" for at in range(width)]), filled, below=rows)
+
+
+def is_spaced_table(lines: list[str]) -> bool:
+    """As many sets of pairs are published: no delimiter but spaces, and as many fields in every line."""
+    widths = {len(line.split()) for line in lines} - {0}
+    return len(widths) == 1 and not any(map(BETWEEN.search, lines))
 
 
 def numbered(source: TextFile) -> Iterator[tuple[int, str]]:
@@ -141,16 +152,21 @@ class Reader:
         source = self.source
         if isinstance(source, TextFile):
             first = next(filter(str.strip, source.head), "").strip()
-            if first in ("[", "{") or (source.suffix == ".json" and first.startswith("[")):
+            may_hold_arrays = self.task.field != "words" and source.suffix != ".json"
+            if first in ("[", "{") or (ARRAY_START.match(first) and not may_hold_arrays):
                 raise DataError(f"{source.name} is not JSON Lines, which has one item a line. jq -c '.[]' converts it.")
             if JSON_START.match(first) or source.suffix in (".jsonl", ".ndjson", ".json"):
                 return self.json_lines(source)
+            if self.task.field == "pairs" and is_spaced_table(source.head):
+                source.delimiters = " "
         for columns, optional in () if self.no_header else self.wanted():
             if header := source.header(columns, optional, bool if self.columns else self.is_header):
+                if not self.columns and self.may_be_term(header):
+                    heading = header.row.cells[0].strip()
+                    source.note(f"{heading!r} is taken for a term. If it is a heading, use --column {heading}.")
+                    break
                 if header.above:
-                    self.note(f"the header is in row {header.row.number}, and the rows above it are left out.")
-                elif self.may_be_list(header) and not self.columns:
-                    self.note(f"{header.row.cells[0]!r} is taken for a heading. If it is a term, use --no-header.")
+                    source.note(f"the header is in row {header.row.number}, and the rows above it are left out.")
                 return self.table(header)
         if (self.columns or self.context_column) and not self.no_header:
             raise source.lacks(next(self.wanted())[0], "With --no-header, a column is named by its number.")
@@ -158,6 +174,11 @@ class Reader:
 
     def may_be_list(self, header: Header) -> bool:
         return header.row.filled == 1 and self.source.suffix not in TABLES
+
+    def may_be_term(self, header: Header) -> bool:
+        """A list may well begin with `word` or `text`. To answer a heading loses nothing, and to skip a term does."""
+        is_word = self.task.field == "words" and key(header.row.cells[0]) in WORD
+        return is_word and self.may_be_list(header) and not (self.headings or self.context_column)
 
     def is_header(self, header: Header) -> bool:
         """Whether a row with one known heading is a header, and not a row of data that happens to hold `word`."""
@@ -170,18 +191,17 @@ class Reader:
         tabular = sum(len(each.cells) > 1 or row.filled == 1 for each in below) > len(below) / 2
         return tabular and len(peers) <= TITLE_ROWS and row.number - 1 not in peers
 
-    def note(self, message: str) -> None:
-        self.source.notes.append(f"{self.source.name}: {message}")
-
     def table(self, header: Header) -> Records:
         places = [at for name, at in header.columns.items() if name != "context"]
-        sentence = header.columns.get("context")
+        sentence, typed = header.columns.get("context"), not header.row.number and self.source.suffix not in TABLES
 
         def record(row: Row) -> Record:
             number, cells, problem = row
             context = self.context if sentence is None else cells[sentence].strip() or self.context
-            item = bad_row(problem) if problem else item_of([cells[at].strip() for at in places], context)
-            return Record(number, cells, item)
+            terms = [cells[at].strip() for at in places]
+            if typed:
+                terms[0] = BULLET.sub("", terms[0])
+            return Record(number, cells, bad_row(problem) if problem else item_of(terms, context))
 
         return Records.of_cells([cell.strip() for cell in header.row.cells], map(record, self.source.body(header)))
 
@@ -193,6 +213,8 @@ class Reader:
             return Records.of_cells(names, [])
         grid = source.choose(grids)
         width, filled = len(grid.row.cells), list(grid.columns.values())
+        if len(filled) > len(names):  # such as a count or a score beside the terms
+            filled = [at for at in filled if any(LETTER.search("".join(row.cells[at : at + 1])) for row in grid.below)]
         if self.columns or self.context_column:
             numbers = {name: number for name, [number, *_] in next(self.wanted())[0].items()}
             if not all(number.isdecimal() and 0 < int(number) <= width for number in numbers.values()):
@@ -201,27 +223,28 @@ class Reader:
         half_named = len(names) > 1 and not self.no_header and locate(grid.below[0].cells, self.layouts()[0])
         if len(filled) == len(names) and not half_named and (width > 1 or source.suffix in TABLES):
             if source.suffix in TABLES and not self.no_header:
-                self.note(f"row {grid.below[0].number} is taken for data. If it is a header, use --column.")
+                source.note(f"row {grid.below[0].number} is taken for data. If it is a header, use --column.")
             headings = dict(zip(filled, names, strict=True))
             row = Row(0, [headings.get(at, "") for at in range(width)])
             return self.table(grid._replace(row=row, columns=dict(zip(names, filled, strict=True))))
         if isinstance(source, TextFile) and (self.no_header or len(filled) <= 1):
             return Records.of_cells(names, (self.listed(number, line) for number, line in numbered(source)))
-        advice = "Choose with --column, or say --no-header if there is none."
+        advice = "Name yours with --column, or if there is no header, give its number: --no-header --column 1."
         raise source.lacks({name: [name] for name in names}, advice)
 
     def listed(self, number: int, line: str) -> Record:
-        terms = [line]
-        if len(self.task.example) == 2:
-            terms = [term.strip() for term in re.split(f"[{DELIMITERS}]", line)]
-            if len(terms := terms if terms[1:] else line.split()) != 2:
-                return Record(number, [line, ""], bad_row("A line must hold two terms, with a comma or a tab between."))
+        text = BULLET.sub("", line)
+        if len(self.task.example) == 1:
+            return Record(number, [line], item_of([text], self.context))
+        terms = [term.strip() for term in BETWEEN.split(text)]
+        if len(terms := terms if terms[1:] else text.split()) != 2:
+            return Record(number, [line, ""], bad_row("A line must hold two terms, with a comma or a tab between."))
         return Record(number, terms, item_of(terms, self.context))
 
     def json_lines(self, source: TextFile) -> Records:
         """A line holds an object with the usual columns, or an item as the API takes it."""
         head = [value for line in source.head if isinstance(value := parsed(line), dict)]
-        seen = list(dict.fromkeys(key for value in head for key in value))
+        seen = list(dict.fromkeys(name for value in head for name in value))
         keys = {name: name for name in self.task.example}
         for columns, optional in self.wanted():
             if (found := locate(seen, {**columns, **optional})).keys() >= columns.keys():
@@ -239,12 +262,12 @@ class Reader:
             if not isinstance(value, dict):
                 parts = value if isinstance(value, list) and len(value) == len(keys) > 1 else [value]
                 value = dict(zip(keys.values(), parts, strict=False))
-            terms = [value.get(key) for key in keys.values()]
+            terms = [value.get(name) for name in keys.values()]
             return Record(number, (line, value), self.json_item(terms, as_text(value.get(sentence)) or self.context))
 
         def cells(own: tuple[str, dict[str, Any] | None]) -> list[str]:
             line, value = own
-            others = line if value is None else {key: value[key] for key in value if key not in names}
+            others = line if value is None else {name: value[name] for name in value if name not in names}
             return [*(as_text((value or {}).get(name)) for name in names), as_text(others or None)]
 
         return Records([*names, OTHER], starmap(record, numbered(source)), cells, itemgetter(0))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import is_dataclass
 from typing import Any, TextIO
 
-from lexsem.models.results import Failure, Label, Paraphrase, Result, Scored, Term
+from lexsem.models.results import CompoundRelation, Failure, Label, Paraphrase, Result, Scored, Term
 
 CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 BAR = 20
@@ -34,6 +34,8 @@ def lines(name: str, value: Any) -> Iterator[Line]:
             return
         case float():
             yield name, "", value
+        case CompoundRelation():
+            yield name, f"{value.label}: {value.description}", value.score
         case Label(label=text, score=score) | Scored(name=text, score=score) | Paraphrase(text=text, score=score):
             yield name, text, score
         case dict():

@@ -108,7 +108,7 @@ def reproduce(
     json: Json = None,
     plot: Annotated[Path | None, Option(help="Draw the paraphrase paper's Figure 2 in this file.")] = None,
 ) -> None:
-    """Run a paper's experiments, and print our figures beside the published ones."""
+    """Run a paper's experiments, beside its published figures."""
     from lexsem.training.reproduce.command import reproduce
 
     print(reproduce(paper, vectors, seeds=seeds, json=json, plot=plot))
