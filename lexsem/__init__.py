@@ -27,6 +27,10 @@ __all__ = [
 HOMES = {"AsyncClient": "lexsem.client", "Client": "lexsem.client", "LexSem": "lexsem.models.engine"}
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     """Import PyTorch only for those who use the engine, and httpx only for those who use a client."""
     if name in HOMES:

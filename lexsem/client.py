@@ -41,6 +41,10 @@ class Client(Session[httpx.Client], Blocking):
         """Every attribute's score for every word, for use as features."""
         return finish(self._attribute_matrix(words, pos))
 
+    def senses(self, word: str) -> dict[str, str]:
+        """The id and the gloss of each sense that the dictionary has for a word, likeliest first."""
+        return finish(self._senses(word))
+
     def info(self) -> dict[str, Any]:
         """The service's limits, its bundle, and the values that options accept."""
         return finish(self._info())
@@ -80,6 +84,9 @@ class AsyncClient(Session[httpx.AsyncClient], Awaiting):
 
     async def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
         return await self._attribute_matrix(words, pos)
+
+    async def senses(self, word: str) -> dict[str, str]:
+        return await self._senses(word)
 
     async def info(self) -> dict[str, Any]:
         return await self._info()

@@ -166,6 +166,11 @@ class Session(ABC, Generic[H]):
         self.limits = replies.decoded(content, replies.Info).limits
         return replies.decoded(content, dict)
 
+    async def _senses(self, word: str) -> dict[str, str]:
+        request = self.http.build_request("GET", "senses", params={"word": sendable(word)})
+        found = replies.decoded(await self._request(request, self.retries), replies.Senses)
+        return {entry.sense: entry.gloss for entry in found.senses}
+
     async def _drain(self, call: Call, *, alone: bool) -> None:
         """A lane among others retires when the service is busy, since its own fellows may be what fills the queue."""
         while taken := call.take():

@@ -89,10 +89,10 @@ def texts(answers):
 def test_a_client_does_not_import_torch(service):
     program = (
         f"import sys, lexsem; [dog] = lexsem.Client({service()!r}, trust_env=False).attributes(['dogs'])\n"
-        "print(dog.terms[0].lemma, {'torch', 'fastapi'} & sys.modules.keys())"
+        "print(dog.terms[0].lemma, 'LexSem' in dir(lexsem), {'torch', 'fastapi'} & sys.modules.keys())"
     )
     run = subprocess.run([sys.executable, "-W", "error", "-c", program], capture_output=True, text=True)
-    assert (run.stdout, run.stderr) == ("dog set()\n", "")
+    assert (run.stdout, run.stderr) == ("dog True set()\n", "")
 
 
 @pytest.mark.parametrize("limit", [{"max_items": 3}, {"max_body_bytes": 80}, {"max_request_work": 70}])
@@ -202,6 +202,7 @@ def test_a_wrong_address_fails_at_once_and_hides_its_password(connect, waits):
         ("dog", {}, "takes a list"),
         (None, {}, "takes a list"),
         (SimpleNamespace(columns=["word"]), {}, "got a table"),
+        (["dog", {"text": "bat", "sentence": "x"}], {}, r"words\[1\] is .* should be like 'poodle'.*context"),
         (["dog"], {"top_k": 0}, "top_k"),
         (["dog"], {"type": "colur"}, "Unknown type"),
     ],
@@ -212,6 +213,24 @@ def test_a_mistake_reads_as_it_does_in_process(connect, service, engine, words, 
     with pytest.raises(InputError) as local:
         engine.attributes(words, **options)
     assert str(remote.value) == str(local.value)
+
+
+def test_a_pair_or_a_candidate_outside_a_list_is_explained(engine):
+    with pytest.raises(InputError, match=r"is 'oak', and should be like \('poodle', 'dog'\)"):
+        engine.entailment(("oak", "tree"))
+    with pytest.raises(InputError, match=r"Write \['pet'\]"):
+        engine.hypernyms(["dog"], candidates="pet")
+
+
+def test_a_missing_value_costs_the_others_nothing(connect, service):
+    client = connect(service())
+    pairs = np.array([["oak", "elm"], ["oak", None], [np.nan, "elm"]], object)
+    for answers in client.attributes(["dog", None, np.nan]), client.similarity(pairs):
+        assert to_columns(answers)["error"] == [None, "A term is empty.", "A term is empty."]
+
+
+def test_the_senses_are_the_engines(connect, service, engine):
+    assert list(connect(service()).senses("bat").items()) == list(engine.senses("bat").items())
 
 
 def test_the_blocking_client_works_inside_an_event_loop(service):
