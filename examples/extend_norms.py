@@ -16,7 +16,8 @@ NEW_WORDS = ["falcon", "otter", "mango", "chisel", "kayak", "cargo plane"]
 with TemporaryDirectory() as folder:
     bundle = Path(folder, "bundle")
     train = [sys.executable, "-m", "lexsem", "train", "attributes"]
-    subprocess.run([*train, "--norms", str(NORMS), "--out", str(bundle)], check=True)
+    if status := subprocess.call([*train, "--norms", str(NORMS), "--out", str(bundle)]):
+        sys.exit(status)
     values, names = LexSem.load(bundle).attribute_matrix(NEW_WORDS)
 
 print(f"\n{'':12}", *names)

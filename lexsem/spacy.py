@@ -158,7 +158,8 @@ class Annotator:
         for sentence in doc.sents if doc.has_annotation("SENT_START") else [doc[:]]:
             before: list[Span] = []
             for word in words(sentence):
-                if word[-1].pos_ == "NOUN" or (self.proper_nouns and word[-1].pos_ == "PROPN"):
+                is_noun = word[-1].pos_ == "NOUN" or (self.proper_nouns and word[-1].pos_ == "PROPN")
+                if is_noun and not (word[-1].like_url or word[-1].like_email):
                     term = compound(word, before)
                     yield term, in_context(term, sentence)
                 before.append(word)

@@ -75,6 +75,7 @@ class Networks:
             tasks.ENTAILMENT: partial(self.entailment_model.answer, self.attribute_model),
             tasks.PARAPHRASE: self.paraphrase_model.answer,
             tasks.SIMILARITY: self.attribute_model.similarity,
+            tasks.MATRIX: self.attribute_model.packed,
             tasks.HYPERNYMS: partial(
                 self.hypernym_model.rank, self.entailment_model, partial(self.read, tasks.HYPERNYMS)
             ),

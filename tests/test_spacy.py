@@ -196,3 +196,8 @@ def test_any_text_gets_whole_annotations(nlp, pieces):
     doc = nlp("The " + "".join(pieces))
     assert all({"sense", "attributes", "hypernyms"} <= noun.keys() for noun in nouns(doc).values())
     assert not doc.spans["compounds"].has_overlap
+
+
+def test_an_address_is_no_noun(nlp):
+    tagged = Doc(nlp.vocab, ["dog", "https://example.com", "me@example.com"], pos=["NOUN"] * 3, deps=["ROOT"] * 3)
+    assert list(nouns(nlp.get_pipe("lexsem")(tagged))) == ["dog"]
