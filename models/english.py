@@ -62,7 +62,7 @@ def is_plural(noun: str, dictionary: Container[str]) -> bool:
     written = last_word(noun)
     word = written.lower()
     if not word.endswith("s"):
-        return word in PLURALS or bool(PLURAL_IN_MEN.search(word))
+        return word in PLURALS or (word.endswith("men") and bool(PLURAL_IN_MEN.search(word)))
     if len(word) < 4 and written.endswith("S"):  # GPS and iOS
         return False
     inflected = any(stem in dictionary for stem in stems(word))
@@ -80,6 +80,8 @@ def plural(noun: str) -> str:
     if written.isupper() and len(word) < 4 and word not in IRREGULAR:  # DVDs
         return f"{noun}s"
     changed = IRREGULAR.get(word) or next(end.sub(new, word) for end, new in PLURAL_ENDINGS if end.search(word))
+    if written == word:
+        return noun.removesuffix(written) + changed
     kept = "".join(old if old.lower() == new else new for old, new in zip(written, changed, strict=False))
     cased = kept + changed[len(kept) :]
     return noun.removesuffix(written) + (cased.upper() if written.isupper() else cased)

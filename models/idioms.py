@@ -1,63 +1,75 @@
 """How literal a compound is, and what the dictionary says of it."""
 
-import re
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.devices import upload
 from lexsem.models.network import rounded
+from lexsem.models.nouns import Nouns, Sight
 from lexsem.models.space import POS_BITS, Terms
 
-CLUES = 5  # for each noun of a listed compound
+BANDS = 5  # two vectors are compared in so many runs of their dimensions, which hold different things
+NEARNESS = 4  # the measures of how near one noun's senses are to the compound's
+COMMON_CLUES, LISTED_CLUES = 1 + BANDS, 2 + 2 * (NEARNESS + BANDS + 2)
 
 
-def clues(part: Terms, whole: Terms, glosses: list[str | None]) -> Tensor:
-    """How far one noun's senses account for the compound's, (compounds, CLUES)."""
-    halves = [  # in the lexicon, a sense's gloss and its ancestors
-        F.cosine_similarity(senses, meant[:, None], dim=2)
-        for senses, meant in zip(part.sense_vectors.chunk(2, 2), whole.vectors.chunk(2, 1), strict=False)
-    ]
-    nearest = [(closeness * (part.weights > 0.02)).amax(1) for closeness in halves]
-    usual = [(closeness * part.weights).sum(1) for closeness in halves]
-    stems = (reading.form.lower()[: max(4, len(reading.form) - 3)] for reading in part.readings)
-    named = [
-        any(word.startswith(stem) for word in re.findall(r"\w+", (gloss or "").lower()))
-        for stem, gloss in zip(stems, glosses, strict=True)
-    ]
-    return torch.stack([*nearest, *usual, part.weights.new_tensor(named)], dim=1)
+def nearness(part: Terms, whole: Terms) -> Tensor:
+    """Of the noun's nearest sense and then its usual ones, each by gloss and by ancestors. (compounds, NEARNESS)"""
+    halves = zip(part.sense_vectors.chunk(2, 2), whole.vectors[:, None].chunk(2, 2), strict=True)
+    closeness = torch.stack([F.cosine_similarity(senses, meant, dim=2) for senses, meant in halves], dim=2)
+    weights = part.weights[..., None]
+    return torch.cat([(closeness * (weights > 0.02)).amax(1), (closeness * weights).sum(1)], dim=1)
 
 
 class Literalness(nn.Module):
-    """A logistic regression on the nouns' vectors and, if the compound is listed, on how near its sense is to theirs.
+    """A logistic regression on the nouns and, if the compound is listed, on its sense and how near that is to theirs.
 
     Untrained, it takes an unlisted compound literally, and judges a listed one by its nouns' nearest senses.
     """
 
     def __init__(self, dimensions: int) -> None:
         super().__init__()
-        nearest = [4.0, 4.0] + [0.0] * (CLUES - 2)
-        self.weights = nn.Parameter(torch.tensor([3.0, -10.0, 0.0, *nearest * 2] + [0.0] * 2 * dimensions))
+        self.common = nn.Parameter(torch.zeros(COMMON_CLUES + 2 * dimensions))
+        self.listed = nn.Parameter(torch.zeros(LISTED_CLUES + dimensions))
+        self.common.data[0], self.listed.data[:9] = 3, torch.tensor([-10.0, 4, 4, 0, 0, 4, 4, 0, 0])
+        self.bands = nn.Buffer(2.0 * F.one_hot(torch.arange(dimensions) * BANDS // dimensions), persistent=False)
 
-    @staticmethod
-    def features(modifiers: Terms, heads: Terms) -> tuple[Tensor, list[str | None]]:
-        """A row for each compound, and its definition."""
-        space, pairs = heads.space, list(zip(modifiers.readings, heads.readings, strict=True))
-        rows = [row for row, (m, h) in enumerate(pairs) if space.find(f"{m.form} {h.form}", POS_BITS["n"])[0]]
-        definitions: list[str | None] = [None] * len(pairs)
-        evidence = heads.weights.new_zeros(len(pairs), 3 + 2 * CLUES)
-        evidence[:, 0] = 1
-        evidence[:, 2] = F.cosine_similarity(modifiers.blends, heads.blends)
-        if rows:
-            listed = (pairs[row] for row in rows)
-            whole = space.embed([space.read(f"{m.form} {h.form}", h.context, "noun") for m, h in listed])
-            glosses = space.glosses(whole.candidates[:, 0])
-            evidence[rows, 1] = 1
-            evidence[rows, 3:] = torch.cat([clues(part.take(rows), whole, glosses) for part in (modifiers, heads)], 1)
-            for row, gloss in zip(rows, glosses, strict=True):
-                definitions[row] = gloss
-        return torch.cat([evidence, modifiers.blends, heads.blends], dim=1), definitions
+    def common_features(self, modifiers: Tensor, heads: Tensor) -> Tensor:
+        return torch.cat([heads.new_ones(len(heads), 1), (modifiers * heads) @ self.bands, modifiers, heads], dim=1)
 
-    def forward(self, modifiers: Terms, heads: Terms) -> list[tuple[float, str | None]]:
-        features, definitions = self.features(modifiers, heads)
-        return list(zip(rounded((features @ self.weights).sigmoid()), definitions, strict=True))
+    def listed_features(
+        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], see: Sight
+    ) -> tuple[dict[int, str | None], Tensor]:
+        """The definition of each listed compound, by its row, and their features."""
+        space, pairs = heads.space, zip(modifiers.readings, heads.readings, strict=True)
+        readings = {
+            row: space.read(form, h.context, "noun")
+            for row, (m, h) in enumerate(pairs)
+            if space.find(form := f"{m.form} {h.form}", POS_BITS["n"])[0]
+        }
+        if not readings:
+            return {}, self.listed[None][:0]
+        rows, whole = list(readings), space.embed(list(readings.values()))
+        glosses, seen = space.glosses(whole.candidates[:, 0]), see(whole)
+        nouns = torch.stack(vectors, dim=1).index_select(0, upload(rows, seen.device))
+        texts = [gloss or "" for gloss in glosses]
+        features = [
+            seen.new_ones(len(rows), 1),
+            nearness(modifiers.take(rows), whole),
+            nearness(heads.take(rows), whole),
+            ((nouns * seen[:, None]) @ self.bands).flatten(1),
+            see.mentions(texts, nouns) if isinstance(see, Nouns) else seen.new_zeros(len(rows), 4),
+            whole.weights[:, :1],
+            seen,
+        ]
+        return dict(zip(rows, glosses, strict=True)), torch.cat(features, dim=1)
+
+    def forward(
+        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], see: Sight
+    ) -> list[tuple[float, str | None]]:
+        logits = self.common_features(*vectors) @ self.common
+        definitions, features = self.listed_features(modifiers, heads, vectors, see)
+        if definitions:
+            logits.index_add_(0, upload(list(definitions), logits.device), features @ self.listed)
+        return [(literal, definitions.get(row)) for row, literal in enumerate(rounded(logits.sigmoid()))]

@@ -1,8 +1,11 @@
 """Tratz's relations between the nouns of a compound. A fine relation is named `coarse.fine`."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
+from lexsem.models.devices import download
 from lexsem.models.network import rounded
 from lexsem.models.results import CompoundRelation
 from lexsem.models.tasks import unknown_choice
@@ -64,12 +67,20 @@ def coarse(relation: str) -> str:
     return relation.partition(".")[0]
 
 
-def described(names: list[str], columns: Tensor, probabilities: Tensor) -> list[CompoundRelation]:
-    scores = rounded(probabilities.gather(1, columns[:, None])[:, 0])
+def described(names: list[str], columns: Tensor, scores: Tensor) -> list[CompoundRelation]:
     return [
         CompoundRelation(names[column], score, DESCRIPTIONS.get(names[column], ""))
-        for column, score in zip(columns.tolist(), scores, strict=True)
+        for column, score in zip(columns.tolist(), rounded(scores), strict=True)
     ]
+
+
+class Choice(NamedTuple):
+    """Each compound's coarse relation and its label within that, with their probabilities."""
+
+    groups: Tensor
+    labels: Tensor
+    group_scores: Tensor
+    label_scores: Tensor
 
 
 class Relations(nn.Module):
@@ -83,23 +94,25 @@ class Relations(nn.Module):
         members = [[float(coarse(label) == name) for label in labels] for name in self.coarse]
         self.members = nn.Buffer(torch.tensor(members), persistent=False)
 
-    def allowed(self, fixed: str | None) -> Tensor:
+    def allowed(self, fixed: str) -> Tensor:
         """1 for each label that agrees with the caller's relation."""
-        if fixed is not None and fixed not in self.names:
+        if fixed not in self.names:
             raise unknown_choice("relation", fixed, self.names)
-        return self.members.new_tensor([fixed in (None, label, coarse(label)) for label in self.labels])
+        return self.members.new_tensor([fixed in (label, coarse(label)) for label in self.labels])
 
-    def choose(self, logits: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
-        """The likeliest allowed coarse relation, and the likeliest label within it."""
-        chances = (logits + allowed.log()).softmax(1)
-        groups = (chances @ self.members.T).argmax(1)
-        return groups, (chances * self.members[groups]).argmax(1)
+    def choose(self, logits: Tensor, allowed: Tensor | None = None) -> Choice:
+        """The likeliest allowed coarse relation, and the likeliest label in it. Fixing one keeps its probability."""
+        chances = logits.softmax(1)
+        open_to = chances if allowed is None else (logits + allowed.log()).softmax(1)
+        groups = (open_to @ self.members.T).argmax(1)
+        within = torch.embedding(self.members, groups)
+        labels = (open_to * within).argmax(1)
+        return Choice(groups, labels, (chances * within).sum(1), chances.gather(1, labels[:, None])[:, 0])
 
-    def describe(self, logits: Tensor, allowed: Tensor) -> list[tuple[CompoundRelation, CompoundRelation | None]]:
-        """The coarse and the fine relation. Fixing one does not change its probability."""
-        (groups, labels), chances = self.choose(logits, allowed), logits.softmax(1)
-        fine = described(self.labels, labels, chances)
-        return [
-            (group, label if label.label != group.label else None)
-            for group, label in zip(described(self.coarse, groups, chances @ self.members.T), fine, strict=True)
-        ]
+    def describe(self, choice: Choice) -> list[tuple[CompoundRelation, CompoundRelation | None]]:
+        """The coarse and the fine relation."""
+        groups, labels, group_scores, label_scores = download(*choice)
+        pairs = zip(
+            described(self.coarse, groups, group_scores), described(self.labels, labels, label_scores), strict=True
+        )
+        return [(group, label if label.label != group.label else None) for group, label in pairs]

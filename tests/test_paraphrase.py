@@ -2,7 +2,9 @@ import re
 from itertools import pairwise
 
 import pytest
+import torch
 
+from lexsem.models.compounds import Unrolled
 from lexsem.models.errors import InputError
 from lexsem.models.relations import DESCRIPTIONS
 from lexsem.training.evaluation.compounds import specific_share
@@ -105,3 +107,34 @@ def test_idioms_are_not_literal_and_have_their_usual_definition(engine):
     assert min(juice.literal, unlisted.literal) > 0.6
     assert re.search("frankfurter|sausage", idioms[-1].definition)
     assert unlisted.definition is None
+
+
+def test_a_head_is_read_as_a_noun(engine):
+    [answer] = engine.paraphrase(["garlic press"], w_l=0)
+    assert ".n." in answer.terms[1].sense
+    assert re.fullmatch("press used (to crush|to squeeze|for) garlic", answer.paraphrases[0].text)
+
+
+def test_the_verb_does_not_repeat_the_head(engine):
+    for head in ("guard", "cover", "increase"):
+        assert all(text.count(head) == 1 for text in texts(engine, f"bank {head}", w_l=0, top_k=2))
+
+
+def test_a_chosen_sense_is_not_overruled_by_the_words_usage(engine):
+    nouns = engine.paraphrase_model.nouns
+    vectors = nouns(engine.space.terms(["Bat", "bat.n.01", "bat (animal)", "baseball bat", "犬"]))
+    stored = torch.cosine_similarity(vectors[:, nouns.config.meaning :], nouns.usages[None, nouns.rows["bat"]])
+    assert (stored > 0.99).tolist() == [True, False, False, False, False]
+    assert vectors.norm(dim=1).tolist() == pytest.approx([1] * 5, abs=1e-4)
+
+
+def test_a_threshold_above_every_score_leaves_an_empty_list(engine):
+    assert [answer.paraphrases for answer in engine.paraphrase(COMPOUNDS, threshold=1)] == [[]] * len(COMPOUNDS)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 5])
+def test_the_served_lstm_is_the_trained_one(length):
+    torch.manual_seed(length)
+    lstm, vectors = torch.nn.LSTM(7, 5, batch_first=True, bidirectional=True), torch.randn(4, length, 7)
+    with torch.no_grad():
+        assert torch.allclose(Unrolled(lstm)(vectors)[0], lstm(vectors)[0], atol=1e-6)

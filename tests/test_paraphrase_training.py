@@ -5,12 +5,15 @@ from lexsem import LexSem
 from lexsem.models.bundle import Bundle
 from lexsem.models.english import Form
 from lexsem.models.errors import DataError
+from lexsem.models.relations import DESCRIPTIONS
 from lexsem.training import evidence, fillers, own_compounds
 from lexsem.training.data import wordnet
 from lexsem.training.data.exclusions import held_out
+from lexsem.training.data.labels import table
 from lexsem.training.paraphrase_teacher import START, Tree, forest
 from lexsem.training.pipeline import train_part
 from lexsem.training.recipe import Run
+from lexsem.training.relations import kernel_teacher
 
 pytestmark = pytest.mark.skipif(not wordnet.folder().is_dir(), reason="WordNet is not installed")
 
@@ -41,9 +44,20 @@ def test_a_gloss_is_read_as_a_paraphrase():
 
 
 def test_no_source_holds_a_test_compound(data):
-    examples = evidence.labelled() + evidence.free_paraphrases() + evidence.verbs(counted=True)
+    examples = evidence.labelled() + evidence.free_paraphrases() + evidence.verbs(counted=True) + evidence.from_corpus()
     assert len(examples) > 10_000
     assert all(held_out().allows_compound(*found.compound) for found in examples)
+
+
+def test_our_labelled_relations_are_tratzs():
+    assert {relation for row in table(evidence.STUDENT) for relation in row[3:]} < set(DESCRIPTIONS)
+
+
+def test_the_kernel_teacher_recombines_what_it_saw():
+    nouns, relations = torch.eye(4), torch.eye(2)[[0, 0, 1, 1]]
+    by_head = kernel_teacher(nouns, nouns[[0, 0, 1, 1]], relations, torch.tensor([[3, 0], [0, 3]]))
+    by_modifier = kernel_teacher(nouns[[0, 0, 1, 1]], nouns, relations, torch.tensor([[3, 0], [0, 3]]))
+    assert (by_head.argmax(1).tolist(), by_modifier.argmax(1).tolist()) == ([0, 1], [1, 0])
 
 
 @torch.no_grad()

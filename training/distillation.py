@@ -15,16 +15,19 @@ from lexsem.models.compounds import SequenceConfig
 from lexsem.models.paraphrase import ParaphraseConfig, ParaphraseModel
 from lexsem.training import evidence, relations, wording
 from lexsem.training.evidence import Example
-from lexsem.training.fillers import PREPOSITIONS, middle, well_formed, written
+from lexsem.training.fillers import PREPOSITIONS, middle, template_name, well_formed, written
 from lexsem.training.literalness import fit_literalness
+from lexsem.training.nouns import build_nouns
 from lexsem.training.recipe import Run, Trained, fit, mixed_precision
 from lexsem.training.templates import compound_vectors
 
 VAGUE = re.compile(r"relat|associat|connected (?:to|with)|concern|regarding|pertain|involves|linked|refers|to do with")
-EPOCHS, EPOCH_SIZE = 28, 25_600
-MIXTURE = {"free": 0.05, "counted": 0.03, "uncounted": 0.01, "labelled": 0.41, "taught": 0.4, "glosses": 0.1}
-VOICE = {"free": 0.5, "labelled": 0.5}  # the sources whose taste in templates the served model has
-FAMILIARITY = 0.5  # favours the wording that people chose for many compounds
+COPULA = "H that is M"
+EPOCHS, EPOCH_SIZE = 48, 25_600
+MIXTURE = {"counted": 0.05, "uncounted": 0.02, "labelled": 0.32, "taught": 0.46, "corpus": 0.09, "glosses": 0.06}
+FAMILIAR, FAMILIAR_PREPOSITION, UNEXPECTED = 0.4, 0.6, 0.7  # the weights of `follow_people`
+BREADTH = 0.7  # people's paraphrases are more varied than the network's
+VOICE = {"labelled": 0.3, "taught": 0.3}  # the sources whose taste in templates the served model has
 
 
 class Targets(NamedTuple):
@@ -39,10 +42,10 @@ class Targets(NamedTuple):
     @classmethod
     def of(cls, run: Run, model: ParaphraseModel, examples: Sequence[Example]) -> "Targets":
         column = {template.name: at for at, template in enumerate(model.config.templates)}
-        modifiers, heads = compound_vectors(run, [found.compound for found in examples])
+        modifiers, heads = compound_vectors(run, [found.compound for found in examples], model.nouns)
         with torch.no_grad():
             logits = torch.cat(list(map(model.classifier, modifiers.split(1024), heads.split(1024))))
-        _, labels = model.relations.choose(logits, model.relations.allowed(None))
+        labels = model.relations.choose(logits).labels
         columns = pad_sequence([torch.tensor([column[name] for name in e.shares]) for e in examples], True)
         shares = pad_sequence([torch.tensor(list(e.shares.values())).float() for e in examples], True)
         return cls(modifiers, labels, heads, columns, F.normalize(shares, p=1))
@@ -99,7 +102,7 @@ def dial(names: list[str], overall: Tensor) -> Tensor:
     commonness = (overall / 1e-3).clamp(min=1).log()
     tilts = commonness[:, None] * torch.tensor([-0.1, 0.2])
     tilts[[bool(VAGUE.search(name)) for name in names]] = torch.tensor([-3.0, 1.0])
-    tilts[[name == "H that is M" for name in names]] = torch.tensor([-1.5, 1.5])
+    tilts[[name == COPULA for name in names]] = torch.tensor([-1.5, 1.5])
     tilts[list(map(is_preposition, names))] = torch.tensor([-6.0, 3.0])
     return tilts
 
@@ -130,14 +133,35 @@ def train_paraphraser(run: Run, model: ParaphraseModel, sources: dict[str, list[
         batches=lambda: weights.multinomial(EPOCH_SIZE, replacement=True).split(256),
         loss=lambda rows: targets.loss(model, rows, 3 * habits(source[rows])),
         epochs=EPOCHS,
-        rate=3e-3,
+        rate=4e-3,
         decay=0.05,
         anneal=True,
     )
     parametrize.remove_parametrizations(output, "weight")
     output.bias.data += 3 * torch.tensor([VOICE.get(key, 0.0) for key in sources]) @ habits.weight.data
-    people = Counter(name for found in sources["free"] for name in found.shares)
-    output.bias.data += FAMILIARITY * torch.tensor([people[t.name] for t in model.config.templates]).log1p()
+
+
+@torch.no_grad()
+def follow_people(run: Run, model: ParaphraseModel, free: list[Example]) -> None:
+    """Favour what people write often, and more often than the network expects on these compounds, which are new to it.
+
+    A template also takes their spelling: `consisting of`, not `that consists of`.
+    """
+    uses, names = evidence.spellings(), [template.name for template in model.config.templates]
+    participles = {
+        template_name(middle(name)): name for name, n in uses.items() if n > 3 and re.match(r"H \w+ing ", name)
+    }
+    names = [max(name, participles.get(name, name), key=uses.__getitem__) for name in names]
+    wrote = torch.tensor([float(uses[name]) for name in names])
+    specific = torch.tensor([not is_preposition(name) for name in names])
+    asked = Targets.of(run, model, free)
+    logits = model.template_logits(asked.modifiers, asked.labels, asked.heads, torch.zeros(1))
+    expected = (BREADTH * logits + specific.log()).softmax(1).mean(0) * wrote[specific].sum()
+    favour = FAMILIAR * wrote.log1p() + UNEXPECTED * ((wrote + 3) / (expected + 3)).log()
+    favour[names.index(COPULA)] = 0  # people use it for anything: `bus that is London`
+    bias = model.paraphraser.perceptron[-1].get_parameter("bias")
+    bias.add_(favour.where(specific, FAMILIAR_PREPOSITION * wrote.log1p()))
+    model.configure(templates=list(map(written, names)))
 
 
 def train(run: Run) -> Trained:
@@ -147,36 +171,42 @@ def train(run: Run) -> Trained:
         "uncounted": evidence.verbs(counted=False),
         "labelled": evidence.labelled(),
         "taught": evidence.taught(),
+        "corpus": evidence.from_corpus(),
     }
     names = choose_templates(sources)
     glossed = evidence.from_glosses(set(names))
     sources = {key: restricted(examples, set(names)) for key, examples in sources.items()}
     sources["glosses"] = restricted(glossed, {name for name in names if not is_preposition(name)})
+    free = sources.pop("free")
 
     rows = relations.training_rows()
-    classifier, labels = relations.train_classifier(run, rows + relations.everyday_rows(rows))
-    count_nouns, mass_nouns = wording.countability(run, glossed)
+    nouns = build_nouns(run.space)
+    classifier, labels = relations.train_classifier(run, nouns, rows + relations.everyday_rows(rows))
+    count_nouns, mass_nouns = wording.countability(run, nouns, glossed)
     model = ParaphraseModel(
         ParaphraseConfig(
-            classifier=relations.sizes(run, len(labels)),
+            classifier=relations.sizes(nouns, len(labels)),
             paraphraser=SequenceConfig(
-                dimensions=run.space.dimensions,
+                dimensions=nouns.dimensions,
                 outputs=len(names),
                 lstm=384,
                 hidden=320,
-                input_dropout=0.35,
+                input_dropout=0.3,
                 dropout=0.15,
             ),
             relations=labels,
             templates=list(map(written, names)),
+            nouns=nouns.config,
             count_nouns=count_nouns,
             mass_nouns=mass_nouns,
         )
     ).eval()
-    model.classifier = classifier
+    model.nouns, model.classifier = nouns, classifier
     model.label_vectors[:] = F.normalize(torch.randn_like(model.label_vectors)) / 2
     train_paraphraser(run, model, sources)
     wording.fit_forms(run, model, sources["labelled"], glossed)
-    fit_literalness(run, model.literalness, [found.compound for found in sources["labelled"]], rows)
-    scores = list(relations.lexical_scores(run)) if run.cross_validate else []
-    return Trained(model, ["tratz2011", "semeval2013", "semeval2010", "wordnet", "labels"], scores)
+    follow_people(run, model, free)
+    fit_literalness(run, model, [found.compound for found in sources["labelled"]], rows)
+    scores = list(relations.lexical_scores(run, nouns)) if run.cross_validate else []
+    data = ["tratz2011", "semeval2013", "semeval2010", "shwartz2019_paraphrases", "wordnet", "labels"]
+    return Trained(model, data, scores)

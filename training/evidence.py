@@ -1,4 +1,4 @@
-"""What the default paraphraser learns from: people, the project's own lists, WordNet's glosses, and the teacher."""
+"""What the default paraphraser learns from: people, our own lists, a corpus, WordNet's glosses and the teacher."""
 
 import random
 import re
@@ -20,7 +20,9 @@ from lexsem.training.data.labels import table
 from lexsem.training.fillers import middle, template_name
 from lexsem.training.paraphrase_teacher import Lesson, Teacher
 
-DICTIONARY_COMPOUNDS = 4500
+DICTIONARY_COMPOUNDS, GLOSSED_COMPOUNDS = 4500, 8000
+NOUN_PAIR = re.compile(r"\b(?:an?|the|of|for|in|with) ([a-z]+) ([a-z]+)(?=$|[;,)]| (?:of|for|in|with|that|to|is|was) )")
+STUDENT = "compound_paraphrases_student"  # rows that the teacher is not tuned on
 ARTICLES = {"a": Form.INDEFINITE, "an": Form.INDEFINITE, "the": Form.DEFINITE}
 
 
@@ -51,6 +53,24 @@ def free_paraphrases() -> list[Example]:
     )
 
 
+def spellings() -> Counter[str]:
+    """For how many compounds people wrote each template, in just those words."""
+    return Counter(
+        name
+        for compound, written in compounds.semeval2013("train").items()
+        if held_out().allows_compound(*compound)
+        for name in {templates.from_paraphrase(text, *compound) for text in written}
+        if name
+    )
+
+
+def from_corpus() -> list[Example]:
+    return allowed(
+        example(compound, [(middle(templates.from_paraphrase(phrase, *compound)), 1) for phrase in phrases])
+        for compound, phrases in compounds.corpus_phrases().items()
+    )
+
+
 def verbs(*, counted: bool) -> list[Example]:
     return allowed(
         example(compound, [(f"that {verb}", count) for verb, count in written.items()])
@@ -69,7 +89,7 @@ def labelled_rows(name: str = "compound_paraphrases") -> list[list[Example]]:
     """The model-labelled compounds, row by row. A long row has looser pairs, so each of them weighs less."""
     rows = []
     for row in table(name):
-        modifiers, heads, patterns = (cell.split(", ") for cell in row)
+        modifiers, heads, patterns = (cell.split(", ") for cell in row[:3])
         ranked = [(pattern, 0.55 ** min(at, 2)) for at, pattern in enumerate(patterns)]
         weight = min(1, (len(modifiers) * len(heads) / 6) ** -0.5)
         pairs = product(map(marked, modifiers), heads)
@@ -78,7 +98,7 @@ def labelled_rows(name: str = "compound_paraphrases") -> list[list[Example]]:
 
 
 def labelled() -> list[Example]:
-    return [found for row in labelled_rows() + labelled_rows("compound_paraphrases_student") for found in row]
+    return [found for row in labelled_rows() + labelled_rows(STUDENT) for found in row]
 
 
 @cache
@@ -110,8 +130,16 @@ def is_mostly_noun(word: str) -> bool:
     return len(word) > 2 and uses["n"] > uses["a"]
 
 
+def glossed_compounds() -> list[Compound]:
+    """Pairs of nouns that stand alone in WordNet's glosses and examples, as in `of a car engine;`, commonest first."""
+    texts = (text for synset in wordnet.read().synsets for text in (synset.gloss, *synset.examples))
+    found = Counter(pair for text in texts for pair in NOUN_PAIR.findall(text))
+    nouns = (pair for pair, _ in found.most_common() if all(map(is_mostly_noun, pair)))
+    return [pair for pair in nouns if min(zipf_frequency(word, "en") for word in pair) > 3]
+
+
 def unlabelled() -> list[Compound]:
-    """For the teacher: Tratz's compounds, the glossary's, and those of WordNet that have the commonest nouns."""
+    """For the teacher: Tratz's compounds, the glossary's, and WordNet's commonest, listed or in its text."""
     rows = compounds.tratz("fine", "random", "train") + compounds.tratz("fine", "random", "dev")
     tratz = [row[:2] for row in rows if not row.relation.startswith(("PERSONAL", "MEASURE", "LEXICALIZED"))]
     lemmas = [lemma for synset in wordnet.read().synsets if synset.pos == "n" for lemma in synset.lemmas]
@@ -126,7 +154,7 @@ def unlabelled() -> list[Compound]:
         for terms in (lemmas, [row[0] for row in table("glossary_things")])
     )
     listed.sort(key=lambda compound: -min(zipf_frequency(word, "en") for word in compound))
-    wanted = dict.fromkeys([*tratz, *modern, *listed[:DICTIONARY_COMPOUNDS]])
+    wanted = dict.fromkeys([*tratz, *modern, *listed[:DICTIONARY_COMPOUNDS], *glossed_compounds()[:GLOSSED_COMPOUNDS]])
     return [compound for compound in wanted if held_out().allows_compound(*compound)]
 
 

@@ -5,14 +5,17 @@ import random
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
+from torch.nn import functional as F
 
-from lexsem.models.idioms import CLUES, Literalness
+from lexsem.models.idioms import COMMON_CLUES, LISTED_CLUES
+from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.training.data.compounds import Compound, Labelled
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
 from lexsem.training.recipe import Run
+from lexsem.training.templates import compound_terms
 
-TRANSPARENT = 1600
+TRANSPARENT = 2400
 CLUE_SCALE = 10  # the few clues are penalised less than the vectors' many dimensions
 
 
@@ -28,16 +31,22 @@ def ratings(transparent: list[Compound], tratz: list[Labelled]) -> dict[Compound
 
 def regress(features: Tensor, targets: Tensor) -> Tensor:
     """A logistic regression on graded targets: each row counts as both classes, by its target's shares."""
-    scale = torch.ones(features.shape[1])
-    scale[: 3 + 2 * CLUES] = CLUE_SCALE
-    fitted = LogisticRegression(C=0.4, fit_intercept=False, max_iter=500).fit(
-        (features * scale).repeat(2, 1), [1] * len(targets) + [0] * len(targets), torch.cat([targets, 1 - targets])
+    fitted = LogisticRegression(C=0.5, fit_intercept=False, solver="newton-cholesky").fit(
+        features.repeat(2, 1), [1] * len(targets) + [0] * len(targets), torch.cat([targets, 1 - targets])
     )
-    return torch.tensor(fitted.coef_[0]) * scale
+    return torch.tensor(fitted.coef_[0])
 
 
 @torch.no_grad()
-def fit_literalness(run: Run, literalness: Literalness, transparent: list[Compound], tratz: list[Labelled]) -> None:
-    rated = ratings(transparent, tratz)
-    features, _ = literalness.features(*map(run.space.terms, zip(*rated, strict=True)))
-    literalness.weights.copy_(regress(features, torch.tensor(list(rated.values()))))
+def fit_literalness(run: Run, model: ParaphraseModel, transparent: list[Compound], tratz: list[Labelled]) -> None:
+    rated, literalness = ratings(transparent, tratz), model.literalness
+    modifiers, heads = compound_terms(run, list(rated))
+    vectors = model.nouns(modifiers), model.nouns(heads)
+    common = literalness.common_features(*vectors)
+    definitions, listed = literalness.listed_features(modifiers, heads, vectors, model.nouns)
+    features = F.pad(common, (0, listed.shape[1]))
+    features[list(definitions), common.shape[1] :] = listed
+    scale = torch.ones(features.shape[1])
+    scale[:COMMON_CLUES] = scale[common.shape[1] :][:LISTED_CLUES] = CLUE_SCALE
+    weights = scale * regress(features * scale, torch.tensor(list(rated.values())))
+    literalness.load_state_dict({"common": weights[: common.shape[1]], "listed": weights[common.shape[1] :]})

@@ -25,6 +25,7 @@ from lexsem.training.evidence import Example
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.tables import read_table
 from lexsem.training.templates import plural_verb, third_person
+from lexsem.training.wording import form_features
 
 BATCH, LEAST_STEPS, PASSES = 32, 150, 20
 REHEARSED = 4000
@@ -105,7 +106,7 @@ def rehearsal() -> list[Compound]:
     return [(evidence.marked(chance.choice(m))[0], chance.choice(h)) for m, h in chance.choices(rows, k=REHEARSED)]
 
 
-def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "utf-8") -> Trained:
+def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:
     rows = read(run.space, path, sheet, encoding)
     before = run.bundle.network("paraphrase", ParaphraseModel)
     new = {row.template for row in rows} - {template.name for template in before.config.templates}
@@ -143,8 +144,7 @@ def adapt_forms(run: Run, model: ParaphraseModel, rows: list[Written]) -> None:
     """Follow the user's articles and plurals, by the smallest change that does it."""
     column = {template.name: at for at, template in enumerate(model.config.templates)}
     columns, forms = [column[row.template] for row in rows], torch.tensor([row.form for row in rows])
-    with torch.no_grad():
-        features = model.noun_features(*map(run.space.terms, zip(*(row.compound for row in rows), strict=True)))
+    features = form_features(run, model, [row.compound for row in rows])
     weights = torch.nn.ParameterList([model.noun_forms, model.template_forms])
     starts = [weight.detach().clone() for weight in weights]
 

@@ -134,7 +134,7 @@ def fit_countability(run: Run, layer: nn.Linear) -> None:
                 counts.setdefault(noun, Counter())[bool(article)] += 1
     nouns = [noun for noun, seen in counts.items() if seen.total() > 1]
     fitted = LogisticRegression(C=10, max_iter=500).fit(
-        run.vectors(nouns).numpy(), [counts[noun][True] > counts[noun][False] for noun in nouns]
+        run.vectors(nouns, blend=True).numpy(), [counts[noun][True] > counts[noun][False] for noun in nouns]
     )
     layer.load_state_dict({"weight": torch.tensor(fitted.coef_), "bias": torch.tensor(fitted.intercept_)})
 

@@ -9,16 +9,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.compounds import RelationClassifier, SequenceConfig
+from lexsem.models.nouns import Nouns
+from lexsem.models.relations import coarse
 from lexsem.training import evidence
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Labelled
-from lexsem.training.data.exclusions import held_out
-from lexsem.training.evaluation.compounds import fine_relations, relation_score
+from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.labels import table
+from lexsem.training.evaluation.compounds import fine_relations, relation_score, renamed
 from lexsem.training.fillers import middle
 from lexsem.training.recipe import Run, Score, fit, mixed_precision, shuffled
 from lexsem.training.templates import compound_vectors
 
-EPOCHS = 26
+EPOCHS = 22
 RECOMBINED = 8  # pairs that the kernel machine labels, for each real one
 TELLING = {  # a filler and then the head
     "containment.material": r"(made (of|from|with)|flavored with) .+",
@@ -32,32 +35,32 @@ TELLING = {  # a filler and then the head
 }
 
 
-def sizes(run: Run, outputs: int) -> SequenceConfig:
+def sizes(nouns: Nouns, outputs: int) -> SequenceConfig:
     return SequenceConfig(
-        dimensions=run.space.dimensions, outputs=outputs, lstm=384, hidden=384, input_dropout=0.4, dropout=0.2
+        dimensions=nouns.dimensions, outputs=outputs, lstm=384, hidden=384, input_dropout=0.35, dropout=0.2
     )
 
 
 def kernel_teacher(modifiers: Tensor, heads: Tensor, targets: Tensor, pairs: Tensor) -> Tensor:
     """Kernel ridge regression, and its probabilities for `pairs`: rows of (a modifier's row, a head's row)."""
-    words = [F.normalize(vectors).unique(dim=0, return_inverse=True) for vectors in (modifiers, heads)]
-    grams = [((2 * (unique @ unique.T - 1)).exp()[:, rows].contiguous(), rows) for unique, rows in words]
+    words = [vectors.unique(dim=0, return_inverse=True) for vectors in (modifiers, heads)]
+    grams = [((unique @ unique.T - 1).exp().index_select(1, rows), rows) for unique, rows in words]
 
     def kernel(batch: Tensor) -> Tensor:
-        by_modifier, by_head = (gram[rows[asked]] for (gram, rows), asked in zip(grams, batch.T, strict=True))
-        return torch.mul(by_modifier.add_(0.7), by_head.add_(1))
+        by_modifier, by_head = (gram.index_select(0, rows[at]) for (gram, rows), at in zip(grams, batch.T, strict=True))
+        return torch.mul(by_modifier, by_head, out=by_head)
 
     gram = kernel(torch.arange(len(heads))[:, None].expand(-1, 2))
-    gram.diagonal().add_(0.5)
+    gram.diagonal().add_(0.1)
     weights = torch.cholesky_solve(targets, torch.linalg.cholesky(gram))
-    return (8 * torch.cat([kernel(batch) @ weights for batch in pairs.split(256)])).softmax(1)
+    return (8 * torch.cat([kernel(batch) @ weights for batch in pairs.split(64)])).softmax(1)
 
 
-def train_classifier(run: Run, rows: Sequence[Labelled]) -> tuple[RelationClassifier, list[str]]:
+def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[RelationClassifier, list[str]]:
     """Half of each batch is real, and half is the real compounds' nouns paired at random."""
     relations = sorted({row.relation for row in rows})
-    classifier = RelationClassifier(sizes(run, len(relations)))
-    modifiers, heads = compound_vectors(run, [row[:2] for row in rows])
+    classifier = RelationClassifier(sizes(nouns, len(relations)))
+    modifiers, heads = compound_vectors(run, [row[:2] for row in rows], nouns)
     truth = F.one_hot(torch.tensor([relations.index(row.relation) for row in rows])).float()
     real = torch.arange(len(rows))[:, None].expand(-1, 2)
     recombined = torch.randint(len(rows), (RECOMBINED * len(rows), 2))
@@ -88,21 +91,38 @@ def training_rows() -> list[Labelled]:
 
 
 def everyday_rows(known: list[Labelled]) -> list[Labelled]:
-    """Tratz's compounds are from the news. These are ours whose best paraphrase leaves no doubt of the relation."""
-    chance, seen = random.Random(0), {row[:2] for row in known}
-    return [
+    """Tratz's compounds are from the news. These are ours that have a relation, or a paraphrase that tells it."""
+    chance = random.Random(0)
+    told = [
         Labelled(*found.compound, relation)
         for row in evidence.labelled_rows()
         for found in chance.sample(row, min(len(row), 4))
         for relation, filler in TELLING.items()
         if re.fullmatch(filler, " ".join([middle(next(iter(found.shares))), found.compound[1]]))
-        and found.compound not in seen
     ]
+    given = [
+        Labelled(*found.compound, relation)
+        for cells, row in zip(table(evidence.STUDENT), evidence.labelled_rows(evidence.STUDENT), strict=True)
+        for relation in cells[3:]
+        for found in chance.sample(row, min(len(row), 7))
+    ]
+    seen = {row[:2] for row in known}
+    return [row for row in told + given if row[:2] not in seen]
 
 
-def lexical_scores(run: Run) -> Iterator[Score]:
+def lexical_scores(run: Run, nouns: Nouns) -> Iterator[Score]:
+    """The same recipe on each lexical split, with none of our compounds that has a word of its test part."""
     for grain in ("coarse", "fine"):
-        train, test = compounds.tratz(grain, "lexical", "train"), compounds.tratz(grain, "lexical", "test")
-        classifier, relations = train_classifier(run, train)
-        predicted = classifier(*compound_vectors(run, [row[:2] for row in test])).argmax(1)
+        train, development, test = (compounds.tratz(grain, "lexical", part) for part in ("train", "dev", "test"))
+        if grain == "fine":
+            train, development, test = map(renamed, (train, development, test))
+        unseen = Exclusions.of(terms=(word for row in test for word in row[:2]))
+        rows = train + development
+        rows += [
+            row if grain == "fine" else row._replace(relation=coarse(row.relation))
+            for row in everyday_rows(rows)
+            if all(map(unseen.allows_term, f"{row.modifier} {row.head}".split()))
+        ]
+        classifier, relations = train_classifier(run, nouns, rows)
+        predicted = classifier(*compound_vectors(run, [row[:2] for row in test], nouns)).argmax(1)
         yield relation_score(f"{grain} lexical", train, test, [relations[column] for column in predicted])

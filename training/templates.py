@@ -2,15 +2,22 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import torch
+from torch import Tensor
+from torch.nn import functional as F
 
+from lexsem.models.network import chunks
+from lexsem.models.nouns import Sight, blends
 from lexsem.models.paraphrase import Template
+from lexsem.models.space import Terms
 from lexsem.models.text import stems
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.evaluation.semeval import PREPOSITIONS
+from lexsem.training.lessons import ridge
 from lexsem.training.recipe import Run
 
 IRREGULAR = {"be": "is", "have": "has"}
@@ -53,9 +60,16 @@ def from_verb(phrase: str) -> str:
     return " ".join(["H that", third_person(verb), *rest, "M"])
 
 
-def compound_vectors(run: Run, listed: list[Compound]) -> tuple[torch.Tensor, torch.Tensor]:
+def compound_terms(run: Run, listed: Sequence[Compound]) -> tuple[Terms, Terms]:
+    """The modifiers and the heads. A head is a noun, as it is when served."""
     modifiers, heads = zip(*listed, strict=True)
-    return run.vectors(modifiers, blend=True), run.vectors(heads, blend=True)
+    return run.space.terms(modifiers), run.space.terms(heads, "noun")
+
+
+@torch.no_grad()
+def compound_vectors(run: Run, listed: Sequence[Compound], see: Sight = blends) -> tuple[Tensor, Tensor]:
+    modifiers, heads = zip(*(map(see, compound_terms(run, batch)) for batch in chunks(listed, 2048)), strict=True)
+    return torch.cat(modifiers), torch.cat(heads)
 
 
 def top_prepositions(run: Run, wanted: list[Compound], people: Paraphrased) -> list[list[str]]:
@@ -67,10 +81,10 @@ def top_prepositions(run: Run, wanted: list[Compound], people: Paraphrased) -> l
             place = {from_paraphrase(phrase, *compound): at for at, phrase in reversed(list(enumerate(phrases)))}
             examples[compound] = [1 / (1 + place[t]) if t in place else 0 for t in templates]
     examples = {compound: row for compound, row in examples.items() if any(row)}
-    shares = torch.nn.functional.normalize(torch.tensor(list(examples.values())), p=1)
+    shares = F.normalize(torch.tensor(list(examples.values())), p=1)
     known, asked = (torch.cat(compound_vectors(run, listed), dim=1) for listed in (list(examples), wanted))
-    weights = torch.linalg.solve(known.T @ known + torch.eye(known.shape[1]), known.T @ (shares - shares.mean(0)))
-    return [[templates[at] for at in row] for row in (asked @ weights + shares.mean(0)).topk(2).indices.tolist()]
+    predicted = F.pad(asked, (0, 1), value=1) @ ridge(known, shares, 1)
+    return [[templates[at] for at in row] for row in predicted.topk(2).indices.tolist()]
 
 
 def training_paraphrases(run: Run, excluded: Exclusions | None = None) -> Paraphrased:

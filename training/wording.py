@@ -1,6 +1,7 @@
 """Which article or number a modifier takes, learned from the project's lists and from WordNet's glosses."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -11,11 +12,14 @@ from wordfreq import zipf_frequency
 from lexsem.models import english
 from lexsem.models.english import Form
 from lexsem.models.network import chunks
+from lexsem.models.nouns import Sight
 from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.training.data import wordnet
+from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
 from lexsem.training.evidence import Example, is_mostly_noun
 from lexsem.training.recipe import Run, fit, shuffled
+from lexsem.training.templates import compound_terms
 
 COMMON = 2.7  # the least Zipf frequency of a noun whose countability is stored
 FIRMNESS = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual
@@ -33,7 +37,7 @@ def attested(glossed: list[Example]) -> dict[str, bool]:
     return counted | {noun: kind == "count" for noun, kind in table("countability")}
 
 
-def countability(run: Run, glossed: list[Example]) -> tuple[list[str], list[str]]:
+def countability(run: Run, see: Sight, glossed: list[Example]) -> tuple[list[str], list[str]]:
     """The common count nouns and mass nouns. A noun's meaning and how often its plural is written tell them apart."""
     counted = attested(glossed)
     listed = (lemma for lemma, pos in wordnet.read().senses if pos == "n" and lemma.isalpha())
@@ -41,7 +45,7 @@ def countability(run: Run, glossed: list[Example]) -> tuple[list[str], list[str]
         {*counted, *(noun for noun in listed if zipf_frequency(noun, "en") >= COMMON and is_mostly_noun(noun))}
     )
     plurals = [[min(zipf_frequency(english.plural(noun), "en") - zipf_frequency(noun, "en"), 0)] for noun in nouns]
-    features = torch.cat([run.vectors(nouns), torch.tensor(plurals)], dim=1)
+    features = torch.cat([see(run.space.terms(nouns)), torch.tensor(plurals)], dim=1)
     fitted = LogisticRegression(C=3, max_iter=500).fit(
         features[[noun in counted for noun in nouns]], [counted[noun] for noun in nouns if noun in counted]
     )
@@ -49,16 +53,20 @@ def countability(run: Run, glossed: list[Example]) -> tuple[list[str], list[str]
     return [noun for noun in nouns if chances[noun] > 0.7], [noun for noun in nouns if chances[noun] < 0.25]
 
 
+@torch.no_grad()
+def form_features(run: Run, model: ParaphraseModel, listed: Sequence[Compound]) -> Tensor:
+    batches = (compound_terms(run, batch) for batch in chunks(listed, 2048))
+    return torch.cat([model.noun_features(m, (model.nouns(m), model.nouns(h))) for m, h in batches])
+
+
 def fit_forms(run: Run, model: ParaphraseModel, labelled: list[Example], glossed: list[Example]) -> None:
     known = model.known_nouns
-    fitted = LogisticRegression(C=10, max_iter=500).fit(run.vectors(list(known)), [odds > 0 for odds in known.values()])
+    vectors = model.nouns(run.space.terms(known))
+    fitted = LogisticRegression(C=10, max_iter=500).fit(vectors, [odds > 0 for odds in known.values()])
     model.countable.load_state_dict({"weight": torch.tensor(fitted.coef_), "bias": torch.tensor(fitted.intercept_)})
 
     examples = labelled + glossed
-    pairs = [found.compound for found in examples]
-    batches = (zip(*batch, strict=True) for batch in chunks(pairs, 2048))
-    with torch.no_grad():
-        features = torch.cat([model.noun_features(*map(run.space.terms, batch)) for batch in batches])
+    features = form_features(run, model, [found.compound for found in examples])
     column = {template.name: at for at, template in enumerate(model.config.templates)}
     uses = [(row, column[name], found.form) for row, found in enumerate(examples) for name in found.shares]
     rows, columns, forms = torch.tensor(uses).T

@@ -25,10 +25,14 @@ def relation_f1(gold: list[str], predicted: list[str]) -> float:
     return float(f1_score(gold, predicted, average="weighted", zero_division=0))
 
 
-def fine_relations(part: Literal["train", "dev", "test"]) -> list[Labelled]:
-    """Tratz's fine random split, under the names that lexsem gives its relations."""
+def renamed(rows: list[Labelled]) -> list[Labelled]:
+    """Tratz's fine relations, under the names that lexsem gives them."""
     names = dict(sources.split(Path(sources.__file__).with_name("tratz_relations.tsv").read_text("utf-8")))
-    return [row._replace(relation=names[row.relation]) for row in compounds.tratz("fine", "random", part)]
+    return [row._replace(relation=names[row.relation]) for row in rows]
+
+
+def fine_relations(part: Literal["train", "dev", "test"]) -> list[Labelled]:
+    return renamed(compounds.tratz("fine", "random", part))
 
 
 def relations(engine: LexSem) -> Iterator[Score]:
