@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lexsem.columns import to_columns
-from lexsem.models.errors import AuthenticationError, BusyError, InputError, LexSemError, ServiceError, UnreachableError
+from lexsem.errors import AuthenticationError, BusyError, ServiceError, UnreachableError
+from lexsem.models.errors import InputError, LexSemError
 from lexsem.models.results import Failure
 
 if TYPE_CHECKING:

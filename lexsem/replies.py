@@ -8,7 +8,8 @@ from typing import Any, Generic, TypeVar
 import httpx
 import msgspec
 
-from lexsem.models.errors import AuthenticationError, BusyError, InputError, LexSemError, ServiceError
+from lexsem.errors import AuthenticationError, BusyError, ServiceError
+from lexsem.models.errors import InputError, LexSemError
 from lexsem.models.methods import Answers
 from lexsem.models.results import Failure, Problem
 from lexsem.models.tasks import R, Task

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lexsem import replies
+from lexsem.errors import BusyError, ServiceError, UnreachableError
 from lexsem.models import tasks
-from lexsem.models.errors import BusyError, InputError, ServiceError, UnreachableError
+from lexsem.models.errors import InputError
 from lexsem.models.methods import Answers, Word, validated_items
 from lexsem.models.results import AttributeMatrix, Attributes, Failure, Problem, collector_paused
 from lexsem.models.tasks import Pos, R, Task

@@ -1,4 +1,4 @@
-"""Every error that lexsem raises on purpose, each under a stable code."""
+"""The errors that lexsem raises on purpose, each under a stable code."""
 
 
 class LexSemError(Exception):
@@ -27,30 +27,3 @@ class DataError(LexSemError):
     """A data file that is missing or is not what it should be."""
 
     code = "invalid_data"
-
-
-class ServiceError(LexSemError):
-    """A service that gave no answer. `status` and `request_id` are those of its reply, if there was one."""
-
-    code = "service_error"
-    status: int | None = None
-    request_id: str | None = None
-
-
-class UnreachableError(ServiceError):
-    """No connection, or no reply in time."""
-
-    code = "unreachable"
-
-
-class AuthenticationError(ServiceError):
-    """The key is missing or wrong."""
-
-    code = "unauthorized"
-
-
-class BusyError(ServiceError):
-    """The service is overloaded or restarting. `retry_after` is the seconds that it asked for."""
-
-    code = "unavailable"
-    retry_after: float = 0

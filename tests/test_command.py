@@ -149,10 +149,11 @@ def test_a_sentence_picks_the_sense(command):
         assert lines(command(f"attributes {arguments}")[1])[0]["terms"][0]["sense"] == senses[1]
 
 
-def test_candidates_come_from_a_list_and_a_file(command):
-    save("Category\ntool\nnuts, bolts\n")
-    [answer] = lines(command("hypernyms hammer --candidates 'fruit, bird' --candidates-file in.csv --top-k 9")[1])
-    assert {entry["name"] for entry in answer["hypernyms"]} == {"fruit", "bird", "tool", "nuts, bolts"}
+@pytest.mark.parametrize(("name", "heading"), [("in.csv", "Category\n"), ("in.txt", "Category\n"), ("in.txt", "")])
+def test_candidates_come_from_a_list_and_a_file(command, name, heading):
+    save(f"{heading}text\nnuts, bolts\n", name)
+    [answer] = lines(command(f"hypernyms hammer --candidates 'fruit, bird' --candidates-file {name} --top-k 9")[1])
+    assert {entry["name"] for entry in answer["hypernyms"]} == {"fruit", "bird", "text", "nuts, bolts"}
 
 
 def test_a_bad_row_is_reported_in_place_and_in_the_status(command):
@@ -318,6 +319,7 @@ def test_a_mistake_gets_one_line_and_writes_nothing(command, arguments, content,
         ("in.csv", "Stock\n\nword,n\ndog,1\n", "header is in row 3"),
         ("in.txt", "term\ndog\n", "--column term"),
         ("in.csv", "word,n\n", "no rows"),
+        ("in.txt", "1,dog\n2,cat\n", "a term in column 2"),
         ("in.csv", "product\ndog\n", "--column"),
         ("in.txt", "dog\ncafé\n".encode("cp1252"), "line 2 has 'café'"),
     ],

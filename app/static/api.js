@@ -3,7 +3,7 @@
 const base = new URL(".", location);
 let key = "";
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;

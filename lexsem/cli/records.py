@@ -163,10 +163,14 @@ class Reader:
             if header := source.header(columns, optional, bool if self.columns else self.is_header):
                 if not self.columns and self.may_be_term(header):
                     heading = header.row.cells[0].strip()
-                    source.note(f"{heading!r} is taken for a term. If it is a heading, use --column {heading}.")
+                    source.note(
+                        f"{heading!r} is taken for a term. If it is a heading, delete it or use --column {heading}."
+                    )
                     break
                 if header.above:
                     source.note(f"the header is in row {header.row.number}, and the rows above it are left out.")
+                elif self.may_be_list(header) and not self.columns:
+                    source.note(f"{header.row.cells[0].strip()!r} is taken for a heading.")
                 return self.table(header)
         if (self.columns or self.context_column) and not self.no_header:
             raise source.lacks(next(self.wanted())[0], "With --no-header, a column is named by its number.")
@@ -178,7 +182,7 @@ class Reader:
     def may_be_term(self, header: Header) -> bool:
         """A list may well begin with `word` or `text`. To answer a heading loses nothing, and to skip a term does."""
         is_word = self.task.field == "words" and key(header.row.cells[0]) in WORD
-        return is_word and self.may_be_list(header) and not (self.headings or self.context_column)
+        return is_word and self.may_be_list(header) and not self.context_column
 
     def is_header(self, header: Header) -> bool:
         """Whether a row with one known heading is a header, and not a row of data that happens to hold `word`."""
@@ -222,8 +226,9 @@ class Reader:
             return self.table(grid._replace(columns={name: int(number) - 1 for name, number in numbers.items()}))
         half_named = len(names) > 1 and not self.no_header and locate(grid.below[0].cells, self.layouts()[0])
         if len(filled) == len(names) and not half_named and (width > 1 or source.suffix in TABLES):
-            if source.suffix in TABLES and not self.no_header:
-                source.note(f"row {grid.below[0].number} is taken for data. If it is a header, use --column.")
+            if (source.suffix in TABLES or len(filled) < len(grid.columns)) and not self.no_header:
+                place = f"row {grid.below[0].number} is taken for data, with a term in column {filled[0] + 1}"
+                source.note(f"{place}. If not, use --column.")
             headings = dict(zip(filled, names, strict=True))
             row = Row(0, [headings.get(at, "") for at in range(width)])
             return self.table(grid._replace(row=row, columns=dict(zip(names, filled, strict=True))))
