@@ -3,17 +3,18 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from typing import Any
 
 import orjson
 from starlette.requests import ClientDisconnect
 
-from lexsem.app.cache import Cache
-from lexsem.app.errors import FAILED, RefusedError
+from lexsem.app.cache import Cache, Lookup
+from lexsem.app.errors import RefusedError
 from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
@@ -28,30 +29,50 @@ TICK_SECONDS = 0.05
 GATHER_SECONDS = 0.005
 logger = logging.getLogger(__name__)
 Receive = Callable[[], Any]
+Outcome = list[bytes] | Exception
 
 
 @dataclass(eq=False, slots=True)
 class Job:
+    lane: "Lane"
     question: Question
     items: list[Any]
     each: float  # the work of one item
     work: int
     encoding: int  # the encoder's part of it
-    receive: Receive | None
-    done: asyncio.Future[list[bytes]]
+    lookup: Lookup | None
+    reply: Callable[[Outcome], None]
     arrived: float
     answers: list[bytes]
     started: bool = False
+    ended: bool = False
+    receive: Receive | None = None
     watcher: asyncio.Task[None] | None = None
 
-    def fail(self, error: Exception) -> None:
-        if not self.done.done():
-            self.done.set_exception(error)
+    def finish(self) -> None:
+        self.end(self.lookup.completed(self.answers) if self.lookup else self.answers)
+
+    def end(self, outcome: Outcome) -> None:
+        if not self.ended:
+            self.lane.release(self)
+            self.ended, self.items, self.answers, self.lookup = True, [], [], None
+            if self.watcher:
+                self.watcher.cancel()
+            self.reply(outcome)
 
     async def watch(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
-        self.fail(ClientDisconnect())
+        self.end(ClientDisconnect())
+
+
+def settle(future: asyncio.Future[list[bytes]], outcome: Outcome) -> None:
+    if future.done():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)
 
 
 Slices = list[tuple[Job, list[Any]]]
@@ -86,9 +107,6 @@ class Lane:
         self.queued -= job.work
         self.encoding -= job.encoding
         self.admitted.remove(job)
-        job.items, job.answers = [], []
-        if job.watcher:
-            job.watcher.cancel()
 
     def next_batch(self) -> Slices:
         """A slice of the first job, and the rest of any later ones that ask the same thing and fit."""
@@ -97,7 +115,7 @@ class Lane:
         passed, key = [], b""
         while self.jobs:
             job = self.jobs.popleft()
-            if job.done.done():
+            if job.ended:
                 continue
             if batch and job.question.key != key:
                 passed.append(job)
@@ -135,7 +153,7 @@ class Lane:
         except Exception as error:
             if len(batch) == 1:
                 self.batcher.doubted |= not isinstance(error, InputError)
-                first.fail(error)
+                first.end(error)
                 return
             for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):  # find whose fault it is
                 await self.answer(half)
@@ -151,8 +169,8 @@ class Lane:
             start += len(items)
             if len(job.answers) < len(job.items):
                 self.jobs.insert(TURNS - 1, job)
-            elif not job.done.done():
-                job.done.set_result(job.answers)
+            else:
+                job.finish()
 
     async def step(self) -> None:
         if batch := self.next_batch():
@@ -166,7 +184,7 @@ class Lane:
     async def gather(self) -> None:
         """Let requests that have already arrived join, for a batch costs far more than one more item in it.
 
-        uvloop accepts one connection in each pass of the loop, and a request takes two passes to get here.
+        uvloop accepts one connection in each pass of the loop, and a request may take two passes to get here.
         """
         end = monotonic() + GATHER_SECONDS
         for _ in range(1 if self.thread else self.limits.max_batch_items):
@@ -187,10 +205,10 @@ class Lane:
     def sweep(self) -> None:
         """Drop jobs that have waited too long, and watch the clients of the others. Most are gone before a sweep."""
         oldest = monotonic() - self.limits.max_queue_seconds
-        for job in self.admitted:
+        for job in list(self.admitted):
             if not job.started and job.arrived < oldest:
                 message = f"The request waited past its limit in seconds, {self.limits.named('max_queue_seconds')}."
-                job.fail(RefusedError(429, "queue_timeout", f"{message} Try again shortly."))
+                job.end(RefusedError(429, "queue_timeout", f"{message} Try again shortly."))
             elif job.receive and not job.watcher:
                 job.watcher = asyncio.create_task(job.watch(job.receive))
         self.metrics.set("queued_requests", (self.name,), len(self.admitted))
@@ -218,29 +236,28 @@ class Batcher:
         self.fault: str | None = None
         self.keeper = asyncio.create_task(self.keep())
 
-    def submit(self, question: Question, items: list[Any], receive: Receive | None = None) -> Awaitable[list[bytes]]:
+    async def answers(self, question: Question, items: list[Any], receive: Receive | None = None) -> list[bytes]:
         """Each item's answer as JSON. `receive` is the request's, and tells when its client has left."""
+        done: asyncio.Future[list[bytes]] = self.loop.create_future()
+        if not (job := self.submit(question, items, partial(settle, done))):
+            return done.result()
+        job.receive = receive
+        try:
+            return await done
+        finally:
+            job.end([])  # if this task was cancelled
+
+    def submit(self, question: Question, items: list[Any], reply: Callable[[Outcome], None]) -> Job | None:
+        """Raises a refusal, or calls `reply` once: now if the cache has every answer, and else when the job ends."""
         self.check_alive()
-        return (self.recall if self.cache.size else self.queue)(question, items, receive)
-
-    async def recall(self, question: Question, items: list[Any], receive: Receive | None) -> list[bytes]:
-        """Queue only the items that the cache lacks."""
-        cache = self.cache
-        keys = [cache.key(question.key, item) for item in items]
-        answers = [cache.get(key) for key in keys]
-        missing = [at for at, answer in enumerate(answers) if not answer]
-        if missing:
-            found = await self.queue(question, [items[at] for at in missing], receive)
-            for at, answer in zip(missing, found, strict=True):
-                answers[at] = answer
-                if not answer.startswith(FAILED):
-                    cache.put(keys[at], answer)
-        self.metrics.add("cache_hits", (question.task.name,), len(items) - len(missing))
-        return answers
-
-    async def queue(self, question: Question, items: list[Any], receive: Receive | None) -> list[bytes]:
+        lookup = None
+        if self.cache.size:
+            lookup = Lookup(self.cache, question.key, items)
+            self.metrics.add("cache_hits", (question.task.name,), len(items) - len(lookup.missing))
+            items = lookup.missing
         if not items:
-            return []
+            reply(lookup.answers if lookup else [])
+            return None
         limits, (each, work, encoding) = self.limits, question.cost(items)
         if work > limits.max_request_work:
             message = f"The request's work is {work}, and the limit is {limits.named('max_request_work')}."
@@ -251,14 +268,9 @@ class Batcher:
             lane = self.quick
         else:
             lane = self.short
-        job = Job(
-            question, items, each, work + REQUEST_WORK, encoding, receive, self.loop.create_future(), monotonic(), []
-        )
+        job = Job(lane, question, items, each, work + REQUEST_WORK, encoding, lookup, reply, monotonic(), [])
         lane.admit(job)
-        try:
-            return await job.done
-        finally:
-            lane.release(job)
+        return job
 
     def can_encode_on_loop(self, encoding: int) -> bool:
         """Beside a long request, each of the encoder's many steps would wait for the GIL, and probes would wait too."""
@@ -298,8 +310,8 @@ class Batcher:
         causes = (lane.worker.exception() for lane in self.lanes if lane.worker.done() and not lane.worker.cancelled())
         logger.error(fault, exc_info=next(causes, None))
         for lane in self.lanes:
-            for job in lane.admitted:
-                job.fail(RefusedError(503, "unavailable", fault))
+            for job in list(lane.admitted):
+                job.end(RefusedError(503, "unavailable", fault))
 
     def close(self) -> None:
         for task in (self.keeper, *(lane.worker for lane in self.lanes)):

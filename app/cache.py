@@ -5,6 +5,8 @@ from typing import Any
 
 import orjson
 
+from lexsem.app.errors import FAILED
+
 ENTRY_BYTES = 200  # what Python spends on an entry, besides its key and its answer
 
 
@@ -14,11 +16,6 @@ class Cache:
     def __init__(self, size: int, budget: int) -> None:
         self.size, self.budget, self.held = size, budget, 0
         self.answers: OrderedDict[bytes, bytes] = OrderedDict()
-
-    @staticmethod
-    def key(question: bytes, item: Any) -> bytes:
-        """The item exactly as it was written, with its contexts: an answer quotes it, and its case is evidence."""
-        return question + orjson.dumps(item, default=vars)
 
     def get(self, key: bytes) -> bytes:
         """The answer, or nothing."""
@@ -34,3 +31,27 @@ class Cache:
         while len(self.answers) > self.size or self.held > self.budget:
             key, answer = self.answers.popitem(last=False)
             self.held -= len(key) + len(answer) + ENTRY_BYTES
+
+
+class Lookup:
+    """What the cache has for one request. A key holds the item exactly as it was written, with its contexts."""
+
+    def __init__(self, cache: Cache, question: bytes, items: list[Any]) -> None:
+        self.cache = cache
+        self.answers: list[bytes] = []
+        self.missing: list[Any] = []
+        self.gaps: list[tuple[int, bytes]] = []
+        for item in items:
+            key = question + orjson.dumps(item, default=vars)
+            if not (answer := cache.get(key)):
+                self.missing.append(item)
+                self.gaps.append((len(self.answers), key))
+            self.answers.append(answer)
+
+    def completed(self, found: list[bytes]) -> list[bytes]:
+        """Every answer, given those for the missing items."""
+        for (at, key), answer in zip(self.gaps, found, strict=True):
+            self.answers[at] = answer
+            if not answer.startswith(FAILED):
+                self.cache.put(key, answer)
+        return self.answers

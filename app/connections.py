@@ -1,43 +1,32 @@
 """uvicorn's HTTP connection, with bounds on what a client can hold before and after the app sees its request."""
 
 import asyncio
+import re
+from time import monotonic
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from lexsem.app.batcher import Batcher
 from lexsem.app.errors import RefusedError
+from lexsem.app.express import Express
+from lexsem.app.gate import Gate
 
 MAX_HEAD_BYTES = 2**19
 LAST_CALL_SECONDS = 1
 LINGER_SECONDS = 2
+PLAIN_QUERY = re.compile(rb'[!"$-~]{1,8192}')
+UNUSUAL_HEADERS = frozenset({b"content-length", b"transfer-encoding", b"upgrade"})
 
 
 class Exchange(RequestResponseCycle):
-    """Sends a whole answer's head and body in one system call. uvicorn's two cost more than all else that it does."""
-
-    start: Any = None
+    """To close a connection in mid-upload resets it, and the client would never read why it was refused."""
 
     async def send(self, message: Any) -> None:
-        if self.start is None:
-            self.start = message
-        elif self.response_started:
-            await super().send(message)
-        elif self.start["status"] != 200 or message.get("more_body") or not self.is_plain():
-            await super().send(self.start)
-            if self.more_body and not self.keep_alive:  # a reset in mid-upload would lose the reply
-                self.keep_alive = True
-                asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.close)
-            await super().send(message)
-        else:
-            headers = b"\r\n".join(map(b": ".join, (*self.default_headers, *self.start["headers"])))
-            self.transport.writelines((b"HTTP/1.1 200 OK\r\n%b\r\n\r\n" % headers, message["body"]))
-            self.response_started = self.response_complete = True
-            self.message_event.set()
-            self.on_response()
-
-    def is_plain(self) -> bool:
-        return self.keep_alive and self.scope["method"] != "HEAD" and not (self.flow.write_paused or self.disconnected)
+        if self.response_started and self.more_body and not (self.keep_alive or message.get("more_body")):
+            self.keep_alive = True
+            asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.close)
+        await super().send(message)
 
 
 class Connection(HttpToolsProtocol):
@@ -46,9 +35,37 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.batcher: Batcher = self.app_state["batcher"]
+        self.gate: Gate = self.app_state["gate"]
+        self.readers = self.app_state["readers"]
         self.batcher.connections += 1
         self.head_bytes = 0
         self.check_progress(False, None)
+
+    def on_headers_complete(self) -> None:
+        self._unset_keepalive_if_required()  # the request before it, in the same packet, may be answered already
+        if not self.takes_express():
+            super().on_headers_complete()
+
+    def takes_express(self) -> bool:
+        """Anything but a plain GET of a task, and any that is refused, goes to the app."""
+        parser, last, (path, _, query) = self.parser, self.cycle, self.url.partition(b"?")
+        if not (path in self.readers and parser.get_method() == b"GET" and parser.get_http_version() == "1.1"):
+            return False
+        headers, name = dict(self.headers), path.decode()
+        if self.flow.write_paused or (last and not last.response_complete):
+            return False
+        if not PLAIN_QUERY.fullmatch(query) or not UNUSUAL_HEADERS.isdisjoint(headers):
+            return False
+        keep_alive = parser.should_keep_alive() and monotonic() < self.deadline
+        try:
+            self.gate.check_key(name, headers)
+            express = Express(self, self.gate, self.gate.opened("GET", name, headers), query, keep_alive)
+            question, items = self.readers[path](query)
+            express.job = self.batcher.submit(question, items, express.reply)
+        except Exception:
+            return False
+        self.cycle = express  # type: ignore[assignment]
+        return True
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         cycle.__class__ = Exchange

@@ -25,6 +25,11 @@ class RefusedError(LexSemError):
         return Response(content, self.status, self.headers, "application/json")
 
 
+def item_error(answer: bytes) -> InputError:
+    """On a GET, the item's failure is the request's."""
+    return InputError(**orjson.loads(answer)["error"])
+
+
 def refusal(error: Exception) -> RefusedError:
     """What a client is told of any exception."""
     match error:

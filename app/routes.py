@@ -19,7 +19,7 @@ from pydantic import FailFast, Field, create_model
 from pydantic_core import from_json
 from starlette.types import Receive, Scope
 
-from lexsem.app.errors import FAILED, RefusedError
+from lexsem.app.errors import FAILED, RefusedError, item_error
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
 from lexsem.models.errors import InputError
@@ -31,11 +31,11 @@ ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status
 MOST_FIELDS = 16
 
 
-def query_fields(scope: Scope) -> dict[str, str]:
+def query_fields(query: bytes) -> dict[str, str]:
     """What `parse_qsl` would find, in a third of its time."""
     fields: dict[str, str] = {}
     try:
-        for pair in filter(None, scope["query_string"].decode().replace("+", " ").split("&")):
+        for pair in filter(None, query.decode().replace("+", " ").split("&")):
             name, _, value = pair.partition("=")
             if "%" in pair:
                 name, value = unquote(name, errors="strict"), unquote(value, errors="strict")
@@ -115,14 +115,14 @@ def json_object(body: bytearray, task: Task[Any], limits: ServiceLimits) -> dict
 def add_route(
     app: FastAPI, method: str, path: str, handler: Handler, signature: Callable[..., None], **schema: Any
 ) -> None:
-    """`signature` only describes the route for OpenAPI. The gate calls the handler itself, ahead of the router."""
+    """`signature` only describes the route for OpenAPI."""
 
     async def respond(request: Request) -> Response:
         return Response(await handler(request.scope, request.receive), media_type="application/json")
 
     route = type("BareRoute", (APIRoute,), {"get_route_handler": lambda self: respond})
     app.router.add_api_route(path, signature, methods=[method], responses=ERRORS, route_class_override=route, **schema)
-    app.state.handlers[method, path] = handler
+    app.state.shortcuts[method, path] = respond
 
 
 def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
@@ -151,21 +151,21 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
 
     plain, item_of = question_of(()), itemgetter(*task.example)
 
-    async def get(scope: Scope, receive: Receive) -> bytes:
-        fields = query_fields(scope)
+    def read(query: bytes) -> tuple[Question, list[Any]]:
+        fields = query_fields(query)
         if fields.keys() == required:
-            item, question = item_of(fields), plain
-        else:
-            if not required < fields.keys() <= allowed:
-                validated(one, fields)
-            texts, sentence = {name: fields.pop(name) for name in required}, fields.pop("context", None)
-            item = item_of(
-                {name: InContext(text=text, context=sentence) if sentence else text for name, text in texts.items()}
-            )
-            question = question_of(tuple(fields.items()))
-        answers: list[bytes] = await state.batcher.submit(question, [item], receive)
+            return plain, [item_of(fields)]
+        if not required < fields.keys() <= allowed:
+            validated(one, fields)
+        terms: dict[str, Any] = {name: fields.pop(name) for name in required}
+        if sentence := fields.pop("context", None):
+            terms = {name: InContext(text=text, context=sentence) for name, text in terms.items()}
+        return question_of(tuple(fields.items())), [item_of(terms)]
+
+    async def get(scope: Scope, receive: Receive) -> bytes:
+        answers: list[bytes] = await state.batcher.answers(*read(scope["query_string"]), receive)
         if answers[0].startswith(FAILED):
-            raise InputError(**orjson.loads(answers[0])["error"])
+            raise item_error(answers[0])
         return answers[0]
 
     def items_of(body: dict[str, Any], question: Question) -> tuple[Question, list[Any]]:
@@ -178,10 +178,10 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
         return question, listed
 
     async def post(scope: Scope, receive: Receive) -> bytes:
-        question = question_of(tuple(query_fields(scope).items()))
+        question = question_of(tuple(query_fields(scope["query_string"]).items()))
         async with bodies.read(Request(scope, receive)) as body:
             question, listed = items_of(json_object(body, task, bodies.limits), question)
-            answers = await state.batcher.submit(question, listed, receive)
+            answers = await state.batcher.answers(question, listed, receive)
         return b'{"results":[%b]}' % b",".join(answers)
 
     def get_one(query: Annotated[one, Query()]) -> None:
@@ -190,6 +190,7 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     def post_many(options: Annotated[in_query, Query()], body: Annotated[many, Body()]) -> None:  # type: ignore[valid-type]
         """Many items, answered in order. One that cannot be answered has an error in its place."""
 
+    state.readers[f"/{task.name}".encode()] = read
     for method, handler, signature, result in (("GET", get, get_one, task.result), ("POST", post, post_many, answers)):
         names = {"summary": task.summary, "tags": [task.name], "operation_id": f"{method.lower()}_{task.name}"}
         add_route(app, method, f"/{task.name}", handler, signature, response_model=result, **names)
@@ -213,7 +214,7 @@ def add_senses(app: FastAPI) -> None:
         """The dictionary's senses of a word, likeliest first. Any task takes a sense's id in place of the word."""
 
     async def get(scope: Scope, receive: Receive) -> bytes:
-        found = app.state.engine.senses(validated(SensesQuery, query_fields(scope)).word)
+        found = app.state.engine.senses(validated(SensesQuery, query_fields(scope["query_string"])).word)
         return orjson.dumps({"senses": [{"sense": sense, "gloss": gloss} for sense, gloss in found.items()]})
 
     add_route(app, "GET", "/senses", get, senses, response_model=Senses, tags=["service"])

@@ -12,14 +12,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
-from starlette.types import ASGIApp
 
 from lexsem.app.batcher import Batcher
 from lexsem.app.errors import RefusedError, refusal
-from lexsem.app.gate import Gate
+from lexsem.app.gate import Gate, Gated
 from lexsem.app.logs import RequestLog
 from lexsem.app.metrics import Metrics
 from lexsem.app.pages import add_pages
@@ -30,19 +28,6 @@ from lexsem.app.workers import leave_when_broken
 from lexsem.models.engine import LexSem
 from lexsem.models.results import Failure
 from lexsem.models.tasks import TASKS
-
-
-class Service(FastAPI):
-    """Without the layers that FastAPI puts outside all middleware. The gate does their job, in less time."""
-
-    __call__ = Starlette.__call__
-
-    def build_middleware_stack(self) -> ASGIApp:
-        outermost: object = self.user_middleware[0].cls
-        stack = super().build_middleware_stack()
-        while isinstance(outermost, type) and not isinstance(stack, outermost):
-            stack = stack.app  # type: ignore[attr-defined]
-        return stack
 
 
 def routes(app: FastAPI) -> list[Route]:
@@ -95,18 +80,20 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
     if engine.device.type == "cuda":
         settings = settings.for_gpu()
     metrics, log = Metrics(settings.metrics_folder), RequestLog()
+    gate = Gate(settings, metrics, log)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         app.state.batcher = Batcher(engine, settings, metrics, settings.cache_size)
         watch = asyncio.create_task(leave_when_broken(app.state.batcher)) if settings.workers > 1 else None
-        yield {"batcher": app.state.batcher}
+        readers = {} if settings.cors_origins else app.state.readers  # an express request meets no middleware
+        yield {"batcher": app.state.batcher, "gate": gate, "readers": readers}
         if watch:
             watch.cancel()
         app.state.batcher.close()
         log.flush()
 
-    app = Service(
+    app = FastAPI(
         title="lexsem",
         summary="What English terms mean.",
         version=version("lexsem"),
@@ -118,13 +105,13 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
     )
     app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
     bodies = Bodies(settings)
-    app.state.handlers = {}
+    app.state.readers, app.state.shortcuts = {}, {}
     for task in TASKS:
         add_task(app, task, bodies)
     add_senses(app)
     add_service_routes(app)
     add_pages(app)
-    app.add_middleware(Gate, settings, {route.path for route in routes(app)}, app.state.handlers, metrics, log)
+    app.add_middleware(Gated, gate, {route.path for route in routes(app)}, app.state.shortcuts)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

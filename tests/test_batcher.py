@@ -47,7 +47,7 @@ def run(echo, scenario, cache_size=0, **limits):
 
         async def answers(items, options, receive):
             question = Question(ATTRIBUTES, options, echo.index)
-            return [orjson.loads(answer) for answer in await batcher.submit(question, items, receive)]
+            return [orjson.loads(answer) for answer in await batcher.answers(question, items, receive)]
 
         def ask(*items, receive=None, **options):
             return asyncio.ensure_future(answers(list(items), AttributeOptions(**options), receive))

@@ -11,6 +11,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPResponse
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -130,6 +131,38 @@ def test_a_client_that_reads_only_after_sending_learns_why_it_was_refused(rig):
     with rig.send(head + b" " * 2**24) as connection:
         assert reply(connection)[0] == 413
         assert connection.recv(1) == b""
+
+
+def test_an_express_request_is_answered_and_logged_as_the_app_would(tmp_path):
+    queries = [
+        "word=dog",
+        "word=a+bat&top_k=2&context=It+flew",
+        "word=",
+        "word=bomb",
+        "word=dog&type=x",
+        "wrd=dog",
+        "word=%ff",
+        "",
+    ]
+    with rigged(tmp_path, LEXSEM_API_KEY="k", LEXSEM_CACHE_SIZE="9", LEXSEM_LOG_TEXT="1") as rig:
+        for number, (query, key, kept) in enumerate(product(queries, "kx", ("close", "keep-alive"))):
+            headers = {"Authorization": f"Bearer {key}", "Connection": kept, "X-Request-ID": str(number)}
+            express, app = (
+                rig.get(f"/attributes?{query}", headers=headers | more) for more in ({}, {"Content-Length": "0"})
+            )
+            assert (express.status_code, express.content) == (app.status_code, app.content)
+            assert dict(express.headers) | {"date": ""} == dict(app.headers) | {"date": ""}
+        until(lambda: sum(line.get("id") == str(number) for line in rig.log()) == 2)
+        lines = [line | {"time": 0, "microseconds": 0, "stack": 0} for line in rig.log() if "id" in line]
+        assert lines[::2] == lines[1::2]
+        assert {line["status"] for line in lines} == {200, 400, 401, 422, 500}
+
+        cached = b"GET /attributes?word=dog HTTP/1.1\r\nAuthorization: Bearer k\r\n%b\r\n"
+        with (
+            rig.send(cached % b"" * 1500 + cached % b"Connection: close\r\n") as connection,
+            connection.makefile("rb") as stream,
+        ):
+            assert stream.read().count(b"200 OK") == 1501
 
 
 def test_endless_headers_are_cut_off(rig):

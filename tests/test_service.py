@@ -4,7 +4,6 @@ from dataclasses import asdict
 from urllib.parse import parse_qsl
 
 import pytest
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.testclient import TestClient
 
 from benchmarks.soak import agree
@@ -163,7 +162,7 @@ def test_a_query_is_read_as_the_standard_library_reads_it():
         query = "".join(rng.choices([*"ab=&+%;é", "%26", "%3D", "%C3%A9", "%2B"], k=rng.randrange(9)))
         pairs = parse_qsl(query, keep_blank_values=True)
         if len(dict(pairs)) == len(pairs) and "\ufffd" not in repr(pairs):
-            assert query_fields({"query_string": query.encode()}) == dict(pairs)
+            assert query_fields(query.encode()) == dict(pairs)
 
 
 def test_the_cache_tells_apart_tasks_options_contexts_and_spellings(engine):
@@ -218,14 +217,6 @@ def test_each_listed_sense_can_be_asked_about(client):
 def test_a_gpu_gets_larger_batches_unless_their_limits_are_set():
     settings = Settings(max_batch_items=7).for_gpu()
     assert (settings.max_batch_items, settings.max_batch_work) == (7, 8 * Settings().max_batch_work)
-
-
-def test_middleware_that_a_user_adds_sees_the_tasks(engine):
-    app = create_app(Settings(), engine)
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["lexsem.example"])
-    with TestClient(app) as client:
-        assert client.get("/attributes?word=dog").status_code == 400
-        assert client.get("/attributes?word=dog", headers={"Host": "lexsem.example"}).is_success
 
 
 def test_a_wrong_method_is_told_the_right_ones(client):
