@@ -4,12 +4,13 @@ import gc
 import logging
 import os
 import signal
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from logging.config import dictConfig
 from pathlib import Path
-from socket import socket
 from tempfile import TemporaryDirectory
 
 import uvicorn
@@ -41,11 +42,23 @@ def shared_metrics(settings: Settings) -> Iterator[Path]:
         yield Path(name)
 
 
-def configured(app: FastAPI | str, settings: Settings) -> uvicorn.Config:
-    return uvicorn.Config(
+@contextmanager
+def bound(settings: Settings) -> Iterator[socket.socket]:
+    """Before anything is loaded, so that a port in use is reported at once. It listens only when a worker is ready."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        try:
+            listener.bind((settings.host, settings.port))
+        except OSError as error:
+            message = f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
+            raise InputError(f"{message} Choose another --port or --host.") from None
+        yield listener
+
+
+def listen(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
+    config = uvicorn.Config(
         app,
-        host=settings.host,
-        port=settings.port,
         workers=settings.workers,
         http=Connection,
         ws="none",
@@ -57,22 +70,21 @@ def configured(app: FastAPI | str, settings: Settings) -> uvicorn.Config:
         log_config=log_config(settings),
         access_log=False,  # query strings are users' text
     )
-
-
-def listen(app: FastAPI, settings: Settings, sockets: list[socket] | None = None) -> None:
+    host, port = listener.getsockname()[:2]
+    logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     gc.freeze()  # or each full collection walks all of PyTorch and the lexicon, and stalls every request
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(configured(app, settings)).run(sockets)
+        uvicorn.Server(config).run([listener])
 
 
-def work(settings: Settings, engine: LexSem | None, listener: socket) -> None:
+def work(settings: Settings, engine: LexSem | None, listener: socket.socket) -> None:
     try:
         limit_threads(settings)
         app = create_app(settings, engine)
     except Exception:
         logger.exception("A worker could not start.")
         sys.exit(STARTUP_FAILURE)
-    listen(app, settings, [listener])
+    listen(app, settings, listener)
 
 
 def shared_engine(settings: Settings) -> LexSem | None:
@@ -94,12 +106,13 @@ def serve(**flags: object) -> None:
     os.environ.update({f"LEXSEM_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
     settings = read_settings()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
-    if settings.workers == 1:
-        listen(create_app(settings.model_copy(update={"metrics_folder": None})), settings)
-        return
-    threads = thread_count(settings)
-    engine = shared_engine(settings)
-    with shared_metrics(settings) as folder, configured("", settings).bind_socket() as listener:
-        settings = settings.model_copy(update={"threads": threads, "metrics_folder": folder})
-        with suppress(KeyboardInterrupt):
+    dictConfig(log_config(settings))
+    with bound(settings) as listener:
+        if settings.workers == 1:
+            listen(create_app(settings.model_copy(update={"metrics_folder": None})), settings, listener)
+            return
+        threads = thread_count(settings)
+        engine = shared_engine(settings)
+        with shared_metrics(settings) as folder, suppress(KeyboardInterrupt):
+            settings = settings.model_copy(update={"threads": threads, "metrics_folder": folder})
             supervise(partial(work, settings, engine, listener), settings.workers, fork=engine is not None)

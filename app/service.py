@@ -27,7 +27,7 @@ from lexsem.app.threads import limit_threads
 from lexsem.app.workers import leave_when_broken
 from lexsem.models.engine import LexSem
 from lexsem.models.results import Failure
-from lexsem.models.tasks import TASKS
+from lexsem.models.tasks import MATRIX, TASKS
 
 
 def routes(app: FastAPI) -> list[Route]:
@@ -106,7 +106,7 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
     app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
     bodies = Bodies(settings)
     app.state.readers, app.state.shortcuts = {}, {}
-    for task in TASKS:
+    for task in (*TASKS, MATRIX):
         add_task(app, task, bodies)
     add_senses(app)
     add_service_routes(app)

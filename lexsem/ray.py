@@ -79,8 +79,7 @@ class Answers:
         self.engine = LexSem.load(artifacts, device=device)
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
-        # A missing value becomes an empty term, whose error takes that row's place alone.
-        texts = [[text if isinstance(text, str) else "" for text in batch[column]] for column in self.columns]
+        texts = [batch[column] for column in self.columns]
         answers = self.engine.ask(self.task, zip(*texts, strict=True) if texts[1:] else texts[0], **self.options)
         return {**batch, self.task.name: np.array([orjson.dumps(answer).decode() for answer in answers], dtype=object)}
 

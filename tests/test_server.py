@@ -340,3 +340,10 @@ def test_a_damaged_bundle_is_refused_at_start_in_one_line(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, timeout=240, check=False)
     [line] = run.stderr.splitlines()
     assert (run.returncode, "attributes.safetensors" in line) == (1, True)
+
+
+def test_a_port_in_use_is_refused_in_one_line(rig):
+    command = [*SERVE, "--host=127.0.0.1", f"--port={rig.server.port}"]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=240, check=False)
+    [line] = run.stderr.splitlines()
+    assert (run.returncode, "in use" in line, "--port" in line) == (1, True, True)
