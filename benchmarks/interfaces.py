@@ -24,20 +24,20 @@ import torch
 from benchmarks.load import random_items
 from benchmarks.serving import serving
 from lexsem import Client, Failure, LexSem
-from lexsem.models.methods import Blocking
-from lexsem.models.tasks import TASKS, Task
+from lexsem.models.tasks import MATRIX, TASKS, Task
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 REPEATS, PATIENCE = 9, 0.5  # a run is repeated, on other items, until it has had so many seconds
 TRIAL = 256
 Times = dict[int, float]
+TIMED: list[Task[Any]] = [*TASKS, MATRIX]
 IN_SPACY = ("attributes", "hypernyms", "paraphrase")
 Timer = Callable[[Task[Any], list[Any]], float]
 
 
-def methods(interface: Blocking, task: Task[Any], items: list[Any]) -> float:
+def methods(interface: LexSem | Client, task: Task[Any], items: list[Any]) -> float:
     start = time.perf_counter()
-    answers = getattr(interface, task.name)(items)
+    answers = interface.attribute_matrix(items).values if task is MATRIX else interface.ask(task, items)
     seconds = time.perf_counter() - start
     assert len(answers) == len(items)
     assert not any(isinstance(answer, Failure) for answer in answers)
@@ -113,7 +113,7 @@ def figures(name: str, sizes: list[int], counts: dict[int, int], times: Times, l
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 1000, 100_000])
-    parser.add_argument("--tasks", nargs="+", choices=[task.name for task in TASKS])
+    parser.add_argument("--tasks", nargs="+", choices=[task.name for task in TIMED])
     parser.add_argument("--format", choices=["csv", "jsonl"], default="csv", help="what the command writes")
     parser.add_argument("--longest", type=float, default=30, help="seconds; a longer run is scaled from fewer items")
     options, rng = parser.parse_args(), random.Random(0)
@@ -126,9 +126,10 @@ def main() -> None:
     settings = {"LEXSEM_CACHE_SIZE": "0", "LEXSEM_DEVICE": "cpu"}
     with serving(env=settings) as server, Client(server.url, trust_env=False) as client:
         client.info()
-        for task in (task for task in TASKS if task.name in (options.tasks or [task.name])):
+        for task in (task for task in TIMED if task.name in (options.tasks or [task.name])):
             timers: dict[str, Timer] = {"library": partial(methods, engine), "client": partial(methods, client)}
-            timers["command"] = partial(command, options.format)
+            if task is not MATRIX:
+                timers["command"] = partial(command, options.format)
             pool = random_items(engine, task, max(10_000, *options.sizes), 0, rng)
             if task.name in IN_SPACY and find_spec("spacy"):
                 timers["spaCy"] = component

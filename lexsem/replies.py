@@ -7,11 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import httpx
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from lexsem.errors import AuthenticationError, BusyError, ServiceError
 from lexsem.models.errors import InputError, LexSemError
 from lexsem.models.methods import Answers
-from lexsem.models.results import Failure, Problem
+from lexsem.models.results import DECIMALS, Failure, MatrixRow, Problem
 from lexsem.models.tasks import R, Task
 
 T = TypeVar("T")
@@ -59,6 +61,15 @@ def answers(task: Task[R], content: bytes) -> Answers[R]:
         return decoded(content, Batch[result]).results
     each = decoded(content, Batch[msgspec.Raw]).results
     return [decoded(raw, Failure if bytes(raw).startswith(FAILED) else result) for raw in each]
+
+
+def unpack(matrix: NDArray[np.float32], start: int, rows: Answers[MatrixRow]) -> None:
+    """Fill the matrix from `start` on."""
+    packed = [None if isinstance(row, Failure) else row.scores for row in rows]
+    block = matrix[start : start + len(rows)]
+    for values, scores in zip(block, msgspec.convert(packed, list[bytes | None]), strict=True):
+        values[:] = np.frombuffer(scores, "<i2") if scores else np.nan
+    block /= 10**DECIMALS
 
 
 def retry_after(header: str) -> float:

@@ -11,20 +11,19 @@ from typing import Any, Generic, TypeVar
 import httpx
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from lexsem import replies
 from lexsem.errors import BusyError, ServiceError, UnreachableError
 from lexsem.models import tasks
 from lexsem.models.errors import InputError
 from lexsem.models.methods import Answers, Word, validated_items
-from lexsem.models.results import AttributeMatrix, Attributes, Failure, Problem, collector_paused
+from lexsem.models.results import AttributeMatrix, Failure, Problem, collector_paused
 from lexsem.models.tasks import Pos, R, Task
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
 Lane = Coroutine[Any, Any, None]
+Keep = Callable[[int, Answers[Any]], None]  # takes a run of answers as it arrives, and the place of its first
 BATCH = 1024  # small enough to decode one while the service computes the next, and to leave its queue room for others
-MATRIX_BATCH = 32  # every attribute of one word takes 50 kB
 LONGEST_WAIT = 60
 JSON = {"Content-Type": "application/json"}
 encode = msgspec.json.Encoder(enc_hook=dict).encode
@@ -54,10 +53,9 @@ class Call:
     query: dict[str, Any]
     in_body: dict[str, Any]
     limits: replies.Capacity
-    convert: Callable[[Answers[Any]], list[Any]]
+    keep: Keep
     size: int  # the most items to send at once, which a refusal halves
     spans: deque[range] = field(default_factory=deque)
-    done: dict[int, list[Any]] = field(default_factory=dict)
     over: bool = False
 
     def body(self, span: range) -> bytes:
@@ -82,7 +80,7 @@ class Call:
             limit = f"over the limit of {self.limits.max_body_bytes} bytes (LEXSEM_MAX_BODY_BYTES)."
             if len(self.body(range(0))) > self.limits.max_body_bytes:
                 raise InputError(f"The candidates alone are {limit}", "body_too_large")
-            self.done[span.start] = self.convert([Failure(Problem("too_long", f"This item alone is {limit}"))])
+            self.keep(span.start, [Failure(Problem("too_long", f"This item alone is {limit}"))])
         return None
 
     @collector_paused()
@@ -90,7 +88,7 @@ class Call:
         answers = replies.answers(self.task, content)
         if len(answers) != len(span):
             raise ServiceError(f"{len(span)} items got {len(answers)} results.", "invalid_reply")
-        self.done[span.start] = self.convert(answers)
+        self.keep(span.start, answers)
 
 
 class Session(ABC, Generic[H]):
@@ -193,20 +191,11 @@ class Session(ABC, Generic[H]):
             call.settle(span, content)
         return None
 
-    async def _ask(
-        self,
-        task: Task[R],
-        items: Iterable[Any],
-        options: dict[str, Any],
-        *,
-        size: int = BATCH,
-        convert: Callable[[Answers[R]], list[Any]] = list,
-    ) -> list[Any]:
-        items = validated_items(task, items)
+    async def _run(self, task: Task[Any], items: list[Any], options: dict[str, Any], keep: Keep) -> None:
         in_body = tasks.validated(task.options, options).model_dump(exclude_defaults=True)
         query = {name: in_body.pop(name) for name in (task.query or task.options).model_fields if name in in_body}
         limits = self.limits or msgspec.convert((await self._info())["limits"], replies.Capacity)
-        call = Call(task, items, query, in_body, limits, convert, min(size, limits.max_items))
+        call = Call(task, items, query, in_body, limits, keep, min(BATCH, limits.max_items))
         call.spans += (range(len(items))[start : start + call.size] for start in range(0, len(items), call.size))
         try:
             if (lanes := min(self.concurrency, len(call.spans))) > 1:
@@ -214,18 +203,15 @@ class Session(ABC, Generic[H]):
             await self._drain(call, alone=True)
         finally:
             call.over = True
-        return [answer for start in sorted(call.done) for answer in call.done[start]]
+
+    async def _ask(self, task: Task[R], items: Iterable[Any], options: dict[str, Any]) -> Answers[R]:
+        done: dict[int, Answers[R]] = {}
+        await self._run(task, validated_items(task, items), options, done.__setitem__)
+        return [answer for start in sorted(done) for answer in done[start]]
 
     async def _attribute_matrix(self, words: Iterable[Word], pos: Pos | None) -> AttributeMatrix:
-        columns = {entry["name"]: at for at, entry in enumerate((await self._info())["attributes"])}
-        options = {"threshold": 0, "pos": pos}
-        rows = await self._ask(tasks.ATTRIBUTES, words, options, size=MATRIX_BATCH, convert=partial(as_rows, columns))
-        return AttributeMatrix(np.array(rows, np.float32).reshape(-1, len(columns)), list(columns))
-
-
-def as_rows(columns: dict[str, int], answers: Answers[Attributes]) -> list[NDArray[np.float32]]:
-    rows = np.full((len(answers), len(columns)), np.nan, np.float32)
-    for row, answer in zip(rows, answers, strict=True):
-        if not isinstance(answer, Failure):
-            row[[columns[entry.name] for entry in answer.attributes]] = [entry.score for entry in answer.attributes]
-    return list(rows)
+        items = validated_items(tasks.MATRIX, words)
+        names = [entry["name"] for entry in (await self._info())["attributes"]]
+        values = np.empty((len(items), len(names)), np.float32)
+        await self._run(tasks.MATRIX, items, {"pos": pos}, partial(replies.unpack, values))
+        return AttributeMatrix(values, names)

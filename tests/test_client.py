@@ -242,9 +242,9 @@ def test_the_blocking_client_works_inside_an_event_loop(service):
 
 def test_the_matrix_is_the_engines(connect, service, engine):
     words = ["poodle", "犬", "", "air fryer"]
-    (values, names), expected = connect(service()).attribute_matrix(words), engine.attribute_matrix(words)
+    (values, names), expected = connect(service(max_items=3)).attribute_matrix(words), engine.attribute_matrix(words)
     assert (names, values.dtype) == (expected.names, np.float32)
-    np.testing.assert_allclose(values, expected.values, atol=0.02)
+    np.testing.assert_allclose(values, expected.values, atol=0.001)
     assert np.isnan(values).all(1).tolist() == [False, True, True, False]
     assert connect(service()).attribute_matrix([]).values.shape == (0, len(names))
 
