@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from base64 import b64decode
 from email.utils import formatdate
 from threading import Barrier
 from types import SimpleNamespace
@@ -247,6 +248,14 @@ def test_the_matrix_is_the_engines(connect, service, engine):
     np.testing.assert_allclose(values, expected.values, atol=0.001)
     assert np.isnan(values).all(1).tolist() == [False, True, True, False]
     assert connect(service()).attribute_matrix([]).values.shape == (0, len(names))
+
+
+def test_a_packed_row_is_as_documented_and_needs_the_key(service, engine):
+    url = f"{service(api_key='sesame', max_candidates=2)}/matrix?word=poodle"
+    assert httpx.get(url, trust_env=False).status_code == 401
+    row = httpx.get(url, headers={"Authorization": "Bearer sesame"}, trust_env=False).json()
+    [expected] = engine.attribute_matrix(["poodle"]).values
+    np.testing.assert_allclose(np.frombuffer(b64decode(row["scores"]), "<i2") / 1000, expected, atol=0.001)
 
 
 def test_results_become_flat_columns(engine):
