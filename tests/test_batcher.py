@@ -9,6 +9,7 @@ from lexsem.app.batcher import REQUEST_WORK, TURNS, Batcher
 from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
+from lexsem.models.hypernyms import PROPOSALS
 from lexsem.models.tasks import ATTRIBUTES, HYPERNYMS, PARAPHRASE, AttributeOptions, InContext
 
 HELD = "zorbling device"
@@ -185,7 +186,7 @@ def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
     assert work(ATTRIBUTES, ["dog"] * 2000) == 2 * plain
     assert work(ATTRIBUTES, ["dog"] * 1000, threshold=0) == work(ATTRIBUTES, ["dog"] * 1000, top_k=1000) > 20 * plain
     assert work(ATTRIBUTES, [InContext(text="dog", context="It barks.")] * 1000) > 2 * plain
-    assert work(HYPERNYMS, ["dog"] * 1000) == plain + 40 * 1000
+    assert work(HYPERNYMS, ["dog"] * 1000) == plain + PROPOSALS * 1000
     assert work(HYPERNYMS, ["dog"] * 1000, candidates=["cat"] * 500) == pytest.approx(500 * 1000, rel=0.05)
 
 
