@@ -20,7 +20,7 @@ from lexsem.models.errors import InputError
 from lexsem.models.gpu import Gpu, within_memory
 from lexsem.models.hypernyms import HypernymModel
 from lexsem.models.methods import Blocking, Word, validated_items
-from lexsem.models.network import chunks, fast_dtype
+from lexsem.models.network import chunks
 from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.models.results import AttributeMatrix, Failure, Problem, collector_paused
 from lexsem.models.space import Reading, Terms
@@ -66,8 +66,6 @@ class Networks:
         self.space = bundle.space().to_serve(device)
         self.attribute_model = bundle.network("attributes", AttributeModel).to_serve(device)
         self.entailment_model = bundle.network("entailment", EntailmentModel).to_serve(device)
-        if self.entailment_model.config.extra:
-            self.entailment_model.network.to(fast_dtype(device))
         self.paraphrase_model = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
         self.hypernym_model = bundle.network("hypernyms", HypernymModel).to_serve(device)
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {

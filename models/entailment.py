@@ -1,16 +1,17 @@
 """The entailment task."""
 
 from collections.abc import Callable
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Self, get_args
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.attributes import AttributeModel
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import Network, perceptron, rounded
-from lexsem.models.pairing import FEATURES, Pairing, Side, pair, sense_inputs
+from lexsem.models.degree import Evidence, Grader
+from lexsem.models.devices import download
+from lexsem.models.network import Network, fast_dtype, perceptron, rounded
+from lexsem.models.pairing import FEATURES, SENSES, Pairing, Senses, UsualSenses
 from lexsem.models.results import DECIMALS, Entailment, Relation
 from lexsem.models.space import Terms
 from lexsem.models.tasks import PairOptions, Strict
@@ -25,6 +26,7 @@ CONVERSE: dict[Relation, Relation] = {
 }
 SWAPPED = [RELATIONS.index(CONVERSE.get(name, name)) for name in RELATIONS]
 HYPERNYM, HYPONYM, SYNONYM = map(RELATIONS.index, ("hypernym", "hyponym", "synonym"))
+SUMMARY = 2 * (FEATURES + len(RELATIONS))
 
 
 class EntailmentConfig(Strict):
@@ -34,12 +36,14 @@ class EntailmentConfig(Strict):
     relations: list[Relation]
     extra: int = 0  # how many units read the pairing's features. With none, each term keeps its usual sense.
     graded: bool = False
+    opposites: int = 0  # how many pairs of senses the dictionary gives as antonyms
 
 
 class Judgement(NamedTuple):
     pairing: Pairing
     probabilities: Tensor  # (pairs, relations)
-    degrees: Tensor
+    evidence: Evidence
+    same: Tensor  # whether the two are one word in one sense
 
     @property
     def entails(self) -> Tensor:
@@ -69,56 +73,61 @@ class EntailmentModel(Network[EntailmentConfig]):
             config.attribute_layer, inputs=config.inputs, hidden=config.hidden, outputs=outputs, extra=config.extra
         )
         self.reader = perceptron(2 * FEATURES, config.extra, config.extra) if config.extra else nn.Identity()
-        self.grader = perceptron(2 * FEATURES + len(RELATIONS) + 1, 64, 1) if config.graded else None
-        self.columns = [RELATIONS.index(name) for name in config.relations]
+        self.grader = Grader(config.attribute_layer.outputs, SUMMARY) if config.graded else None
+        self.columns = nn.Buffer(torch.tensor([RELATIONS.index(name) for name in config.relations]), persistent=False)
+        self.opposites = nn.Buffer(torch.zeros(config.opposites, dtype=torch.long))
 
-    def forward(self, x1: Tensor, x2: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Relation logits, and the evidence for `grade`. Both orders vote, so swapping the words swaps the answer."""
-        forth, back = (
-            self.network.semantic_layer(one, other, self.reader(ways.flatten(1)).to(one)).float()
-            for one, other, ways in ((x1, x2, features), (x2, x1, features.flip(1)))
+    def forward(self, inputs: Callable[[Tensor], Tensor], slots: Tensor, features: Tensor) -> tuple[Tensor, Evidence]:
+        """From a pairing and its slots' `inputs` to relation logits, and the evidence for `degree`.
+
+        Both orders vote, so swapping the words swaps the answer.
+        """
+        unique, inverse = slots.unique(return_inverse=True)
+        vectors = F.embedding(inverse, self.network.features(inputs(unique).to(next(self.network.parameters())))[0])
+        features = torch.cat([features, features.flip(0)], dim=2)
+        outputs = self.network.semantic_layer(vectors, vectors.flip(0), self.reader(features).to(vectors)).float()
+        forth, back = outputs.new_full((*outputs.shape[:2], len(RELATIONS)), -30).index_copy(
+            2, self.columns, outputs[..., : len(self.columns)]
         )
-        votes = forth.new_full((2, len(forth), len(RELATIONS)), -30)
-        votes[..., self.columns] = torch.stack([forth, back])[..., : len(self.columns)]
-        logits = (votes[0] + votes[1][:, SWAPPED]) / 2
-        return logits, torch.cat([features.flatten(1), logits.softmax(1).detach(), forth[:, -1:]], dim=1)
+        logits = (forth + back[:, SWAPPED]) / 2
+        logs = logits.detach().log_softmax(1)
+        summary = torch.cat([features[0], logs.exp(), logs.clamp(min=-9) / 5], dim=1)
+        return logits, Evidence(vectors, summary, outputs[0, :, -1])
 
-    def grade(self, evidence: Tensor) -> Tensor:
-        """The degree: the network's own last output, corrected. Without that output it is `entails`."""
-        if self.grader is None:
-            return evidence[:, HYPERNYM] + evidence[:, SYNONYM]
-        return torch.sigmoid(evidence[:, -1] + self.grader(evidence)[:, 0].float())
+    def to_serve(self, device: torch.device) -> Self:
+        if self.config.extra:
+            self.network.to(fast_dtype(device))
+        return self.to(device)
+
+    def senses(self, terms: Terms) -> Senses | UsualSenses:
+        return Senses(terms, self.opposites) if self.config.extra else UsualSenses(terms)
 
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
-        lexicon = first.space if self.config.extra else None
-        sides = (Side.of(first), Side.of(second)) if lexicon else None
-
-        def encoded(terms: Terms, slots: Tensor) -> Tensor:
-            unique, inverse = slots.unique(return_inverse=True)
-            vectors = sense_inputs(terms, unique) if sides else terms.vectors[unique // terms.weights.shape[1]]
-            return F.embedding(inverse, self.network.features(vectors.to(next(self.network.parameters())))[0])
+        terms = Terms.joined([first, second])
+        senses, spellings = self.senses(terms), terms.identities[:, 0] - terms.candidates[:, 0]
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
-            if sides and isinstance(lexicon, Lexicon):
-                pairing = pair(lexicon, *sides, rows1, rows2, taxonomy=taxonomy)
-            else:
-                one, other = (rows.flatten() * first.weights.shape[1] for rows in torch.broadcast_tensors(rows1, rows2))
-                pairing = Pairing(one, other, first.weights.new_zeros(len(one), 2, 0))
-            logits, evidence = self(encoded(first, pairing.slots1), encoded(second, pairing.slots2), pairing.features)
-            same = first.identities.flatten()[pairing.slots1] == second.identities.flatten()[pairing.slots2]
+            pairing = senses.pair(rows1, rows2 + len(first.known), taxonomy=taxonomy)
+            logits, evidence = self(senses.inputs, pairing.slots, pairing.features)
+            same = torch.eq(*(pairing.candidates + spellings[pairing.slots // SENSES]))
             logits[:, SYNONYM] += 60 * same
-            return Judgement(pairing, logits.softmax(1), self.grade(evidence).masked_fill(same, 1))
+            return Judgement(pairing, logits.softmax(1), evidence, same)
 
         return judged
 
+    def degrees(self, found: Judgement) -> Tensor:
+        """The paper's network has no graded output, so there the degree is `entails`."""
+        return self.grader(found.evidence).masked_fill(found.same, 1) if self.grader else found.entails
+
     def answer(self, attributes: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Entailment]:
-        rows, width = torch.arange(len(first.known), device=first.weights.device), first.weights.shape[1]
-        pairing, probabilities, degrees = self.judge(first, second)(rows, rows)
+        rows = torch.arange(len(first.known), device=first.weights.device)
+        found = self.judge(first, second)(rows, rows)
+        chosen, probabilities, degrees = download(found.pairing.candidates, found.probabilities, self.degrees(found))
         relations, entails = verdicts(probabilities)
         columns = zip(
-            first.describe(first.candidates.take(pairing.slots1)),
-            second.describe(second.candidates.take(pairing.slots2)),
+            first.describe(chosen[0]),
+            second.describe(chosen[1]),
             relations.tolist(),
             entails.tolist(),
             rounded(degrees),
@@ -132,6 +141,9 @@ class EntailmentModel(Network[EntailmentConfig]):
             for one, other, relation, up, degree, row in columns
         ]
         if options.explain:
-            chosen = (F.one_hot(slots % width, width).float() for slots in pairing[:2])
-            attributes.explain(answers, *map(Terms.reweighted, (first, second), chosen))
+            named = (
+                [reading._replace(candidate=candidate) for reading, candidate in zip(terms.readings, row, strict=True)]
+                for terms, row in zip((first, second), chosen.tolist(), strict=True)
+            )
+            attributes.explain(answers, *map(first.space.embed, named))
         return answers

@@ -1,6 +1,8 @@
 """The hypernyms task: propose what a term may be a kind of, let the pair network judge, and rank."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from math import ceil
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -8,21 +10,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lexsem.models.devices import upload
 from lexsem.models.entailment import RELATIONS, SYNONYM, EntailmentModel
 from lexsem.models.errors import InputError
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import Network, chunks, perceptron, ranked
 from lexsem.models.pairing import FEATURES
 from lexsem.models.results import Failure, Hypernyms, Scored
-from lexsem.models.space import Reading, Terms
+from lexsem.models.space import Reading, Space, Terms
 from lexsem.models.tasks import HypernymOptions, Options, Strict, Text
 from lexsem.models.text import key
 from lexsem.models.word2attr import LayerConfig, WordLayer
 
-PAIRS_AT_ONCE = 1024
-GRID_PAIRS_AT_ONCE = 4096  # these share their terms, and so take less memory
-PROPOSALS = 40
-FROM_TAXONOMY = 14
+PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
+GRID_FACTOR = 4  # a grid's pairs share their terms, and so take less memory
+PROPOSALS = 26
+FROM_TAXONOMY = 10
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
 Reader = Callable[[Text, Options], list[Reading] | Failure]
 
@@ -41,9 +44,9 @@ class Proposals(NamedTuple):
     valid: Tensor
 
 
-def row_slices(rows: int, size: int, device: torch.device) -> list[Tensor]:
-    """Columns of row numbers, each few enough to pair with everything at once in bounded memory."""
-    return list(torch.arange(rows, device=device)[:, None].split(max(1, size)))
+def row_slices(rows: int, pairs_each: float, device: torch.device) -> list[Tensor]:
+    """Columns of row numbers, each few enough to judge at once in bounded memory."""
+    return list(torch.arange(rows, device=device)[:, None].split(ceil(PAIRS_AT_ONCE[device.type] / pairs_each)))
 
 
 def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
@@ -52,7 +55,7 @@ def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
     if not isinstance(lexicon, Lexicon):
         yield from ([] for _ in terms.readings)
         return
-    above, steps = lexicon.taxonomy.above(lexicon.sense[terms.candidates])
+    above, steps = (torch.embedding(table, terms.rows) for table in (lexicon.taxonomy.above, lexicon.taxonomy.heights))
     above = above.masked_fill(terms.weights[..., None] < 0.1, -1).flatten(1)
     order = (steps - terms.weights[..., None].log()).flatten(1).masked_fill(above < 0, torch.inf).argsort(stable=True)
     for reading, senses in zip(terms.readings, above.gather(1, order[:, :FROM_TAXONOMY]).tolist(), strict=True):
@@ -69,8 +72,17 @@ class HypernymModel(Network[HypernymConfig]):
         self.ranker = perceptron(RANKER_INPUTS, 64, 1, 0.1)
         self.column = {name: at for at, name in enumerate(config.categories)}
         self.priors = torch.nn.Buffer(torch.zeros(len(config.categories) + 1))  # log counts; the last is for any other
+        self.categories: Terms | None = None
         # A request's candidates: embedded once for all its slices, and dropped with it.
         self.embedded: WeakKeyDictionary[Options, Terms] = WeakKeyDictionary()
+
+    def kinds(self, space: Space, names: Iterable[str]) -> tuple[list[str], Terms]:
+        """The names, with the proposer's own first, and their terms. Its own are embedded only once."""
+        if self.categories is None:
+            self.categories = Terms.joined([space.terms(batch) for batch in chunks(self.config.categories, 256)])
+        usual, others = [n for n in names if n in self.column], [n for n in names if n not in self.column]
+        terms = self.categories.take([self.column[name] for name in usual])
+        return usual + others, Terms.joined([terms, space.terms(others)]) if others else terms
 
     def propose(self, judge: EntailmentModel, terms: Terms, count: int = PROPOSALS) -> Proposals:
         chances = self.proposer(terms.vectors).log_softmax(1)
@@ -79,27 +91,25 @@ class HypernymModel(Network[HypernymConfig]):
             list(dict.fromkeys([*listed, *(self.config.categories[at] for at in best)]))[:count]
             for listed, best in zip(dictionary_kinds(terms), chances.topk(count).indices.tolist(), strict=True)
         ]
-        row = {name: at for at, name in enumerate(dict.fromkeys(name for listed in names for name in listed))}
-        kinds, device = terms.space.terms(row), chances.device
-        rows2 = torch.tensor([[row[name] for name in listed] for listed in names], device=device)
-        columns = torch.tensor([self.column.get(name, len(self.column)) for name in row], device=device)[rows2]
+        ordered, kinds = self.kinds(terms.space, dict.fromkeys(chain(*names)))
+        row, other, device = {name: at for at, name in enumerate(ordered)}, len(self.column), chances.device
+        own = [terms.space.forms[r.entry] if r.listed else r.form.lower() for r in terms.readings]
+        cells = [
+            [(row[name], self.column.get(name, other), name != word) for name in listed]
+            for word, listed in zip(own, names, strict=True)
+        ]
+        rows2, columns, differs = upload(cells, device).unbind(2)
         judged, inputs, entails = judge.judge(terms, kinds), [], []
-        for rows in row_slices(len(names), PAIRS_AT_ONCE // count, device):
+        for rows in row_slices(len(names), count, device):
             found = judged(rows, rows2[rows[:, 0]])
-            features = found.pairing.features.flatten(1)
+            features = found.pairing.features.transpose(0, 1).flatten(1)
             features = F.pad(features, (0, 2 * FEATURES - features.shape[1]))
-            inputs.append(torch.cat([found.probabilities, found.degrees[:, None], features], dim=1))
+            inputs.append(torch.cat([found.probabilities, found.evidence.estimate[:, None] / 2, features], dim=1))
             entails.append(found.entails)
         proposed = F.pad(chances, (0, 1), value=-12).clamp(min=-12).gather(1, columns)
-        hints = torch.stack([proposed / 4, self.priors[columns] / 4, columns == len(self.column)], dim=2)
+        hints = torch.stack([proposed / 4, self.priors[columns] / 4, columns == other], dim=2)
         judgements = torch.cat(inputs).unflatten(0, rows2.shape)
-        own = [
-            terms.space.forms[reading.entry] if reading.listed else reading.form.lower() for reading in terms.readings
-        ]
-        valid = torch.tensor(
-            [[name != word for name in listed] for word, listed in zip(own, names, strict=True)], device=device
-        )
-        valid &= judgements[..., SYNONYM] < 0.6
+        valid = (differs > 0) & (judgements[..., SYNONYM] < 0.6)
         return Proposals(names, torch.cat(entails).view_as(rows2), torch.cat([hints, judgements], dim=2), valid)
 
     def rank(self, judge: EntailmentModel, read: Reader, terms: Terms, options: HypernymOptions) -> list[Hypernyms]:
@@ -122,17 +132,14 @@ class HypernymModel(Network[HypernymConfig]):
     ) -> list[Hypernyms]:
         """Among a user's candidates the score is `entails`. Otherwise it is lowered for a name that few give."""
         if candidates is None:
-            names, entails, inputs, valid = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + 15))
-            scores = (entails * self.ranker(inputs)[..., 0].sigmoid() ** 0.3).masked_fill(~valid, -1)
+            names, entails, inputs, valid = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + 11))
+            scores = (entails * self.ranker(inputs)[..., 0].sigmoid().sqrt()).masked_fill(~valid, -1)
             lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)
         else:
             judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)
             columns = torch.arange(count, device=device)[None]
             scores = torch.cat(
-                [
-                    judged(rows, columns).entails
-                    for rows in row_slices(len(terms.known), GRID_PAIRS_AT_ONCE // count, device)
-                ]
+                [judged(rows, columns).entails for rows in row_slices(len(terms.known), count / GRID_FACTOR, device)]
             )
             names = [[reading.text for reading in candidates.readings]] * len(terms.known)
             lists = ranked(scores.view(-1, count) * scores.new_tensor(candidates.known), options, threshold=0.5)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, product
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from lexsem.models.text import Case, key
 
 SENSE_ID = re.compile(r"(.+)\.([nva])\.(\d{1,3})", re.IGNORECASE)
 SENSES_KEPT = 5
+RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
 ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
@@ -67,6 +68,7 @@ class Lexicon(Space):
         ] = {}  # the usual senses' row, for an entry and one of its parts of speech
         self.tabulate_senses()
         self.tabulate_forms()
+        self.tabulate_rare_senses()
 
     def tabulate_senses(self) -> None:
         """Each sense's gloss vector, beside the mean over itself and its ancestors."""
@@ -96,6 +98,29 @@ class Lexicon(Space):
             candidates[at], weights[at], focus[at] = terms.candidates, terms.weights, terms.focused()
         for name, tensor in ("candidates", candidates), ("weights", weights), ("focus", focus):
             self.register_buffer(f"usual_{name}", tensor, persistent=False)
+
+    def tabulate_rare_senses(self) -> None:
+        """Row 0 has none. Any other is for one entry and its open parts of speech."""
+        entries = np.flatnonzero(np.diff(self.on_host["starts"]) > SENSES_KEPT).tolist()
+        places = [(0, ANY_POS), *product(entries, (ANY_POS, POS_BITS["n"], POS_BITS["v"]))]
+        readings = [Reading("", "", entry, True, pos) for entry, pos in places]
+        candidates, logits = self.weigh(readings, None)
+        weights, order = logits.softmax(1).nan_to_num().sort(descending=True, stable=True)
+        rare = slice(SENSES_KEPT, SENSES_KEPT + RARE_SENSES)
+        self.rare_rows = {place: row for row, place in enumerate(places)}
+        self.rare_candidates = nn.Buffer(candidates.gather(1, order[:, rare]), persistent=False)
+        self.rare_weights = nn.Buffer(weights[:, rare].clone(), persistent=False)
+
+    def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
+        """The terms' candidates and weights, and then the rare ones of those that nothing holds to a sense."""
+        rows = [
+            self.rare_rows.get((r.entry, r.pos), 0) if r.listed and r[-3:] == UNGUIDED else 0 for r in terms.readings
+        ]
+        index = upload(rows, self.table.device)
+        return (
+            torch.cat([terms.candidates, self.rare_candidates.index_select(0, index)], dim=1),
+            torch.cat([terms.weights, self.rare_weights.index_select(0, index)], dim=1),
+        )
 
     @cached_property
     def definitions(self) -> list[str]:

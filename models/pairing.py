@@ -6,108 +6,161 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.space import Terms
+from lexsem.models.devices import upload
+from lexsem.models.lexicon import RARE_SENSES, SENSES_KEPT, Lexicon
+from lexsem.models.space import POS_BITS, Terms
+from lexsem.models.taxonomy import Taxonomy
 
 # A pair of senses scores by how usual each is, how alike they are, and whether the taxonomy links them.
 USUAL, HINTED, ALIKE, LINKED, SAME_POS = 0.5, 2.0, 6.0, 3.5, 2.0
+RARE_ALIKE = 0.45  # assumed of linked senses that are too rare to be worth comparing
+SENSES = SENSES_KEPT + RARE_SENSES
+MOST_STEPS = 32
 BLEND = 0.25  # the share of a term's other senses in what the network sees
-OF_TERMS, OF_TAXONOMY = 8, 7
+OF_TERMS, OF_TAXONOMY = 11, 14
 FEATURES = OF_TERMS + OF_TAXONOMY  # for each direction
-
-
-class Side(NamedTuple):
-    """What pairing needs of a batch of terms. All but `traits` have a column for each sense."""
-
-    vectors: Tensor
-    weights: Tensor
-    usualness: Tensor
-    pos: Tensor
-    senses: Tensor
-    above: Tensor
-    steps: Tensor
-    traits: Tensor  # being unlisted, ambiguity, the encoder's doubt, and a phrase's distance from its head
-
-    @classmethod
-    def of(cls, terms: Terms) -> "Side":
-        lexicon, weights = terms.space, terms.weights
-        assert isinstance(lexicon, Lexicon)
-        flags = [(not r.listed, HINTED if r.needs_encoder else USUAL) for r in terms.readings]
-        unlisted, firmness = weights.new_tensor(flags).T
-        senses = lexicon.sense[terms.candidates]
-        vectors = terms.sense_vectors
-        doubt, drift = 1 - vectors[:, 0].norm(dim=1), torch.zeros_like(unlisted)
-        if unlisted.any():
-            drift = unlisted * (1 - F.cosine_similarity(vectors[:, 0], lexicon.sense_vectors(senses[:, 0])))
-        traits = torch.stack([unlisted, 1 - weights[:, 0], 5 * doubt, 3 * drift], dim=1)
-        usualness = firmness[:, None] * weights.log()
-        return cls(
-            vectors, weights, usualness, lexicon.pos[terms.candidates], senses, *lexicon.taxonomy.above(senses), traits
-        )
-
-    def take(self, rows: Tensor) -> "Side":
-        if rows.numel() == len(self.weights) and torch.equal(
-            rows.flatten(), torch.arange(rows.numel(), device=rows.device)
-        ):
-            return Side(*(column.unflatten(0, rows.shape) for column in self))  # every row in order needs no copy
-        return Side(*(column[rows] for column in self))
+LINKED_SHARE = OF_TERMS + 1  # the feature that says how likely the words' senses are to have a path
 
 
 class Pairing(NamedTuple):
-    """`slots` are each side's chosen sense, counted over all its terms' senses. `features` are (pairs, 2, FEATURES)."""
+    """Each has a row for the first words and one for the second."""
 
-    slots1: Tensor
-    slots2: Tensor
-    features: Tensor
-
-
-def sense_inputs(terms: Terms, slots: Tensor) -> Tensor:
-    senses = terms.sense_vectors.flatten(0, 1)[slots]
-    return senses.lerp(terms.blends[slots // terms.weights.shape[1]], BLEND)
+    slots: Tensor  # (2, pairs): the chosen senses
+    candidates: Tensor  # the same, as the space numbers them
+    features: Tensor  # (2, pairs, FEATURES)
 
 
-def pair(
-    lexicon: Lexicon, first: Side, second: Side, rows1: Tensor, rows2: Tensor, *, taxonomy: bool = True
-) -> Pairing:
-    """Pair the terms at `rows1` with those at `rows2`. The two broadcast, so a column and a row give a grid."""
-    a, b = first.take(rows1), second.take(rows2)
-    width = a.weights.shape[-1]
-    alike = torch.einsum("...kd,...ld->...kl", a.vectors, b.vectors)
-    up = (a.above[..., :, None, :] == b.senses[..., None, :, None]).any(-1) & taxonomy
-    down = (b.above[..., None, :, :] == a.senses[..., :, None, None]).any(-1) & taxonomy
-    fit = ALIKE * alike + LINKED * (up | down) + SAME_POS * (a.pos[..., :, None] & b.pos[..., None, :] > 0)
-    best = (a.usualness[..., :, None] + b.usualness[..., None, :] + fit).flatten(-2).argmax(-1)
-    slots1, slots2 = (rows1 * width + best // width).flatten(), (rows2 * width + best % width).flatten()
-    chances = a.weights[..., :, None] * b.weights[..., None, :]
-    closeness = alike.flatten(-2).gather(-1, best[..., None]).flatten()
-    overall = (chances * alike).sum((-2, -1)).flatten()
-    above1, above2 = first.above.flatten(0, 1)[slots1], second.above.flatten(0, 1)[slots2]
-    shared = (above1[:, :, None] == above2[:, None, :]) & (above1[:, :, None] >= 0)
+class UsualSenses(NamedTuple):
+    """The paper's setting: each term has one vector, and a pair has no features."""
 
-    def features(side: Side, slots: Tensor, above: Tensor, other: Tensor, common: Tensor, linked: Tensor) -> Tensor:
-        weights, steps = side.weights.flatten()[slots], side.steps.flatten(0, 1)[slots]
-        is_other = (above == other[:, :1]) & common
-        to_other, to_common = (torch.where(found, 1 / (1 + steps), 0).amax(1) for found in (is_other, common))
-        of_taxonomy = [
-            torch.ones_like(weights),
-            is_other.any(1),
-            to_other,
-            to_common,
-            (above >= 0).sum(1) / 10,
-            (chances * linked).sum((-2, -1)).flatten(),
-            (lexicon.taxonomy.is_part(above[:, :3], other[:, :1]) & (other[:, :1] >= 0)).any(1),
+    terms: Terms
+
+    def inputs(self, slots: Tensor) -> Tensor:
+        return self.terms.vectors[slots // SENSES]
+
+    def pair(self, rows1: Tensor, rows2: Tensor, *, taxonomy: bool = True) -> Pairing:
+        rows = listed(rows1, rows2)
+        return Pairing(rows * SENSES, self.terms.candidates[rows, 0], self.terms.weights.new_zeros(*rows.shape, 0))
+
+
+def listed(rows1: Tensor, rows2: Tensor) -> Tensor:
+    return torch.stack(torch.broadcast_tensors(rows1, rows2)).flatten(1)
+
+
+class Paths(NamedTuple):
+    """For each word, and each sense of the other word, the likeliest path up to that sense. (2, pairs, SENSES)"""
+
+    found: Tensor
+    columns: Tensor  # of the sense that it starts from
+    steps: Tensor
+
+
+class Senses:
+    """The senses that a batch of terms can take in pairs. A slot is a term's row times SENSES, plus a column."""
+
+    def __init__(self, terms: Terms, opposites: Tensor) -> None:
+        lexicon = terms.space
+        assert isinstance(lexicon, Lexicon)
+        self.terms, self.lexicon, self.taxonomy, self.opposites = terms, lexicon, lexicon.taxonomy, opposites
+        self.candidates, self.weights = lexicon.all_senses(terms)
+        self.senses, self.pos = lexicon.rows(self.candidates), lexicon.pos.take(self.candidates)
+        unlisted, hinted = upload([(not r.listed, r.needs_encoder) for r in terms.readings], self.pos.device).T
+        self.usualness = torch.where(hinted > 0, HINTED, USUAL)[:, None] * self.weights.log()
+
+        # One sorted number for each path up from each sense, so that a search finds a term's likeliest first.
+        rows, columns = self.weights.nonzero().T[..., None]
+        senses = self.senses.take(rows * SENSES + columns)[:, 0]
+        above, heights = (torch.embedding(table, senses) for table in (self.taxonomy.above, self.taxonomy.heights))
+        keys = self.key(rows, above) + columns * MOST_STEPS + heights
+        self.keys = F.pad(keys[above >= 0].sort().values, (0, 1), value=2**62)
+
+        doubt = drift = torch.zeros_like(self.weights[:, 0])
+        if terms.bend:
+            usual, head = terms.sense_vectors[:, 0], lexicon.sense_vectors(self.senses[:, 0])
+            doubt, drift = unlisted * (1 - usual.norm(dim=1)), unlisted * (1 - F.cosine_similarity(usual, head))
+        ambiguity = 1 - self.weights[:, 0], self.weights.count_nonzero(1).log() / 2
+        self.traits = torch.stack([unlisted, *ambiguity, 5 * doubt, 3 * drift], dim=1)
+        self.breadth = (self.weights * self.taxonomy.breadth[self.senses]).sum(1)
+
+    def key(self, rows: Tensor, senses: Tensor) -> Tensor:
+        return self.taxonomy.link_keys(rows, senses) * (SENSES * MOST_STEPS)
+
+    def inputs(self, slots: Tensor) -> Tensor:
+        """What the network sees of each slot."""
+        rows, vectors = slots // SENSES, self.lexicon.sense_vectors(self.senses.take(slots))
+        if bend := self.terms.bend:
+            vectors = torch.embedding(bend.shifts, rows).addcmul_(bend.kept[rows], vectors)
+        return vectors.lerp_(torch.embedding(self.terms.blends, rows), BLEND)
+
+    def pair(self, rows1: Tensor, rows2: Tensor, *, taxonomy: bool = True) -> Pairing:
+        """Pair the terms at `rows1` with those at `rows2`. The two broadcast, so a column and a row give a grid."""
+        vectors = self.terms.sense_vectors.flatten(1)
+        sides = (torch.embedding(vectors, rows).unflatten(-1, (SENSES_KEPT, -1)) for rows in (rows1, rows2))
+        alike, rows = torch.einsum("...kd,...ld->...kl", *sides).flatten(0, -3), listed(rows1, rows2)
+        weights = torch.embedding(self.weights, rows)
+        wanted = self.key(rows[..., None], torch.embedding(self.senses, rows.flip(0)))
+        beyond = (self.keys.take(torch.searchsorted(self.keys, wanted)) - wanted).clamp_(max=SENSES * MOST_STEPS).int()
+        found = (beyond < SENSES * MOST_STEPS) & (weights.flip(0) > 0) & taxonomy
+        paths = Paths(found, (beyond // MOST_STEPS * found).long(), beyond % MOST_STEPS)
+
+        columns, closeness = self.choose(rows, alike, paths)
+        slots = rows * SENSES + columns
+        candidates, weight, usual = self.candidates.take(slots), self.weights.take(slots), weights[..., :SENSES_KEPT]
+        overall = (usual[0, :, :, None] * alike * usual[1, :, None]).sum((1, 2))
+        features = [
+            weight,
+            scaled_log(weight),
+            self.lexicon.rank.take(candidates).clamp(min=1).log() / 2,
+            self.pos.take(slots) == POS_BITS["v"],
+            *(2 * both.expand_as(rows) for both in (closeness, overall)),
+            *torch.embedding(self.traits, rows).unbind(-1),
         ]
-        of_terms = [
-            weights,
-            weights.clamp(min=1e-5).log() / 5,
-            *side.traits[slots // width].T,
-            2 * closeness,
-            2 * overall,
-        ]
-        return F.pad(torch.stack(of_terms + of_taxonomy * taxonomy, dim=1), (0, OF_TAXONOMY * (not taxonomy)))
+        if taxonomy:
+            features += [torch.ones_like(weight), *of_paths(paths, weights), self.breadth.take(rows)]
+            features += of_senses(self.taxonomy, self.senses.take(slots), self.opposites)
+        return Pairing(slots, candidates, F.pad(torch.stack(features, dim=2), (0, FEATURES - len(features))))
 
-    ways = (
-        features(first, slots1, above1, above2, shared.any(2), up),
-        features(second, slots2, above2, above1, shared.any(1), down),
-    )
-    return Pairing(slots1, slots2, torch.stack(ways, dim=1))
+    def choose(self, rows: Tensor, alike: Tensor, paths: Paths) -> tuple[Tensor, Tensor]:
+        """The best columns, among all pairs of usual senses and the two ends of each path, and how alike they are."""
+        every = torch.arange(SENSES, device=rows.device)
+        usual = torch.cartesian_prod(every[:SENSES_KEPT], every[:SENSES_KEPT]).T[:, None].expand(*rows.shape, -1)
+        (up, down), ends = paths.columns, every.expand_as(paths.columns[0])
+        options = torch.cat([usual, torch.stack([up, ends]), torch.stack([ends, down])], dim=2)
+        slots, places = options + rows[..., None] * SENSES, options.clamp(max=SENSES_KEPT)
+        alike = F.pad(alike, (0, 1, 0, 1), value=RARE_ALIKE).flatten(1)
+        closeness = alike.gather(1, places[0] * (SENSES_KEPT + 1) + places[1])
+        linked = F.pad(torch.where(torch.cat([*paths.found], dim=1), LINKED, -torch.inf), (SENSES_KEPT**2, 0))
+        same_pos = torch.bitwise_and(*self.pos.take(slots)) > 0
+        fit = self.usualness.take(slots).sum(0) + ALIKE * closeness + linked + SAME_POS * same_pos
+        best = fit.argmax(1, keepdim=True)
+        return options.gather(2, best.expand(2, -1, -1))[..., 0], closeness.gather(1, best)[:, 0]
+
+
+def scaled_log(chances: Tensor) -> Tensor:
+    return chances.clamp(min=1e-5).log() / 5
+
+
+def of_paths(paths: Paths, weights: Tensor) -> list[Tensor]:
+    """How likely a path is over all the words' senses, and then the likeliest path: its two ends and its length."""
+    own, other = weights.gather(2, paths.columns) * paths.found, weights.flip(0)
+    chances = own * other
+    likeliest = chances.argmax(2, keepdim=True)
+    found, own, other, steps = (each.gather(2, likeliest)[..., 0] for each in (paths.found, own, other, paths.steps))
+    return [chances.sum(2), found, found * scaled_log(own), found * scaled_log(other), found * steps / 5]
+
+
+def of_senses(taxonomy: Taxonomy, senses: Tensor, opposites: Tensor) -> list[Tensor]:
+    """How near the other sense is, and a common ancestor; depth and breadth; being a part; being an antonym."""
+    above, others = torch.embedding(taxonomy.above, senses), senses.flip(0)
+    real = above >= 0
+    nearness = real / (1 + torch.embedding(taxonomy.heights, senses))
+    shared = (above[0, :, :, None] == above[1, :, None]).view(torch.uint8)
+    return [
+        (nearness * (above == others[..., None])).amax(2),
+        (nearness * torch.stack([shared.amax(2), shared.amax(1)])).amax(2),
+        real.sum(2) / 10,
+        taxonomy.breadth[senses],
+        taxonomy.lists(taxonomy.part_keys, above[..., :3], others[..., None]).any(2),
+        taxonomy.lists(taxonomy.part_keys, senses[..., None], above.flip(0)[..., 1:6].clamp(min=0)).any(2),
+        taxonomy.lists(opposites, senses, others),
+    ]

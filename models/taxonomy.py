@@ -17,6 +17,9 @@ class Taxonomy(nn.Module):
         self.ancestors = nn.Buffer(tensors["ancestors"])
         self.steps = nn.Buffer(tensors["ancestor_steps"])
         self.part_keys = nn.Buffer(tensors["part_keys"])  # sorted: part * senses + whole
+        below = self.ancestors.int().bincount(minlength=len(self.inner))
+        self.breadth = nn.Buffer(torch.zeros(len(self.starts) - 1).index_put((self.inner,), below.log1p() / 5))
+        self.tabulate()
 
     def lineage(self, senses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The senses' ancestors in one run, the steps up to each, and where each sense's begin."""
@@ -27,15 +30,22 @@ class Taxonomy(nn.Module):
         at = shifts + torch.arange(len(shifts), device=shifts.device)
         return self.ancestors[at].long(), self.steps[at].float(), offsets
 
-    def above(self, senses: Tensor) -> tuple[Tensor, Tensor]:
-        """Each sense and then its nearest ancestors, padded with -1, and the steps up to each. (..., DEPTH)"""
-        at = self.starts[senses][..., None] + torch.arange(DEPTH - 1, device=senses.device)
-        real = at < self.starts[senses + 1][..., None]
-        at = at * real
-        ancestors = torch.cat([senses[..., None], torch.where(real, self.inner[self.ancestors[at].int()], -1)], dim=-1)
-        empty = (senses == len(self.starts) - 2)[..., None]
-        return ancestors.int().masked_fill(empty, -1), F.pad(self.steps[at], (1, 0))
+    def tabulate(self) -> None:
+        """For each sense: itself and then its nearest ancestors, padded with -1, and the steps up to each."""
+        senses, counts = torch.arange(len(self.starts) - 1, dtype=torch.int32), self.starts.diff()
+        self.above = nn.Buffer(F.pad(senses[:, None], (0, DEPTH - 1), value=-1))
+        self.heights = nn.Buffer(torch.zeros_like(self.above, dtype=torch.uint8))
+        self.above[-1] = -1
+        for place in range(DEPTH - 1):
+            rows = (counts > place).nonzero()[:, 0]
+            at = self.starts[rows] + place
+            self.above[rows, place + 1] = self.inner[self.ancestors[at].int()].int()
+            self.heights[rows, place + 1] = self.steps[at]
 
-    def is_part(self, parts: Tensor, wholes: Tensor) -> Tensor:
-        keys = parts.long() * (len(self.starts) - 1) + wholes
-        return self.part_keys[torch.searchsorted(self.part_keys, keys).clamp(max=len(self.part_keys) - 1)] == keys
+    def link_keys(self, senses1: Tensor, senses2: Tensor) -> Tensor:
+        return senses1.long() * (len(self.starts) - 1) + senses2
+
+    def lists(self, links: Tensor, senses1: Tensor, senses2: Tensor) -> Tensor:
+        """Whether each pair of senses is among `links`, which are sorted keys."""
+        keys = self.link_keys(senses1, senses2)
+        return links[torch.searchsorted(links, keys).clamp(max=len(links) - 1)] == keys

@@ -5,6 +5,9 @@ import torch
 
 from lexsem.models.entailment import CONVERSE, RELATIONS, verdicts
 from lexsem.models.errors import InputError
+from lexsem.models.lexicon import SENSES_KEPT
+from lexsem.models.pairing import LINKED_SHARE, SENSES
+from lexsem.training.senses import looked_up
 
 
 @pytest.mark.parametrize(
@@ -14,6 +17,8 @@ from lexsem.models.errors import InputError
         ("dog", "poodle", "hyponym"),
         ("portugal", "country", "hypernym"),
         ("dog", "pet", "hypernym"),
+        ("tomato", "fruit", "hypernym"),
+        ("bass", "fish", "hypernym"),
         ("knife", "utensil", "hypernym"),
         ("cordless drill", "power tool", "hypernym"),
         ("smartphone", "phone", "hypernym"),
@@ -41,6 +46,9 @@ def test_relations(engine, word1, word2, relation):
         ("phone case", "phone"),
         ("wheel", "car"),
         ("crane (bird)", "machine"),
+        ("wireless earbuds", "clothing"),
+        ("green tea", "kitchen appliance"),
+        ("cordless drill", "toy"),
     ],
 )
 def test_what_only_resembles_a_kind_does_not_entail(engine, pair):
@@ -50,6 +58,28 @@ def test_what_only_resembles_a_kind_does_not_entail(engine, pair):
 def test_the_pair_chooses_its_senses(engine):
     answers = engine.entailment([("crane", "bird"), ("crane", "machine")])
     assert [(a.relation, a.terms[0].sense) for a in answers] == [("hypernym", "crane.n.05"), ("hypernym", "crane.n.04")]
+
+
+def test_a_pair_reaches_past_a_words_usual_senses(engine):
+    [answer] = engine.entailment([("face", "typeface")])
+    assert list(engine.senses("face")).index(answer.terms[0].sense) >= SENSES_KEPT
+    assert answer.terms[0].sense == answer.terms[1].sense
+
+
+def test_paths_agree_with_wordnet_in_every_sense(engine):
+    rng, judge = random.Random(0), engine.entailment_model
+    words = [word for word in engine.hypernym_model.config.categories if 0 < len(engine.senses(word)) <= SENSES]
+    words = [word for word in words if word.isalpha() and not word.endswith("s") and word not in engine.space.aliases]
+    first, second = (
+        rng.sample([word for word in words if engine.space.read(word, pos="noun").listed], 60) for _ in "12"
+    )
+    rows = torch.arange(60)
+    found = judge.judge(engine.space.terms(first, "noun"), engine.space.terms(second, "noun"))(
+        rows[:, None], rows[None]
+    )
+    linked = (found.pairing.features[0, :, LINKED_SHARE] > 0).tolist()
+    assert linked == [looked_up(one, other) for one in first for other in second]
+    assert 5 < sum(linked) < 1000
 
 
 def test_a_robin_is_more_of_a_bird_than_a_penguin(engine):

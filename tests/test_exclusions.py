@@ -1,5 +1,5 @@
 from lexsem.training.data import compounds, labels, pairs
-from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 
 
 def test_terms_match_whatever_their_case_separators_or_number():
@@ -36,3 +36,14 @@ def test_held_out_runs_across_sources(data):
     assert not any(exclusions.allows_compound(*compound) for compound in compounds.semeval2013("test"))
     train = compounds.tratz("fine", "random", "train")
     assert 2800 <= sum(not exclusions.allows_compound(*row[:2]) for row in train) < len(train) / 2
+
+
+def test_a_discovery_term_may_be_a_category_but_is_never_asked_about(data):
+    exclusions, gold = held_out_from_pairs(), pairs.semeval2018("test")
+    assert "sport" in gold
+    assert exclusions.allows_pair("curling", "sport")
+    assert not held_out().allows_pair("curling", "sport")
+    assert not any(exclusions.allows_pair(term, "widget") for term in gold)
+    assert not any(exclusions.allows_pair(name, term) for term, names in gold.items() for name in names)
+    assert not any(exclusions.allows_pair("widget", row[0]) for row in labels.table("modern_test"))
+    assert exclusions.pairs > held_out().pairs

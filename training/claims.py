@@ -43,13 +43,8 @@ class Claim(NamedTuple):
     unlisted: bool = False  # read the first word through the encoder, even if the dictionary has it
 
 
-def is_development(term: str) -> bool:
-    """One term in sixteen is kept from our lists, to stop training on and to fit the ranking of hypernyms."""
-    return zlib.crc32(key(term).encode()) % 16 == 0
-
-
 def ranks_hypernyms(term: str) -> bool:
-    """Half of SemEval-2018's training terms are kept for the same purpose."""
+    """Half of SemEval-2018's training terms are kept from the pair network, to fit the ranking of hypernyms on."""
     return zlib.crc32(key(term).encode()) % 2 == 0
 
 
@@ -77,13 +72,13 @@ def from_lists(rng: random.Random) -> Iterator[Claim]:
     for entry in glossary.words():
         yield from (kind(entry.word, name, weight=2) for name in entry.kinds)
         yield from (Claim(entry.word, name, ("synonym",)) for name in entry.synonyms)
-        yield from (apart(entry.word, name, ("holonym",)) for name in entry.wholes)
+        yield from (apart(entry.word, name, ("holonym",), 2) for name in entry.wholes)
         yield from (apart(entry.word, name, ("cohyponym",), 2) for name in entry.siblings)
         yield from (apart(entry.word, name, weight=0.8) for name in entry.associates)
         yield from (apart(entry.word, name, ("unrelated",), 0.2) for name in entry.associates)
     for name, *grades in table("typicality"):
         for grade, graded in (cell.split(":", 1) for cell in grades):
-            claim = Claim("", name, KIND, min(1, int(grade) / 7), 2, 0.2 + 0.078 * int(grade), 2)
+            claim = Claim("", name, KIND, min(1, int(grade) / 7), 2, 0.2 + 0.078 * int(grade), 3)
             yield from (claim._replace(word1=member) for member in glossary.lists([graded])[0] * 2)
     for category in glossary.categories():
         members = category.members
@@ -126,6 +121,9 @@ def from_wordnet(lexicon: Lexicon, rng: random.Random) -> Iterator[Claim]:
         elif chance < 0.004:
             rare[form].append(sense)
 
+    def kinds_of(sense: int) -> list[int]:
+        return synsets[sense].links.get("~", [])
+
     def named(senses: list[int], count: int) -> list[str]:
         choices = [name for sense in senses for name in names.get(sense, [])]
         weights = [2 ** usual[name, sense] for sense in senses for name in names.get(sense, [])]
@@ -135,17 +133,18 @@ def from_wordnet(lexicon: Lexicon, rng: random.Random) -> Iterator[Claim]:
         synset, above = synsets[sense], list(ancestors(sense))
         if synset.pos == "a" or rng.random() > 0.04 + max(0, commonness - 1.5) / 4:
             continue
-        below = [other for parent in synset.parents for other in synsets[parent].links.get("~", []) if other != sense]
-        uncles = [other for parent in above[1:5] for other in synsets[parent].links.get("~", []) if other not in above]
+        below = [other for parent in synset.parents for other in kinds_of(parent) if other != sense]
+        uncles = [other for parent in above[1:5] for other in kinds_of(parent) if other not in above]
         wholes = [whole for symbol in ("#p", "#s") for whole in synset.links.get(symbol, [])]
         yield from (
             kind(form, name, weight=1.3, degree=0.75)._replace(degree_weight=0.03)
             for name in named(above[:2], 1) + named(above, 2)
         )
-        yield from (Claim(form, name, ("synonym",), weight=0.7) for name in named([sense], 1))
+        yield from (Claim(form, name, ("synonym",), weight=1.5) for name in named([sense], 1))
         yield from (apart(form, name, ("cohyponym",), 0.5) for name in named(below, 1))
         yield from (apart(form, name, NO_PART, 0.4) for name in named(uncles, 1))
-        yield from (apart(form, name, ("holonym",)) for name in named(wholes, 1))
+        heirs = [heir for whole in wholes for near in kinds_of(whole) for heir in (near, *kinds_of(near))]
+        yield from (apart(form, name, ("holonym",), 2) for name in named(wholes, 1) + named(heirs, 2))
         yield from (apart(form, name, NO_PART, 3) for name in named(synset.links.get("!", []), 2))
         for other in rare.get(form, [])[:1]:
             yield from (

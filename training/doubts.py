@@ -41,14 +41,14 @@ def as_new_words(
     }
     for word, names in rare.items():
         yield from (kind(word, name)._replace(unlisted=True) for name in names)
-        wrong = (name for name in rng.choices(mentions, k=3) if not looked_up(word, name))
+        wrong = (name for name in rng.choices(mentions, k=5) if not looked_up(word, name))
         yield from (Claim(word, name, NO_PART, 0.98, 0.8, unlisted=True) for name in wrong)
     words = [word for word in rare if word.isalpha()]
     made_up = [rng.choice(words)[: rng.randint(2, 4)] + rng.choice(words)[-rng.randint(3, 5) :] for _ in range(3000)]
     made_up += [str(rng.randrange(10 ** rng.randint(3, 7))) for _ in range(200)] + top_n_list("en", 500)
     meaningless: dict[str, list[str]] = {word: [] for word in made_up if not lexicon.read(word).listed}
     yield from (
-        Claim(word, name, NO_PART, 0.95, unlisted=True) for word in meaningless for name in rng.choices(mentions, k=3)
+        Claim(word, name, NO_PART, 0.95, unlisted=True) for word in meaningless for name in rng.choices(mentions, k=10)
     )
     counts = Counter(mentions)
     common = [name for name in counts if counts[name] > 7]

@@ -1,6 +1,8 @@
 """Train the proposer and the ranker of /hypernyms, over a pair network that is already trained."""
 
+import zlib
 from collections import Counter
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,26 +12,36 @@ from lexsem.models.entailment import EntailmentModel
 from lexsem.models.hypernyms import HypernymConfig, HypernymModel
 from lexsem.models.text import key
 from lexsem.models.word2attr import LayerConfig
-from lexsem.training import claims
+from lexsem.training import claims, entailment
 from lexsem.training.data import glossary, pairs
-from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
-from lexsem.training.recipe import Run, Trained, fit, mixed_precision, shuffled
+from lexsem.training.evaluation.entailment import discovery_score
+from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
 
 CATEGORIES = 1800
+LATER = 0.7  # the worth of a kind that people name, but not first
 Named = list[tuple[str, list[str]]]  # terms, with the kinds that people would name, the first foremost
 
 
-def named_kinds() -> tuple[Named, Named]:
-    """Lists to learn proposals from, and lists that neither the proposer nor the pair network has seen."""
-    excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
+def is_development(term: str) -> bool:
+    """One term in sixteen is at first kept from the proposer of hypernyms, to fit their ranking on."""
+    return zlib.crc32(key(term).encode()) % 16 == 0
+
+
+def named_kinds(excluded: Exclusions) -> tuple[Named, Named]:
+    """Lists to learn proposals from, and lists to learn their ranking from."""
+    excluded |= Exclusions.of(terms=[row[0] for row in table("modern_dev")])
     whole = [(entry.word, entry.kinds) for entry in glossary.words()]
-    partial = [(member, [c.name, *c.broader]) for c in glossary.categories() for member in c.members]
-    partial += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
+    broad = [(member, [c.name, *c.broader]) for c in glossary.categories() for member in c.members]
+    broad += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
+    broad += [
+        (term, [name for name in grades if grades[name] > 6]) for term, grades in glossary.memberships("terms").items()
+    ]
     public = list(pairs.semeval2018("train").items())
-    seen = [row for row in whole + partial if not claims.is_development(row[0])]
+    seen = [row for row in whole + broad if not is_development(row[0])]
     seen += [row for row in public if not claims.ranks_hypernyms(row[0])] * 4
-    unseen = [row for row in whole if claims.is_development(row[0])] + [
+    unseen = [row for row in whole if is_development(row[0])] + [
         row for row in public if claims.ranks_hypernyms(row[0])
     ]
 
@@ -40,60 +52,78 @@ def named_kinds() -> tuple[Named, Named]:
     return allowed(seen), allowed(unseen)
 
 
-def train(run: Run) -> Trained:
-    seen, unseen = named_kinds()
-    counts = Counter(name for _, names in seen for name in names if run.space.read(name).entry)
-    categories = [name for name, _ in counts.most_common(CATEGORIES)]
-    layer = LayerConfig(dimensions=run.space.dimensions, hidden=256, outputs=len(categories), dropout=0.2)
-    model = HypernymModel(HypernymConfig(proposer=layer, categories=categories))
-    model.priors[:-1] = torch.tensor([counts[name] for name in categories]).log()
+def teach_proposer(run: Run, model: HypernymModel, rows: Named, epochs: int) -> None:
+    vectors, targets = run.vectors([term for term, _ in rows]), torch.zeros(len(rows), len(model.column))
+    places = [
+        (row, model.column[name]) for row, (_, names) in enumerate(rows) for name in names if name in model.column
+    ]
+    targets[tuple(torch.tensor(places).T)] = 1
+    targets /= targets.sum(1, keepdim=True).clamp(min=1).sqrt()
 
-    def proposer_loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    def loss(batch: Tensor) -> Tensor:
         with mixed_precision():
-            return F.cross_entropy(model.proposer(vectors), targets)
+            return F.cross_entropy(model.proposer(vectors[batch]), targets[batch])
 
-    def tensors(rows: Named) -> tuple[Tensor, Tensor]:
-        targets = torch.zeros(len(rows), len(categories))
-        places = [
-            (row, model.column[name]) for row, (_, names) in enumerate(rows) for name in names if name in model.column
-        ]
-        targets[tuple(torch.tensor(places).T)] = 1
-        return run.vectors([term for term, _ in rows]), targets / targets.sum(1, keepdim=True).clamp(min=1).sqrt()
-
-    (vectors, targets), checks = tensors(seen), tensors(unseen)
+    batches = partial(shuffled, len(rows), 256)
     fit(
         model.proposer,
         "hypernym proposals",
-        batches=lambda: shuffled(len(seen), 256),
-        loss=lambda rows: proposer_loss(vectors[rows], targets[rows]),
-        quality=lambda: -proposer_loss(*checks).item(),
-        epochs=15,
+        batches=batches,
+        loss=loss,
+        epochs=epochs,
         rate=2e-3,
         decay=0.05,
         anneal=True,
     )
 
+
+def teach_ranker(run: Run, model: HypernymModel, judge: EntailmentModel, rows: Named) -> None:
     with torch.no_grad():
-        judge = run.bundle.network("entailment", EntailmentModel)
-        proposals = model.propose(judge, run.space.terms(term for term, _ in unseen))
+        proposals = model.propose(judge, run.space.terms(term for term, _ in rows))
+    lists = zip(rows, proposals.names, strict=True)
     named = torch.tensor(
-        [[float(name in gold) for name in names] for (_, gold), names in zip(unseen, proposals.names, strict=True)]
+        [[max(name == gold[0], LATER * (name in gold)) for name in names] for (_, gold), names in lists]
     )
-    held = torch.arange(len(unseen)) % 5 == 0
+    held = torch.arange(len(rows)) % 5 == 0
+    others = (~held).nonzero()[:, 0]
 
-    def ranker_loss(rows: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(
-            model.ranker(proposals.inputs[rows])[..., 0], named[rows], proposals.valid[rows].float()
-        )
+    def loss(batch: Tensor) -> Tensor:
+        logits = model.ranker(proposals.inputs[batch])[..., 0]
+        return F.binary_cross_entropy_with_logits(logits, named[batch], proposals.valid[batch].float())
 
-    train_rows = (~held).nonzero()[:, 0]
     fit(
         model.ranker,
         "hypernym ranks",
-        batches=lambda: train_rows[torch.randperm(len(train_rows))].split(16),
-        loss=ranker_loss,
-        quality=lambda: -ranker_loss(held).item(),
+        batches=lambda: others[torch.randperm(len(others))].split(16),
+        loss=loss,
+        quality=lambda: -loss(held).item(),
         epochs=40,
         rate=3e-3,
     )
-    return Trained(model, ["labels", "semeval2018_task9"])
+
+
+def learn(run: Run, judge: EntailmentModel, excluded: Exclusions) -> HypernymModel:
+    """The ranker learns how far to trust the proposer on terms that are new to it. Then the proposer learns those."""
+    seen, unseen = named_kinds(excluded)
+    counts = Counter(name for _, names in seen + unseen for name in names if run.space.read(name).entry)
+    categories = [name for name, _ in counts.most_common(CATEGORIES)]
+    layer = LayerConfig(dimensions=run.space.dimensions, hidden=256, outputs=len(categories), dropout=0.2)
+    model = HypernymModel(HypernymConfig(proposer=layer, categories=categories))
+    model.priors[:-1] = torch.tensor([counts[name] for name in categories]).log()
+    teach_proposer(run, model, seen, 12)
+    teach_ranker(run, model, judge, unseen)
+    teach_proposer(run, model, seen + unseen * 4, 5)
+    return model
+
+
+def cross_validated(run: Run) -> list[Score]:
+    """Neither network may see a test term of SemEval-2018, on either side of a pair."""
+    judge = entailment.learn(run, "random", held_out())
+    return [discovery_score(learn(run, judge, held_out()), judge, run.space, "test")]
+
+
+def train(run: Run) -> Trained:
+    scores = cross_validated(run) if run.cross_validate and run.preset == "default" else []
+    torch.manual_seed(run.seed)
+    model = learn(run, run.bundle.network("entailment", EntailmentModel), held_out_from_pairs())
+    return Trained(model, ["labels", "semeval2018_task9"], scores)

@@ -29,7 +29,7 @@ ANSWERS = {"yes": 1, "true": 1, "1": 1, "1.0": 1, "no": 0, "false": 0, "0": 0, "
 FEWEST = 20
 
 
-def read_claims(path: Path, lexicon: Lexicon, sheet: str | None = None, encoding: str = "utf-8") -> list[Claim]:
+def read_claims(path: Path, lexicon: Lexicon, sheet: str | None = None, encoding: str = "auto") -> list[Claim]:
     table, found = read_table(path, columns=COLUMNS, sheet=sheet, encoding=encoding), dict[tuple[str, str], Claim]()
     for row in table.rows:
         word1, word2, label = (table.text(row, column) for column in COLUMNS)
@@ -62,7 +62,7 @@ def reminders(run: Run, lexicon: Lexicon, judge: EntailmentModel) -> Examples:
         proposed = ranker.propose(judge, lexicon.terms(words), 20).names
     others = ([*names, *rng.sample(words, 5)] for names in proposed)
     return entailment.examples(
-        lexicon, [Claim(a, b, KIND) for a, names in zip(words, others, strict=True) for b in names]
+        judge, lexicon, [Claim(a, b, KIND) for a, names in zip(words, others, strict=True) for b in names]
     )
 
 
@@ -74,14 +74,14 @@ def adapt(base: EntailmentModel, data: Examples, rows: Tensor, kept: Examples) -
         again = torch.randint(len(kept.slots), (192,))
         logits, degrees = entailment.predict(model, kept, again)
         drift = F.cross_entropy(logits, old_logits[again].softmax(1)) + 10 * F.mse_loss(degrees, old_degrees[again])
-        return entailment.loss(model, data, rows[torch.randint(len(rows), (64,))]) + 2 * drift
+        return entailment.losses(model, data, rows[torch.randint(len(rows), (64,))])[0].mean() + 2 * drift
 
     steps = range(max(30, len(rows) // 64))
     fit(model, "adapting", batches=lambda: steps, loss=loss, epochs=8, rate=3e-4, anneal=True)
     return model
 
 
-def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "utf-8") -> Trained:
+def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:
     """Score on a fifth of the first words, held out, and then learn from every row."""
     base, lexicon = run.bundle.network("entailment", EntailmentModel), run.space
     if not (isinstance(lexicon, Lexicon) and base.config.extra):
@@ -92,7 +92,11 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "utf-8
         raise DataError(f"{path} has one first word only, so none can be held out.")
     held_words = set(random.Random(run.seed).sample(words, max(1, len(words) // 5)))
     held = torch.tensor([key(claim.word1) in held_words for claim in claims])
-    data, kept, rows = entailment.examples(lexicon, claims), reminders(run, lexicon, base), torch.arange(len(claims))
+    data, kept, rows = (
+        entailment.examples(base, lexicon, claims),
+        reminders(run, lexicon, base),
+        torch.arange(len(claims)),
+    )
     gold = torch.tensor([entails(claim) for claim in claims])[held]
     # A yes or no also moves `degree`, so that the two do not come apart.
     data.numbers[:, 2:] = torch.tensor([[0.85 if entails(claim) else 0.15, 0.1] for claim in claims])

@@ -29,6 +29,7 @@ class Exclusions:
     pairs: frozenset[tuple[str, str]] = frozenset()
     compounds: frozenset[Compound] = frozenset()
     terms: frozenset[str] = frozenset()
+    queries: frozenset[str] = frozenset()  # terms that a pair may have second, but not first
 
     @classmethod
     def of(
@@ -37,11 +38,20 @@ class Exclusions:
         return cls(frozenset(pairs), frozenset(compounds), frozenset(terms))
 
     def __or__(self, other: "Exclusions") -> "Exclusions":
-        return Exclusions(self.pairs | other.pairs, self.compounds | other.compounds, self.terms | other.terms)
+        return Exclusions(
+            self.pairs | other.pairs,
+            self.compounds | other.compounds,
+            self.terms | other.terms,
+            self.queries | other.queries,
+        )
 
     @cached_property
     def _terms(self) -> set[str]:
         return {form for term in self.terms for form in forms(term)}
+
+    @cached_property
+    def _queries(self) -> set[str]:
+        return {form for term in self.queries for form in forms(term)}
 
     @cached_property
     def _pairs(self) -> set[tuple[str, str]]:
@@ -55,7 +65,8 @@ class Exclusions:
         return self._terms.isdisjoint(forms(term))
 
     def allows_pair(self, a: str, b: str) -> bool:
-        return self.allows_term(a) and self.allows_term(b) and self._pairs.isdisjoint(product(forms(a), forms(b)))
+        terms = self.allows_term(a) and self.allows_term(b) and self._queries.isdisjoint(forms(a))
+        return terms and self._pairs.isdisjoint(product(forms(a), forms(b)))
 
     def allows_compound(self, modifier: str, head: str) -> bool:
         return self._phrases.isdisjoint(joined_forms(modifier, head))
@@ -72,4 +83,17 @@ def held_out() -> Exclusions:
         pairs=[pair[:2] for pair in related] + [pair[:2] for pair in similar],
         compounds=[*(row[:2] for row in labelled), *semeval2013("test"), *reddy()],
         terms=[*semeval2018("test"), *(row[0] for row in table("modern_test"))],
+    )
+
+
+@cache
+def held_out_from_pairs() -> Exclusions:
+    """SemEval-2018's test terms include `sport`, `machine` and `color`, which users need as categories.
+
+    The shipped pair network may learn what falls under them, and so that set's figure comes from a separate run.
+    """
+    gold, whole = semeval2018("test"), held_out()
+    answers = {(term, name) for term, names in gold.items() for name in names}
+    return Exclusions(
+        whole.pairs | answers, whole.compounds, whole.terms.difference(gold), frozenset([*gold, *semeval2018("dev")])
     )

@@ -58,3 +58,12 @@ def categories() -> list[Category]:
         for source in ("everyday", "technical")
         for name, *columns in table(f"categories_{source}")
     ]
+
+
+@cache
+def memberships(source: str) -> dict[str, dict[str, int]]:
+    """Each term's categories, with a grade from 0 (not a member) to 10 (the best example)."""
+    return {
+        term: {name: int(grade) for name, grade in (cell.rsplit(":", 1) for cell in cells.split(","))}
+        for term, cells in table(f"memberships_{source}")
+    }

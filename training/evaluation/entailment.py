@@ -10,8 +10,10 @@ from sklearn.metrics import f1_score
 
 from lexsem.models.engine import LexSem
 from lexsem.models.entailment import EntailmentModel
-from lexsem.models.results import Failure
+from lexsem.models.hypernyms import HypernymModel
+from lexsem.models.network import chunks
 from lexsem.models.space import Space
+from lexsem.models.tasks import HypernymOptions
 from lexsem.models.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.labels import table
@@ -44,7 +46,7 @@ def hyperlex_scores(
     return [
         Score(
             f"HyperLex {split}, Spearman{note}",
-            float(spearmanr(model.judge(*sides, taxonomy=taxonomy)(rows, rows).degrees.cpu(), gold)[0]),
+            float(spearmanr(model.degrees(model.judge(*sides, taxonomy=taxonomy)(rows, rows)).cpu(), gold)[0]),
             LOOKUP,
             lookup,
         )
@@ -122,11 +124,13 @@ def reciprocal_rank(names: Iterable[str], gold: list[str]) -> float:
     return next((1 / rank for rank, name in enumerate(names, 1) if name.lower() in right and rank <= 15), 0)
 
 
-def hypernym_scores(engine: LexSem, part: Literal["dev", "test"] = "test") -> Iterator[Score]:
+@torch.no_grad()
+def discovery_score(model: HypernymModel, judge: EntailmentModel, space: Space, part: Literal["dev", "test"]) -> Score:
     gold, net = pairs.semeval2018(part), wordnet.read()
     ours = [
-        [] if isinstance(found, Failure) else [entry.name for entry in found.hypernyms]
-        for found in engine.hypernyms(list(gold), top_k=15)
+        [entry.name for entry in found.hypernyms]
+        for terms in chunks(list(gold), 512)
+        for found in model.answer(judge, space.terms(terms), None, HypernymOptions(top_k=15))
     ]
     first = [
         [
@@ -137,4 +141,10 @@ def hypernym_scores(engine: LexSem, part: Literal["dev", "test"] = "test") -> It
         for term in gold
     ]
     mean, baseline = (float(np.mean(list(map(reciprocal_rank, lists, gold.values())))) for lists in (ours, first))
-    yield Score("SemEval-2018 1A, mean reciprocal rank", mean, "the first sense's ancestors", baseline)
+    measure = f"SemEval-2018 1A, {len(gold):,} {'test' if part == 'test' else 'trial'} terms, mean reciprocal rank"
+    return Score(measure, mean, "the first sense's ancestors", baseline)
+
+
+def hypernym_scores(engine: LexSem) -> Iterator[Score]:
+    """The shipped weights know some test terms as categories, so those terms are scored by a separate run."""
+    yield discovery_score(engine.hypernym_model, engine.entailment_model, engine.space, "dev")

@@ -26,7 +26,7 @@ def modern_terms(lexicon: Lexicon, part: Part) -> Score:
     """By the cosine between a term's vector and each category's: the mean of the WordNet senses under it."""
     terms, gold = zip(*table(f"modern_{part}"), strict=True)
     categories = sorted(set(gold))
-    above, _ = lexicon.taxonomy.above(torch.arange(len(lexicon.codes), device=lexicon.codes.device))
+    above = lexicon.taxonomy.above
     tops = lexicon.sense[lexicon.terms(categories, "noun").candidates[:, 0]]
     centres = torch.stack([lexicon.sense_vectors((above == top).any(1).nonzero()[:, 0]).mean(0) for top in tops])
 
