@@ -17,7 +17,7 @@ from benchmarks.serving import serving
 from lexsem import LexSem
 from lexsem.models.network import chunks
 from lexsem.training.data import glossary
-from lexsem.training.encoder import STUDENT
+from lexsem.training.terms.encoder import STUDENT
 
 
 def main() -> None:

@@ -12,13 +12,13 @@ from statistics import fmean
 
 from benchmarks.peers import rates
 from lexsem import LexSem
-from lexsem.training import evidence
 from lexsem.training.card import table
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Compound
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import DIAL, outputs, specific_share
-from lexsem.training.paraphrase_teacher import MODEL, encoded
+from lexsem.training.paraphrase import evidence
+from lexsem.training.paraphrase.teacher import MODEL, encoded
 
 PEER = MODEL
 

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from lexsem.models.errors import InputError
+from lexsem.training.attributes.extension import folds, precision_at_k
+from lexsem.training.attributes.inventory import classes, columns, inventory, phrases
 from lexsem.training.data.labels import table
-from lexsem.training.extension import folds, precision_at_k
-from lexsem.training.inventory import classes, columns, inventory, phrases
 
 
 def names(scored):

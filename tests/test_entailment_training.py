@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from lexsem.models.entailment import EntailmentModel
-from lexsem.training import entailment, memberships
-from lexsem.training.claims import KIND, Claim
 from lexsem.training.data import glossary
+from lexsem.training.entailment import memberships
+from lexsem.training.entailment.claims import KIND, Claim
+from lexsem.training.entailment.examples import Syllabus, examples
 
 
 def test_showing_easy_claims_seldom_leaves_the_loss_as_it_was(engine):
@@ -14,8 +15,8 @@ def test_showing_easy_claims_seldom_leaves_the_loss_as_it_was(engine):
     rng, model = random.Random(0), engine.bundle.network("entailment", EntailmentModel)
     words = rng.sample(engine.hypernym_model.config.categories, 200)
     claims = [Claim(*rng.sample(words, 2), KIND, chance=float(rng.random() < 0.1)) for _ in range(2000)]
-    data = entailment.examples(model, engine.space, claims)
-    syllabus = entailment.Syllabus(model, data)
+    data = examples(model, engine.space, claims)
+    syllabus = Syllabus(model, data)
 
     def epoch():
         batches = syllabus.batches()

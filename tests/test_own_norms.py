@@ -3,7 +3,7 @@ import torch
 
 from lexsem import LexSem
 from lexsem.models.errors import DataError
-from lexsem.training.own_norms import NormsFile, read_norms, train
+from lexsem.training.attributes.own_norms import NormsFile, read_norms, train
 from lexsem.training.pipeline import adapt
 
 GROUPS = {

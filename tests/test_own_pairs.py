@@ -4,7 +4,7 @@ import pytest
 
 from lexsem import LexSem
 from lexsem.models.errors import DataError
-from lexsem.training import own_pairs
+from lexsem.training.entailment import own_pairs
 from lexsem.training.pipeline import adapt
 
 TOOLS = ["hammer", "wrench", "chisel", "pliers", "screwdriver", "drill", "mallet", "crowbar", "trowel", "rasp"]

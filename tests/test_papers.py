@@ -9,13 +9,16 @@ from lexsem.models.compounds import Paraphraser, SequenceConfig, label_weight
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 from lexsem.models.word2attr import LayerConfig, Word2Attr, WordLayer
-from lexsem.training import hypernyms, paraphrase, recipe, templates, vectors, word2attr
+from lexsem.training import recipe, word2attr
 from lexsem.training.data import compounds, norms, similarity, wordnet
 from lexsem.training.data.exclusions import held_out
+from lexsem.training.entailment import hypernyms
+from lexsem.training.paraphrase import paper, templates
 from lexsem.training.pipeline import train_part
 from lexsem.training.reproduce.command import reproduce
 from lexsem.training.reproduce.report import Findings, Report
 from lexsem.training.reproduce.word2attr import agreement
+from lexsem.training.terms import vectors
 
 needs_wordnet = pytest.mark.skipif(not (wordnet.folder() / "index.sense").is_file(), reason="WordNet is not installed")
 
@@ -43,7 +46,7 @@ def brief(data, monkeypatch):
     few = {part: dict(list(compounds.semeval2013(part).items())[:12]) for part in ("train", "test")}
     monkeypatch.setattr(compounds, "semeval2013", few.get)
     monkeypatch.setattr(compounds, "corpus_phrases", dict)
-    for module in (word2attr, paraphrase):
+    for module in (word2attr, paper):
         monkeypatch.setattr(module, "fit", fit)
 
 
@@ -83,8 +86,8 @@ def test_agreement_is_averaged_over_words():
 
 
 def test_ranks():
-    assert paraphrase.ranks({("a", "b"): Counter(x=5, y=2, z=2, w=1)}, "nc-wise") == [{"x": 0, "y": 1, "z": 1, "w": 2}]
-    [overall] = paraphrase.ranks({("a", "b"): Counter({str(n): n for n in range(1, 111)})}, "overall")
+    assert paper.ranks({("a", "b"): Counter(x=5, y=2, z=2, w=1)}, "nc-wise") == [{"x": 0, "y": 1, "z": 1, "w": 2}]
+    [overall] = paper.ranks({("a", "b"): Counter({str(n): n for n in range(1, 111)})}, "overall")
     assert Counter(overall.values()) == {0: 40, 5: 60, 10: 10}
     assert overall["110"] == 0
 
@@ -105,7 +108,7 @@ def test_a_report_sets_seeds_beside_the_published_figure():
 
 
 def test_bad_options_are_refused_before_the_vectors_are_read(tmp_path):
-    for paper, options, cause in [
+    for name, options, cause in [
         ("word2attr", {"seeds": 0}, "at least 1"),
         ("word2attr", {"json": tmp_path / "absent" / "out.json"}, "cannot be written"),
         ("word2attr", {"json": tmp_path}, "cannot be written"),
@@ -113,7 +116,7 @@ def test_bad_options_are_refused_before_the_vectors_are_read(tmp_path):
         ("paraphrase", {"plot": tmp_path / "out"}, ".png"),
     ]:
         with pytest.raises(InputError, match=cause):
-            reproduce(paper, tmp_path / "absent.txt", **options)
+            reproduce(name, tmp_path / "absent.txt", **options)
 
 
 @needs_wordnet
@@ -141,7 +144,7 @@ def test_a_bundle_from_word_vectors_answers_every_task(vector_file, brief, tmp_p
     monkeypatch.setattr(hypernyms, "named_kinds", lambda: (kinds, kinds))
     bundle = Bundle()
     bundle.put("vectors", vectors.read(vector_file), Record())
-    recipes = word2attr.train_attributes, word2attr.train_entailment, hypernyms.train, paraphrase.train
+    recipes = word2attr.train_attributes, word2attr.train_entailment, hypernyms.train, paper.train
     for name, part in zip(["attributes", "entailment", "hypernyms", "paraphrase"], recipes, strict=True):
         train_part(recipe.Run(bundle, "paper"), name, part)
     bundle.write(tmp_path / "bundle", "")

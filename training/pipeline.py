@@ -9,21 +9,17 @@ from lexsem.models.bundle import Bundle, Record, check_target
 from lexsem.models.devices import CPU
 from lexsem.models.engine import LexSem, choose_device
 from lexsem.models.errors import InputError
-from lexsem.training import (
-    attributes,
-    distillation,
-    encoder,
-    entailment,
-    hypernyms,
-    lexicon,
-    paraphrase,
-    vectors,
-    word2attr,
-)
+from lexsem.training import word2attr
+from lexsem.training.attributes import default as attributes
 from lexsem.training.card import card
+from lexsem.training.entailment import default as entailment
+from lexsem.training.entailment import hypernyms
 from lexsem.training.evaluation.suite import evaluate
+from lexsem.training.paraphrase import default as paraphrase
+from lexsem.training.paraphrase import paper
 from lexsem.training.placement import training_on
 from lexsem.training.recipe import Preset, Run, Score, Trained
+from lexsem.training.terms import encoder, lexicon, vectors
 
 Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
@@ -32,13 +28,13 @@ RECIPES: dict[str, Recipe] = {
     "attributes": attributes.train,
     "entailment": entailment.train,
     "hypernyms": hypernyms.train,
-    "paraphrase": distillation.train,
+    "paraphrase": paraphrase.train,
 }
 PAPER: dict[str, Recipe] = {
     "attributes": word2attr.train_attributes,
     "entailment": word2attr.train_entailment,
     "hypernyms": hypernyms.train,
-    "paraphrase": paraphrase.train,
+    "paraphrase": paper.train,
 }
 TRAINS = {
     "lexicon": list(RECIPES),  # every vector moves

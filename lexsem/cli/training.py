@@ -59,8 +59,10 @@ def train(
     if any(layout) and not norms:
         raise InputError("The column options describe a table of norms. Give one with --norms.")
 
-    from lexsem.training import own_compounds, own_norms, own_pairs
+    from lexsem.training.attributes import own_norms
     from lexsem.training.card import SCORE_COLUMNS, table
+    from lexsem.training.entailment import own_pairs
+    from lexsem.training.paraphrase import own_compounds
     from lexsem.training.pipeline import Recipe, adapt, train
 
     logging.basicConfig(format="%(message)s")

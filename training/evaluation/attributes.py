@@ -10,10 +10,10 @@ from torch.nn import functional as F
 from lexsem.models.engine import LexSem
 from lexsem.models.results import Attributes, Similarity
 from lexsem.models.space import Space
+from lexsem.training.attributes.extension import FOLDS, base_rates, folds, out_of_fold, precision_at_k, unseen_f1
+from lexsem.training.attributes.inventory import columns, indicators, inventory
 from lexsem.training.data import norms, similarity
 from lexsem.training.data.labels import table
-from lexsem.training.extension import FOLDS, base_rates, folds, out_of_fold, precision_at_k, unseen_f1
-from lexsem.training.inventory import columns, indicators, inventory
 from lexsem.training.recipe import Run, Score
 from lexsem.training.word2attr import best_threshold, word_f1
 

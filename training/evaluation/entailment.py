@@ -19,7 +19,7 @@ from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.pairs import Pair
 from lexsem.training.recipe import Score
-from lexsem.training.senses import ancestors, looked_up
+from lexsem.training.terms.senses import ancestors, looked_up
 
 LOOKUP = "a WordNet lookup"
 Array = np.ndarray[Any, Any]

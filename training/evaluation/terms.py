@@ -9,11 +9,13 @@ from torch.nn import functional as F
 
 from lexsem.models.engine import LexSem
 from lexsem.models.lexicon import Lexicon
-from lexsem.training import lessons, paraphrase, word2attr
+from lexsem.training import word2attr
 from lexsem.training.data import compounds, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.data.labels import table
+from lexsem.training.paraphrase import paper
 from lexsem.training.recipe import Run, Score
+from lexsem.training.terms import lessons
 
 Part = Literal["dev", "test"]
 
@@ -92,11 +94,11 @@ def hidden_word_scores(run: Run, lexicon: Lexicon) -> list[Score]:
     data = word2attr.visa(run)
     visa, constant = visa_f1(data.vectors, data.attributes)
     train, development, test = (compounds.tratz("coarse", "random", part) for part in ("train", "dev", "test"))
-    classifier, relations = paraphrase.train_classifier(run, train, development)
-    vectors, labels = paraphrase.labelled(run, test, relations)
+    classifier, relations = paper.train_classifier(run, train, development)
+    vectors, labels = paper.labelled(run, test, relations)
     commonest = labels.bincount().max().item() / len(labels)
     with torch.no_grad():
-        tratz = paraphrase.relation_f1(classifier, vectors, labels)
+        tratz = paper.relation_f1(classifier, vectors, labels)
     return [
         Score("VisA F1, words hidden from the lexicon and the encoder", visa, "a constant list", constant),
         Score(

@@ -12,17 +12,17 @@ from torch import Tensor
 
 from lexsem.models.compounds import RelationClassifier, label_weight
 from lexsem.models.paraphrase import ParaphraseModel
-from lexsem.training import paraphrase, templates
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import relation_f1
 from lexsem.training.evaluation.semeval import Gold, Outputs
-from lexsem.training.paraphrase import Ranking
+from lexsem.training.paraphrase import paper, templates
+from lexsem.training.paraphrase.paper import Ranking
+from lexsem.training.paraphrase.templates import Paraphrased, compound_vectors
 from lexsem.training.recipe import Run
 from lexsem.training.reproduce.report import Findings, Report, Table, Tables, by_column
-from lexsem.training.templates import Paraphrased, compound_vectors
 
 Chosen = dict[Compound, list[str]]  # templates
 RANKINGS: dict[str, Ranking] = {"NC-wise": "nc-wise", "overall": "overall"}
@@ -165,9 +165,9 @@ def findings(run: Run) -> Findings:
     """Unlike a shipped bundle's training, this takes Tratz's and SemEval-2010's training sets whole."""
     data, test = templates.training_paraphrases(run, Exclusions()), compounds.semeval2013("test")
     train, development, tratz_test = (compounds.tratz("coarse", "random", part) for part in ("train", "dev", "test"))
-    classifier, relations = paraphrase.train_classifier(run, train, development)
-    models = {name: paraphrase.train_paraphraser(run, classifier, relations, data, r) for name, r in RANKINGS.items()}
-    rank, frequent = paraphrase.overall_ranks(data), semeval.frequent_templates(compounds.semeval2013("train"))
+    classifier, relations = paper.train_classifier(run, train, development)
+    models = {name: paper.train_paraphraser(run, classifier, relations, data, r) for name, r in RANKINGS.items()}
+    rank, frequent = paper.overall_ranks(data), semeval.frequent_templates(compounds.semeval2013("train"))
     general_weight, specific_weight = label_weight(torch.tensor([0, 10])).tolist()
 
     systems = {"task baseline": dict.fromkeys(test, semeval.TASK_BASELINE)}

@@ -10,9 +10,9 @@ from wordfreq import top_n_list, zipf_frequency
 
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import chunks
-from lexsem.training.claims import KIND, NO_PART, Claim, closure, kind
 from lexsem.training.data import wordnet
-from lexsem.training.senses import ancestors, looked_up
+from lexsem.training.entailment.claims import KIND, NO_PART, Claim, closure, kind
+from lexsem.training.terms.senses import ancestors, looked_up
 
 
 @torch.no_grad()

@@ -15,7 +15,15 @@ from lexsem.models.attributes import AttributeModel, OwnNorms
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.text import key
 from lexsem.tables import Row
-from lexsem.training.extension import FOLDS, base_rates, extend, folds, out_of_fold, precision_at_k, unseen_f1
+from lexsem.training.attributes.extension import (
+    FOLDS,
+    base_rates,
+    extend,
+    folds,
+    out_of_fold,
+    precision_at_k,
+    unseen_f1,
+)
 from lexsem.training.recipe import Run, Score, Trained
 from lexsem.training.tables import Table, read_table
 from lexsem.training.word2attr import best_threshold

@@ -17,8 +17,8 @@ from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.evaluation.semeval import PREPOSITIONS
-from lexsem.training.lessons import ridge
 from lexsem.training.recipe import Run
+from lexsem.training.ridge import ridge
 
 IRREGULAR = {"be": "is", "have": "has"}
 Paraphrased = dict[Compound, Counter[str]]

@@ -11,7 +11,7 @@ from lexsem.models.network import chunks
 from lexsem.models.nouns import Nouns, NounsConfig, flattened
 from lexsem.models.packing import pack_nibbles, pack_strings
 from lexsem.models.space import POS_BITS, Space
-from lexsem.training.lessons import ridge
+from lexsem.training.ridge import ridge
 from lexsem.training.teachers import pretrained
 
 MODEL = "facebook/bart-large-mnli"

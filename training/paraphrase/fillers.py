@@ -6,7 +6,7 @@ from functools import cache
 from lexsem.models.paraphrase import Template
 from lexsem.models.text import stems
 from lexsem.training.data import wordnet
-from lexsem.training.templates import is_listed, plural_verb, third_person
+from lexsem.training.paraphrase.templates import is_listed, plural_verb, third_person
 
 PREPOSITIONS = frozenset(
     "about above across after against along among around as at before behind below beside between beyond by "  # noqa: SIM905

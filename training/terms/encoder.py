@@ -7,12 +7,13 @@ from torch.nn import functional as F
 from lexsem.models.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.packing import pack_nibbles, pack_strings
-from lexsem.training import lessons
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.terms import hidden_word_scores, hidden_words
 from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision
+from lexsem.training.ridge import ridge
 from lexsem.training.teachers import pretrained
+from lexsem.training.terms import lessons
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS = [0, 1, 2, 3, 4]
@@ -82,7 +83,7 @@ def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
     with torch.no_grad(), mixed_precision():  # start the output layers at their least-squares fit
         rows = shares.multinomial(12000)
         pooled = encoder([readings[row].form for row in rows])
-    weights = lessons.ridge(pooled, targets[rows], 10)
+    weights = ridge(pooled, targets[rows], 10)
     encoder.to_term.load_state_dict({"weight": F.pad(weights[:-1], (0, 2)).T, "bias": F.pad(weights[-1], (0, 2))})
     encoder.to_evidence.load_state_dict({"weight": weights[:-1].T, "bias": weights[-1]})
 

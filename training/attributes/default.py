@@ -10,12 +10,12 @@ from lexsem.models.attributes import AttributeConfig, AttributeModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.similarity import Usage
 from lexsem.models.word2attr import LayerConfig, WordLayer
-from lexsem.training import similarity
-from lexsem.training.attribute_targets import Targets, targets
+from lexsem.training.attributes import similarity
+from lexsem.training.attributes.extension import FOLDS, folds
+from lexsem.training.attributes.inventory import categories, classes, inventory
+from lexsem.training.attributes.targets import Targets, targets
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.evaluation import attributes as measures
-from lexsem.training.extension import FOLDS, folds
-from lexsem.training.inventory import categories, classes, inventory
 from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
 
 DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men"]

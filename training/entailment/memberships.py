@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 
-from lexsem.training.claims import KIND, NOT_KIND, Claim
 from lexsem.training.data import glossary
-from lexsem.training.senses import looked_up
+from lexsem.training.entailment.claims import KIND, NOT_KIND, Claim
+from lexsem.training.terms.senses import looked_up
 
 CHANCES = {3: 0.3, 4: 0.55, 5: 0.8}  # higher grades are certain
 POPULAR = 400

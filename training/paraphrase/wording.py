@@ -17,9 +17,9 @@ from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
-from lexsem.training.evidence import Example, is_mostly_noun
+from lexsem.training.paraphrase.evidence import Example, is_mostly_noun
+from lexsem.training.paraphrase.templates import compound_terms
 from lexsem.training.recipe import Run, fit, shuffled
-from lexsem.training.templates import compound_terms
 
 COMMON = 2.7  # the least Zipf frequency of a noun whose countability is stored
 FIRMNESS = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual

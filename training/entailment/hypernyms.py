@@ -12,10 +12,10 @@ from lexsem.models.entailment import EntailmentModel
 from lexsem.models.hypernyms import HypernymConfig, HypernymModel
 from lexsem.models.text import key
 from lexsem.models.word2attr import LayerConfig
-from lexsem.training import claims, entailment
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
+from lexsem.training.entailment import claims, default
 from lexsem.training.evaluation.entailment import discovery_score
 from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
 
@@ -118,7 +118,7 @@ def learn(run: Run, judge: EntailmentModel, excluded: Exclusions) -> HypernymMod
 
 def cross_validated(run: Run) -> list[Score]:
     """Neither network may see a test term of SemEval-2018, on either side of a pair."""
-    judge = entailment.learn(run, "random", held_out())
+    judge = default.learn(run, "random", held_out())
     return [discovery_score(learn(run, judge, held_out()), judge, run.space, "test")]
 
 

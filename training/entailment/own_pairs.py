@@ -14,9 +14,8 @@ from lexsem.models.errors import DataError, InputError
 from lexsem.models.hypernyms import HypernymModel
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.text import key
-from lexsem.training import entailment
-from lexsem.training.claims import KIND, Claim
-from lexsem.training.entailment import Examples
+from lexsem.training.entailment.claims import KIND, Claim
+from lexsem.training.entailment.examples import Examples, examples, losses, predict
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.tables import read_table
 
@@ -61,20 +60,18 @@ def reminders(run: Run, lexicon: Lexicon, judge: EntailmentModel) -> Examples:
     with torch.no_grad():
         proposed = ranker.propose(judge, lexicon.terms(words), 20).names
     others = ([*names, *rng.sample(words, 5)] for names in proposed)
-    return entailment.examples(
-        judge, lexicon, [Claim(a, b, KIND) for a, names in zip(words, others, strict=True) for b in names]
-    )
+    return examples(judge, lexicon, [Claim(a, b, KIND) for a, names in zip(words, others, strict=True) for b in names])
 
 
 def adapt(base: EntailmentModel, data: Examples, rows: Tensor, kept: Examples) -> EntailmentModel:
     model = copy.deepcopy(base).requires_grad_(True)
-    old_logits, old_degrees = entailment.predict(base, kept, torch.arange(len(kept.slots)))
+    old_logits, old_degrees = predict(base, kept, torch.arange(len(kept.slots)))
 
     def loss(_: int) -> Tensor:
         again = torch.randint(len(kept.slots), (192,))
-        logits, degrees = entailment.predict(model, kept, again)
+        logits, degrees = predict(model, kept, again)
         drift = F.cross_entropy(logits, old_logits[again].softmax(1)) + 10 * F.mse_loss(degrees, old_degrees[again])
-        return entailment.losses(model, data, rows[torch.randint(len(rows), (64,))])[0].mean() + 2 * drift
+        return losses(model, data, rows[torch.randint(len(rows), (64,))])[0].mean() + 2 * drift
 
     steps = range(max(30, len(rows) // 64))
     fit(model, "adapting", batches=lambda: steps, loss=loss, epochs=8, rate=3e-4, anneal=True)
@@ -93,7 +90,7 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
     held_words = set(random.Random(run.seed).sample(words, max(1, len(words) // 5)))
     held = torch.tensor([key(claim.word1) in held_words for claim in claims])
     data, kept, rows = (
-        entailment.examples(base, lexicon, claims),
+        examples(base, lexicon, claims),
         reminders(run, lexicon, base),
         torch.arange(len(claims)),
     )
@@ -103,7 +100,7 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
 
     @torch.no_grad()
     def measured(model: EntailmentModel) -> tuple[float, float]:
-        said = entailment.predict(model, data, rows[held])[0].softmax(1)[:, [HYPERNYM, SYNONYM]].sum(1) > 0.5
+        said = predict(model, data, rows[held])[0].softmax(1)[:, [HYPERNYM, SYNONYM]].sum(1) > 0.5
         return float(f1_score(gold, said, zero_division=0)), float((said == gold).float().mean())
 
     after, before = measured(adapt(base, data, rows[~held], kept)), measured(base)

@@ -12,13 +12,13 @@ from wordfreq import zipf_frequency
 
 from lexsem.models.english import Form
 from lexsem.models.text import stems
-from lexsem.training import templates
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
-from lexsem.training.fillers import middle, template_name
-from lexsem.training.paraphrase_teacher import Lesson, Teacher
+from lexsem.training.paraphrase import templates
+from lexsem.training.paraphrase.fillers import middle, template_name
+from lexsem.training.paraphrase.teacher import Lesson, Teacher
 
 DICTIONARY_COMPOUNDS, GLOSSED_COMPOUNDS = 4500, 8000
 NOUN_PAIR = re.compile(r"\b(?:an?|the|of|for|in|with) ([a-z]+) ([a-z]+)(?=$|[;,)]| (?:of|for|in|with|that|to|is|was) )")

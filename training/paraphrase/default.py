@@ -13,13 +13,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from lexsem.models.compounds import SequenceConfig
 from lexsem.models.paraphrase import ParaphraseConfig, ParaphraseModel
-from lexsem.training import evidence, relations, wording
-from lexsem.training.evidence import Example
-from lexsem.training.fillers import PREPOSITIONS, middle, template_name, well_formed, written
-from lexsem.training.literalness import fit_literalness
-from lexsem.training.nouns import build_nouns
+from lexsem.training.paraphrase import evidence, relations, wording
+from lexsem.training.paraphrase.evidence import Example
+from lexsem.training.paraphrase.fillers import PREPOSITIONS, middle, template_name, well_formed, written
+from lexsem.training.paraphrase.literalness import fit_literalness
+from lexsem.training.paraphrase.nouns import build_nouns
+from lexsem.training.paraphrase.templates import compound_vectors
 from lexsem.training.recipe import Run, Trained, fit, mixed_precision
-from lexsem.training.templates import compound_vectors
 
 VAGUE = re.compile(r"relat|associat|connected (?:to|with)|concern|regarding|pertain|involves|linked|refers|to do with")
 COPULA = "H that is M"

@@ -11,15 +11,15 @@ from torch.nn import functional as F
 from lexsem.models.compounds import RelationClassifier, SequenceConfig
 from lexsem.models.nouns import Nouns
 from lexsem.models.relations import coarse
-from lexsem.training import evidence
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.compounds import fine_relations, relation_score, renamed
-from lexsem.training.fillers import middle
+from lexsem.training.paraphrase import evidence
+from lexsem.training.paraphrase.fillers import middle
+from lexsem.training.paraphrase.templates import compound_vectors
 from lexsem.training.recipe import Run, Score, fit, mixed_precision, shuffled
-from lexsem.training.templates import compound_vectors
 
 EPOCHS = 22
 RECOMBINED = 8  # pairs that the kernel machine labels, for each real one

@@ -12,8 +12,8 @@ from lexsem.models.paraphrase import ParaphraseModel
 from lexsem.training.data.compounds import Compound, Labelled
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
+from lexsem.training.paraphrase.templates import compound_terms
 from lexsem.training.recipe import Run
-from lexsem.training.templates import compound_terms
 
 TRANSPARENT = 2400
 CLUE_SCALE = 10  # the few clues are penalised less than the vectors' many dimensions

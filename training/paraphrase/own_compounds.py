@@ -17,15 +17,15 @@ from lexsem.models.errors import InputError
 from lexsem.models.paraphrase import ParaphraseModel, Template
 from lexsem.models.space import Space
 from lexsem.models.text import key, stems
-from lexsem.training import evidence, fillers
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
-from lexsem.training.distillation import Targets
-from lexsem.training.evidence import Example
+from lexsem.training.paraphrase import evidence, fillers
+from lexsem.training.paraphrase.default import Targets
+from lexsem.training.paraphrase.evidence import Example
+from lexsem.training.paraphrase.templates import plural_verb, third_person
+from lexsem.training.paraphrase.wording import form_features
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.tables import read_table
-from lexsem.training.templates import plural_verb, third_person
-from lexsem.training.wording import form_features
 
 BATCH, LEAST_STEPS, PASSES = 32, 150, 20
 REHEARSED = 4000

@@ -17,8 +17,9 @@ from lexsem.models.network import chunks
 from lexsem.models.text import key, normalise
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.labels import table
-from lexsem.training.lexicon import reduce
+from lexsem.training.ridge import ridge
 from lexsem.training.teachers import embed
+from lexsem.training.terms.lexicon import reduce
 
 KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]
 LINEAGE_LENGTH = 2.2  # about the length of a sense's sum over its ancestors, before it is normalised
@@ -34,13 +35,6 @@ class Usage(NamedTuple):
     form: str
     sentence: str
     sense: int
-
-
-def ridge(inputs: Tensor, targets: Tensor, penalty: float) -> Tensor:
-    """Weights, (inputs + 1, outputs), the last row being the bias."""
-    inputs = F.pad(inputs, (0, 1), value=1)
-    weights: Tensor = torch.linalg.solve(inputs.T @ inputs + penalty * torch.eye(inputs.shape[1]), inputs.T @ targets)
-    return weights
 
 
 def dictionary_terms(lexicon: Lexicon) -> Lesson:

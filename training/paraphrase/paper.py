@@ -12,12 +12,12 @@ from torch.nn import functional as F
 
 from lexsem.models.compounds import RelationClassifier, SequenceConfig, label_weight
 from lexsem.models.paraphrase import ParaphraseConfig, ParaphraseModel
-from lexsem.training import templates
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import held_out
+from lexsem.training.paraphrase import templates
+from lexsem.training.paraphrase.templates import Paraphrased, compound_vectors
 from lexsem.training.recipe import Run, Trained, fit, mixed_precision, shuffled
-from lexsem.training.templates import Paraphrased, compound_vectors
 
 Ranking = Literal["nc-wise", "overall"]
 LABEL_WORDS = {"loc_part_whole": "part", "owner_emp_use": "use"}  # the other labels are words already

@@ -13,8 +13,8 @@ from lexsem.training.data import wordnet
 from lexsem.training.data.glossary import lists
 from lexsem.training.data.labels import table
 from lexsem.training.data.norms import Concept
-from lexsem.training.lexicon import sense_ids
-from lexsem.training.senses import ancestors
+from lexsem.training.terms.lexicon import sense_ids
+from lexsem.training.terms.senses import ancestors
 
 NAMED_BY = ("visa", "mcrae_x_things", "gajbhiye")
 LEXICOGRAPHER_FILES = {

@@ -12,12 +12,21 @@ from torch import Tensor
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import chunks
 from lexsem.models.text import key
+from lexsem.training.attributes.extension import extend
+from lexsem.training.attributes.inventory import (
+    CHANCES,
+    categories,
+    classes,
+    columns,
+    indicators,
+    inherited,
+    inventory,
+    phrases,
+)
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
-from lexsem.training.extension import extend
-from lexsem.training.inventory import CHANCES, categories, classes, columns, indicators, inherited, inventory, phrases
-from lexsem.training.lexicon import sense_ids
-from lexsem.training.senses import ancestors
+from lexsem.training.terms.lexicon import sense_ids
+from lexsem.training.terms.senses import ancestors
 
 REALMS = {
     "animals": "animals",

@@ -1,9 +1,14 @@
 """Train `degree`, over a pair network that is already trained."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.degree import Evidence, Grader
+from lexsem.models.entailment import EntailmentModel
+from lexsem.models.lexicon import Lexicon
+from lexsem.training.entailment.claims import Claim
+from lexsem.training.entailment.examples import examples, judged
 from lexsem.training.recipe import fit
 
 
@@ -37,3 +42,15 @@ def teach_correction(grader: Grader, evidence: Evidence, degrees: Tensor, weight
         decay=0.3,
         anneal=True,
     )
+
+
+def teach(model: EntailmentModel, lexicon: Lexicon, listed: list[Claim], ratings: list[Claim]) -> None:
+    @torch.no_grad()
+    def lesson(graded: list[Claim]) -> tuple[Evidence, Tensor, Tensor]:
+        data = examples(model, lexicon, graded)
+        return judged(model, data, torch.arange(len(graded)))[1], data.numbers[:, 2], data.numbers[:, 3]
+
+    assert model.grader is not None
+    teach_typicality(model.grader, *lesson([claim for claim in listed if claim.degree_weight >= 0.5]))
+    sample = [claim for claim in listed[::8] if claim.degree_weight and not claim.pos]
+    teach_correction(model.grader, *lesson(ratings + sample))

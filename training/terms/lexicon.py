@@ -8,10 +8,10 @@ from torch.nn import functional as F
 
 from lexsem.models.packing import pack_nibbles, pack_strings
 from lexsem.models.space import ANY_POS, POS_BITS
-from lexsem.training import senses
 from lexsem.training.data import wordnet
 from lexsem.training.recipe import Run, Score, Trained
 from lexsem.training.teachers import embed
+from lexsem.training.terms import senses
 
 GLOSS_DIMENSIONS = 256
 

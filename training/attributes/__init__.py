@@ -1,0 +1,1 @@
+"""The default recipe for /attributes and /similarity, and learning from a user's norms."""

@@ -1,0 +1,1 @@
+"""The default recipe for /entailment and /hypernyms, and learning from a user's pairs."""

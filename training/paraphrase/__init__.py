@@ -1,0 +1,1 @@
+"""The recipes for /paraphrase, and learning from a user's compounds."""

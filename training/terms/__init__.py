@@ -1,0 +1,1 @@
+"""From terms to vectors: the lexicon, the encoder and word vectors."""
