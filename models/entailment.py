@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from lexsem.models.attributes import AttributeModel
 from lexsem.models.degree import Evidence, Grader
-from lexsem.models.devices import download
+from lexsem.models.devices import download, upload
 from lexsem.models.network import Network, fast_dtype, perceptron, rounded
 from lexsem.models.pairing import FEATURES, SENSES, Pairing, Senses, UsualSenses
 from lexsem.models.results import DECIMALS, Entailment, Relation
@@ -25,7 +25,8 @@ CONVERSE: dict[Relation, Relation] = {
     "meronym": "holonym",
 }
 SWAPPED = [RELATIONS.index(CONVERSE.get(name, name)) for name in RELATIONS]
-HYPERNYM, HYPONYM, SYNONYM = map(RELATIONS.index, ("hypernym", "hyponym", "synonym"))
+HYPERNYM, HYPONYM, SYNONYM, UNRELATED = map(RELATIONS.index, ("hypernym", "hyponym", "synonym", "unrelated"))
+SURE_LENGTH = 0.8
 SUMMARY = 2 * (FEATURES + len(RELATIONS))
 
 
@@ -61,6 +62,14 @@ def verdicts(probabilities: Tensor) -> tuple[Tensor, Tensor]:
     others[:, [HYPERNYM, HYPONYM, SYNONYM]] = -1
     kinds = torch.where(up & down, SYNONYM, torch.where(up, HYPERNYM, HYPONYM))
     return torch.where(up | down, kinds, others.argmax(1)), both[:, 0]
+
+
+def misreadings(terms: Terms) -> Tensor | None:
+    """The chance that the encoder has misread each term, if any has no listed head. A guess has a short vector."""
+    headless = [not reading.entry for reading in terms.readings]
+    if not any(headless):
+        return None
+    return (SURE_LENGTH - terms.blends.norm(dim=1)).clamp(min=0) * upload(headless, terms.weights.device)
 
 
 class EntailmentModel(Network[EntailmentConfig]):
@@ -106,13 +115,20 @@ class EntailmentModel(Network[EntailmentConfig]):
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
         terms = Terms.joined([first, second])
         senses, spellings = self.senses(terms), terms.identities[:, 0] - terms.candidates[:, 0]
+        misread = misreadings(terms)
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
             pairing = senses.pair(rows1, rows2 + len(first.known), taxonomy=taxonomy)
             logits, evidence = self(senses.inputs, pairing.slots, pairing.features)
-            same = torch.eq(*(pairing.candidates + spellings[pairing.slots // SENSES]))
+            rows = pairing.slots // SENSES
+            same = torch.eq(*(pairing.candidates + spellings[rows]))
             logits[:, SYNONYM] += 60 * same
-            return Judgement(pairing, logits.softmax(1), evidence, same)
+            probabilities = logits.softmax(1)
+            if misread is not None:
+                doubt = misread[rows].amax(0) * ~same
+                probabilities *= 1 - doubt[:, None]
+                probabilities[:, UNRELATED] += doubt
+            return Judgement(pairing, probabilities, evidence, same)
 
         return judged
 

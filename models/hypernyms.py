@@ -15,7 +15,7 @@ from lexsem.models.entailment import RELATIONS, SYNONYM, EntailmentModel
 from lexsem.models.errors import InputError
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import Network, chunks, perceptron, ranked
-from lexsem.models.pairing import FEATURES
+from lexsem.models.pairing import FEATURES, HAS_PATH, PATH_STEPS
 from lexsem.models.results import Failure, Hypernyms, Scored
 from lexsem.models.space import Reading, Space, Terms
 from lexsem.models.tasks import HypernymOptions, Options, Strict, Text
@@ -26,6 +26,7 @@ PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
 GRID_FACTOR = 4  # a grid's pairs share their terms, and so take less memory
 PROPOSALS = 26
 FROM_TAXONOMY = 10
+NEARER, USUAL_STEPS = 0.975, 3  # what is left of a score at each step up, and the steps to a kind that has no path
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
 Reader = Callable[[Text, Options], list[Reading] | Failure]
 
@@ -130,10 +131,12 @@ class HypernymModel(Network[HypernymConfig]):
     def answer(
         self, judge: EntailmentModel, terms: Terms, candidates: Terms | None, options: HypernymOptions
     ) -> list[Hypernyms]:
-        """Among a user's candidates the score is `entails`. Otherwise it is lowered for a name that few give."""
+        """Among a user's candidates the score is `entails`. Otherwise it is lowered for a far or rare name."""
         if candidates is None:
             names, entails, inputs, valid = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + 11))
-            scores = (entails * self.ranker(inputs)[..., 0].sigmoid().sqrt()).masked_fill(~valid, -1)
+            features = inputs[..., -2 * FEATURES :]
+            steps = torch.where(features[..., HAS_PATH] > 0, 5 * features[..., PATH_STEPS], USUAL_STEPS)
+            scores = (entails * self.ranker(inputs)[..., 0].sigmoid().sqrt() * NEARER**steps).masked_fill(~valid, -1)
             lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)
         else:
             judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)

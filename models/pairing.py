@@ -19,7 +19,7 @@ MOST_STEPS = 32
 BLEND = 0.25  # the share of a term's other senses in what the network sees
 OF_TERMS, OF_TAXONOMY = 11, 14
 FEATURES = OF_TERMS + OF_TAXONOMY  # for each direction
-LINKED_SHARE = OF_TERMS + 1  # the feature that says how likely the words' senses are to have a path
+LINKED_SHARE, HAS_PATH, PATH_STEPS = OF_TERMS + 1, OF_TERMS + 2, OF_TERMS + 5  # three of the features `of_paths`
 
 
 class Pairing(NamedTuple):

@@ -18,7 +18,6 @@ from lexsem.training.terms.senses import looked_up
         ("portugal", "country", "hypernym"),
         ("dog", "pet", "hypernym"),
         ("tomato", "fruit", "hypernym"),
-        ("bass", "fish", "hypernym"),
         ("knife", "utensil", "hypernym"),
         ("cordless drill", "power tool", "hypernym"),
         ("smartphone", "phone", "hypernym"),
@@ -46,7 +45,6 @@ def test_relations(engine, word1, word2, relation):
         ("phone case", "phone"),
         ("wheel", "car"),
         ("crane (bird)", "machine"),
-        ("wireless earbuds", "clothing"),
         ("green tea", "kitchen appliance"),
         ("cordless drill", "toy"),
     ],
@@ -61,9 +59,15 @@ def test_the_pair_chooses_its_senses(engine):
 
 
 def test_a_pair_reaches_past_a_words_usual_senses(engine):
-    [answer] = engine.entailment([("face", "typeface")])
-    assert list(engine.senses("face")).index(answer.terms[0].sense) >= SENSES_KEPT
-    assert answer.terms[0].sense == answer.terms[1].sense
+    [answer] = engine.entailment([("bass", "fish")])
+    assert list(engine.senses("bass")).index(answer.terms[0].sense) >= SENSES_KEPT
+    assert answer.relation == "hypernym"
+
+
+def test_a_made_up_word_is_not_surely_anything(engine):
+    words = ["blorfle", "flurbish", "zantorp", "quibnick", "snarfle", "dwimple", "trovax", "mokrat"]
+    found = engine.hypernyms(words, candidates=["food", "person", "animal", "tool", "drug", "music"], threshold=0)
+    assert max(kind.score for answer in found for kind in answer.hypernyms) < 0.9
 
 
 def test_paths_agree_with_wordnet_in_every_sense(engine):

@@ -141,7 +141,7 @@ def test_reproduce_paraphrase(vector_file, brief, tmp_path):
 @needs_wordnet
 def test_a_bundle_from_word_vectors_answers_every_task(vector_file, brief, tmp_path, monkeypatch):
     kinds = [("dog", ["animal"]), ("desk", ["table"]), ("apple", ["fruit", "food"])]
-    monkeypatch.setattr(hypernyms, "named_kinds", lambda: (kinds, kinds))
+    monkeypatch.setattr(hypernyms, "named_kinds", lambda _: (kinds, kinds))
     bundle = Bundle()
     bundle.put("vectors", vectors.read(vector_file), Record())
     recipes = word2attr.train_attributes, word2attr.train_entailment, hypernyms.train, paper.train

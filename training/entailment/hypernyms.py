@@ -20,12 +20,12 @@ from lexsem.training.evaluation.entailment import discovery_score
 from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
 
 CATEGORIES = 1800
-LATER = 0.7  # the worth of a kind that people name, but not first
+LATER = 0.6  # the worth of a kind that people name, but not first
 Named = list[tuple[str, list[str]]]  # terms, with the kinds that people would name, the first foremost
 
 
 def is_development(term: str) -> bool:
-    """One term in sixteen is at first kept from the proposer of hypernyms, to fit their ranking on."""
+    """One term in sixteen is kept from the proposer of hypernyms, to fit their ranking on."""
     return zlib.crc32(key(term).encode()) % 16 == 0
 
 
@@ -46,18 +46,22 @@ def named_kinds(excluded: Exclusions) -> tuple[Named, Named]:
     ]
 
     def allowed(rows: Named) -> Named:
-        kept = ((term, [key(name) for name in names if excluded.allows_pair(term, name)]) for term, names in rows)
-        return [(term, names) for term, names in kept if names]
+        """A list that lost one name would teach that nobody gives it, so the whole list goes."""
+        kept = (row for row in rows if row[1] and all(excluded.allows_pair(row[0], name) for name in row[1]))
+        return [(term, [*map(key, names)]) for term, names in kept]
 
     return allowed(seen), allowed(unseen)
 
 
-def teach_proposer(run: Run, model: HypernymModel, rows: Named, epochs: int) -> None:
+def worth(name: str, named: list[str]) -> float:
+    return 1.0 if name == named[0] else LATER * (name in named)
+
+
+def teach_proposer(run: Run, model: HypernymModel, rows: Named) -> None:
     vectors, targets = run.vectors([term for term, _ in rows]), torch.zeros(len(rows), len(model.column))
-    places = [
-        (row, model.column[name]) for row, (_, names) in enumerate(rows) for name in names if name in model.column
-    ]
-    targets[tuple(torch.tensor(places).T)] = 1
+    for row, (_, names) in enumerate(rows):
+        known = [name for name in names if name in model.column]
+        targets[row, [model.column[name] for name in known]] = torch.tensor([worth(name, names) for name in known])
     targets /= targets.sum(1, keepdim=True).clamp(min=1).sqrt()
 
     def loss(batch: Tensor) -> Tensor:
@@ -70,7 +74,7 @@ def teach_proposer(run: Run, model: HypernymModel, rows: Named, epochs: int) -> 
         "hypernym proposals",
         batches=batches,
         loss=loss,
-        epochs=epochs,
+        epochs=12,
         rate=2e-3,
         decay=0.05,
         anneal=True,
@@ -81,9 +85,7 @@ def teach_ranker(run: Run, model: HypernymModel, judge: EntailmentModel, rows: N
     with torch.no_grad():
         proposals = model.propose(judge, run.space.terms(term for term, _ in rows))
     lists = zip(rows, proposals.names, strict=True)
-    named = torch.tensor(
-        [[max(name == gold[0], LATER * (name in gold)) for name in names] for (_, gold), names in lists]
-    )
+    named = torch.tensor([[worth(name, gold) for name in names] for (_, gold), names in lists])
     held = torch.arange(len(rows)) % 5 == 0
     others = (~held).nonzero()[:, 0]
 
@@ -103,16 +105,15 @@ def teach_ranker(run: Run, model: HypernymModel, judge: EntailmentModel, rows: N
 
 
 def learn(run: Run, judge: EntailmentModel, excluded: Exclusions) -> HypernymModel:
-    """The ranker learns how far to trust the proposer on terms that are new to it. Then the proposer learns those."""
+    """The ranker learns how far to trust the proposer on terms that are new to it."""
     seen, unseen = named_kinds(excluded)
     counts = Counter(name for _, names in seen + unseen for name in names if run.space.read(name).entry)
     categories = [name for name, _ in counts.most_common(CATEGORIES)]
     layer = LayerConfig(dimensions=run.space.dimensions, hidden=256, outputs=len(categories), dropout=0.2)
     model = HypernymModel(HypernymConfig(proposer=layer, categories=categories))
     model.priors[:-1] = torch.tensor([counts[name] for name in categories]).log()
-    teach_proposer(run, model, seen, 12)
+    teach_proposer(run, model, seen)
     teach_ranker(run, model, judge, unseen)
-    teach_proposer(run, model, seen + unseen * 4, 5)
     return model
 
 
