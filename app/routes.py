@@ -23,7 +23,7 @@ from lexsem.app.errors import FAILED, RefusedError, item_error
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
 from lexsem.models.errors import InputError
-from lexsem.models.results import Failure
+from lexsem.models.results import Failure, Sense, Senses
 from lexsem.models.tasks import InContext, Strict, Task, validated
 
 Handler = Callable[[Scope, Receive], Awaitable[bytes]]
@@ -200,21 +200,12 @@ class SensesQuery(Strict):
     word: str = Field(examples=["bat"])
 
 
-class Sense(Strict):
-    sense: str
-    gloss: str
-
-
-class Senses(Strict):
-    senses: list[Sense]
-
-
 def add_senses(app: FastAPI) -> None:
     def senses(query: Annotated[SensesQuery, Query()]) -> None:
         """The dictionary's senses of a word, likeliest first. Any task takes a sense's id in place of the word."""
 
     async def get(scope: Scope, receive: Receive) -> bytes:
         found = app.state.engine.senses(validated(SensesQuery, query_fields(scope["query_string"])).word)
-        return orjson.dumps({"senses": [{"sense": sense, "gloss": gloss} for sense, gloss in found.items()]})
+        return orjson.dumps(Senses([Sense(sense, gloss) for sense, gloss in found.items()]))
 
     add_route(app, "GET", "/senses", get, senses, response_model=Senses, tags=["service"])

@@ -31,7 +31,8 @@ def main() -> None:
         )
     print(f"Unlisted terms a second: {ours:,.0f}. {STUDENT}: {theirs:,.0f}. Ratio: {ours / theirs:.1f}.")
 
-    with serving() as server, httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
+    settings = {"LEXSEM_CACHE_SIZE": "0", "LEXSEM_DEVICE": "cpu"}
+    with serving(env=settings) as server, httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
 
         def wait() -> float:
             start = time.perf_counter()

@@ -38,15 +38,6 @@ class Info(msgspec.Struct):
     limits: Capacity
 
 
-class Sense(msgspec.Struct):
-    sense: str
-    gloss: str
-
-
-class Senses(msgspec.Struct):
-    senses: list[Sense]
-
-
 def decoded(content: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(content, type=shape)

@@ -17,7 +17,7 @@ from lexsem.errors import BusyError, ServiceError, UnreachableError
 from lexsem.models import tasks
 from lexsem.models.errors import InputError
 from lexsem.models.methods import Answers, Word, validated_items
-from lexsem.models.results import AttributeMatrix, Failure, Problem, collector_paused
+from lexsem.models.results import AttributeMatrix, Failure, Problem, Senses, collector_paused
 from lexsem.models.tasks import Pos, R, Task
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
@@ -167,7 +167,7 @@ class Session(ABC, Generic[H]):
 
     async def _senses(self, word: str) -> dict[str, str]:
         request = self.http.build_request("GET", "senses", params={"word": sendable(word)})
-        found = replies.decoded(await self._request(request, self.retries), replies.Senses)
+        found = replies.decoded(await self._request(request, self.retries), Senses)
         return {entry.sense: entry.gloss for entry in found.senses}
 
     async def _drain(self, call: Call, *, alone: bool) -> None:

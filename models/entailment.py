@@ -10,8 +10,9 @@ from torch.nn import functional as F
 from lexsem.models.attributes import AttributeModel
 from lexsem.models.degree import Evidence, Grader
 from lexsem.models.devices import download, upload
-from lexsem.models.network import Network, fast_dtype, perceptron, rounded
+from lexsem.models.network import Network, perceptron, rounded
 from lexsem.models.pairing import FEATURES, SENSES, Pairing, Senses, UsualSenses
+from lexsem.models.precision import fast_dtype
 from lexsem.models.results import DECIMALS, Entailment, Relation
 from lexsem.models.space import Terms
 from lexsem.models.tasks import PairOptions, Strict
@@ -64,6 +65,12 @@ def verdicts(probabilities: Tensor) -> tuple[Tensor, Tensor]:
     return torch.where(up | down, kinds, others.argmax(1)), both[:, 0]
 
 
+def spelling_keys(terms: Terms) -> Tensor:
+    """Added to candidates, these keep an unlisted term apart from its head, and from others with that head."""
+    keys = [0 if reading.listed else hash(reading.form.lower()) >> 2 for reading in terms.readings]
+    return upload(keys, terms.weights.device) if any(keys) else terms.candidates.new_zeros(len(keys))
+
+
 def misreadings(terms: Terms) -> Tensor | None:
     """The chance that the encoder has misread each term, if any has no listed head. A guess has a short vector."""
     headless = [not reading.entry for reading in terms.readings]
@@ -114,7 +121,7 @@ class EntailmentModel(Network[EntailmentConfig]):
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
         terms = Terms.joined([first, second])
-        senses, spellings = self.senses(terms), terms.identities[:, 0] - terms.candidates[:, 0]
+        senses, spellings = self.senses(terms), spelling_keys(terms)
         misread = misreadings(terms)
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:

@@ -63,9 +63,7 @@ class Lexicon(Space):
         self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
         self.dimensions = 2 * len(self.steps)
         self.on_host = {name: tensors[name].numpy() for name in ("starts", "sense", "lemma")}
-        self.narrowed: dict[
-            tuple[int, int], int
-        ] = {}  # the usual senses' row, for an entry and one of its parts of speech
+        self.narrowed: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
         self.tabulate_senses()
         self.tabulate_forms()
         self.tabulate_rare_senses()

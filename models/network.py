@@ -86,10 +86,3 @@ def ranked(
     counts = (best >= threshold).sum(1)
     for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
         yield zip(row[:count], values, strict=False)
-
-
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it."""
-    on_gpu = device.type == "cuda"
-    native = torch.cuda.get_device_capability(device)[0] >= 8 if on_gpu else torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32

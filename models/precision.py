@@ -10,6 +10,13 @@ from torch.nn import functional as F
 ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds a number into the low bits
 
 
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it."""
+    on_gpu = device.type == "cuda"
+    native = torch.cuda.get_device_capability(device)[0] >= 8 if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
 class IntegerLinear(nn.Module):
     """Eight bits, scaled by each row of the weights and of the inputs. Integer sums are the same in any batch.
 

@@ -150,6 +150,17 @@ class Paraphrases(Result):
     fine_relation: CompoundRelation | None = None
 
 
+@dataclass
+class Sense:
+    sense: str
+    gloss: str
+
+
+@dataclass
+class Senses:
+    senses: list[Sense]
+
+
 class AttributeMatrix(NamedTuple):
     """A row of scores for each word, and a column for each name. A word without an answer has a row of NaN."""
 

@@ -99,24 +99,17 @@ class Terms:
         """The likeliest sense, helped only by senses close to it."""
         return self.mixed(self.focused())
 
-    @cached_property
-    def identities(self) -> Tensor:
-        """(terms, senses), equal only where two terms are one word in one sense."""
-        spellings = [0 if reading.listed else hash(reading.form.lower()) >> 2 for reading in self.readings]
-        return self.candidates + upload(spellings, self.weights.device)[:, None] if any(spellings) else self.candidates
-
     def reweighted(self, weights: Tensor) -> "Terms":
         weights, slots = as_shares(weights).sort(descending=True, stable=True)
         return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.bend)
 
-    def take(self, rows: Sequence[int] | Tensor | slice) -> "Terms":
+    def take(self, rows: Sequence[int] | slice) -> "Terms":
         index: Tensor | slice
         if isinstance(rows, slice):
             index, readings, known = rows, self.readings[rows], self.known[rows]
         else:
-            order = rows.tolist() if isinstance(rows, Tensor) else rows
-            index = upload(order, self.weights.device)
-            readings, known = [self.readings[row] for row in order], [self.known[row] for row in order]
+            index = upload(rows, self.weights.device)
+            readings, known = [self.readings[row] for row in rows], [self.known[row] for row in rows]
         bend = self.bend and Bend(self.bend.kept[index], self.bend.shifts[index])
         focus = None if self.focus is None else self.focus[index]
         return Terms(self.space, readings, known, self.candidates[index], self.weights[index], bend, focus)
@@ -215,12 +208,12 @@ class Space(nn.Module, ABC):
             entry, allowed = self.find(spelling, wanted)
             if entry:
                 return Reading(text, spelling, entry, True, allowed, -1, hint, context)
-        entry, _, allowed = self.head(bare)
+        entry, allowed = self.head(bare)
         if entry and bare[-3:].islower() and not bare.lower().endswith(self.forms[entry]):
             bare = next((stem for stem in stems(bare) if stem.lower().endswith(self.forms[entry])), bare)
         return Reading(text, bare, entry, False, allowed, -1, hint, context)
 
-    def head(self, form: str) -> tuple[int, bool, int]:
+    def head(self, form: str) -> tuple[int, int]:
         """The longest listed noun that ends a term, before any preposition: `drill` or, in `smartphone`, `phone`."""
         words = PREPOSITION.split(form, maxsplit=1)[0].lower().split(" ")
         phrases = (" ".join(words[start:]) for start in range(max(0, len(words) - 3), len(words)))
@@ -228,13 +221,14 @@ class Space(nn.Module, ABC):
         endings = (last[cut:] for cut in range(3, len(last) - 2) if last[:cut] in self.index)
         for ending in chain(phrases, endings):
             if len(ending) < len(form) and (entry := self.find(ending, POS_BITS["n"])[0]):
-                return entry, False, POS_BITS["n"]
-        return 0, False, ANY_POS
+                return entry, POS_BITS["n"]
+        return 0, ANY_POS
 
     def unlisted(self, text: str) -> Reading:
         """A term as it would be read if the space lacked it."""
         form = normalise(text)
-        return Reading(text, form, *self.head(form))
+        entry, allowed = self.head(form)
+        return Reading(text, form, entry, False, allowed)
 
     def terms(self, texts: Iterable[str], pos: str | None = None) -> Terms:
         return self.embed([self.read(text, pos=pos) for text in texts])

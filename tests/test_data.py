@@ -29,7 +29,6 @@ def test_visa_has_the_papers_counts(data):
         (norms.mcrae_x_things, 1854),
         (norms.gajbhiye, 99_362),
         (norms.brysbaert, 39_954),
-        (norms.binder, 535),
         (similarity.semsim, 7576),
         (similarity.vissim, 7576),
         (similarity.men, 2005),
@@ -76,7 +75,6 @@ def test_a_relation_says_what_word2_is_to_word1(data, name, pair):
 
 def test_semeval2018_terms_line_up_with_their_hypernyms(data):
     assert pairs.semeval2018("dev")["dirham"] == ["monetary unit"]
-    assert "monetary unit" in pairs.semeval2018_vocabulary()
 
 
 def test_tratz(data):

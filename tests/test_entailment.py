@@ -7,7 +7,7 @@ from lexsem.models.entailment import CONVERSE, RELATIONS, verdicts
 from lexsem.models.errors import InputError
 from lexsem.models.lexicon import SENSES_KEPT
 from lexsem.models.pairing import LINKED_SHARE, SENSES
-from lexsem.training.terms.senses import looked_up
+from lexsem.training.data.wordnet import looked_up
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from tqdm import tqdm
 
 from lexsem.models.bundle import Bundle
 from lexsem.models.devices import CPU
-from lexsem.models.network import Network, chunks, fast_dtype
+from lexsem.models.network import Network, chunks
+from lexsem.models.precision import fast_dtype
 from lexsem.models.space import Space
 from lexsem.training.placement import DEVICE
 
@@ -46,9 +47,8 @@ class Run:
         """(texts, dimensions). A term about which nothing is known is zero."""
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         batches = (self.space.terms(batch, pos) for batch in chunks(list(rows), 2048))
-        return torch.cat([terms.blends if blend else terms.vectors for terms in batches])[
-            [rows[text] for text in texts]
-        ]
+        distinct = torch.cat([terms.blends if blend else terms.vectors for terms in batches])
+        return distinct[[rows[text] for text in texts]]
 
 
 @dataclass

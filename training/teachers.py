@@ -1,31 +1,24 @@
 """Large models that teach offline. Their answers are cached on disk, so an interrupted run resumes."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pooch
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
 from lexsem.models.devices import upload
-from lexsem.models.network import chunks, fast_dtype
+from lexsem.models.network import chunks
+from lexsem.models.precision import fast_dtype
+from lexsem.training.data.sources import cache_folder
 from lexsem.training.placement import DEVICE
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
-
-
-def cache_folder() -> Path:
-    path = Path(os.environ.get("LEXSEM_CACHE") or pooch.os_cache("lexsem"))
-    path.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tensor]) -> Tensor:

@@ -94,46 +94,36 @@ def best_threshold(scores: Tensor, gold: Tensor) -> float:
     return max((step / 100 for step in range(5, 100)), key=lambda threshold: word_f1(scores >= threshold, gold))
 
 
-def word_layer(run: Run, data: Norms, outputs: int, settings: Settings) -> WordLayer:
+def word_layer(data: Norms, outputs: int, settings: Settings) -> WordLayer:
     sizes = {"dimensions": data.vectors.shape[1], "outputs": outputs, "hidden": settings.hidden}
-    return WordLayer(LayerConfig(**sizes, dropout=settings.dropout, l1_input=run.preset == "paper"))
+    return WordLayer(LayerConfig(**sizes, dropout=settings.dropout, l1_input=True))
 
 
-def fit_layer(
-    layer: WordLayer, name: str, data: Norms, loss: Callable[[Tensor], Tensor], development: Tensor | None
-) -> WordLayer:
-    """Learn `data.train`, for 25 epochs or until the loss on `development` stops falling."""
-    fit(
-        layer,
-        name,
-        batches=lambda: data.train[torch.randperm(len(data.train))].split(32),
-        loss=loss,
-        quality=None if development is None else lambda: -loss(development).item(),
-        epochs=25 if development is None else 200,
-    )
+def fit_layer(layer: WordLayer, name: str, data: Norms, loss: Callable[[Tensor], Tensor]) -> WordLayer:
+    fit(layer, name, batches=lambda: data.train[torch.randperm(len(data.train))].split(32), loss=loss, epochs=25)
     return layer
 
 
-def pretrain(run: Run, data: Norms, settings: Settings, development: Tensor | None = None) -> WordLayer:
+def pretrain(data: Norms, settings: Settings) -> WordLayer:
     """Section 4.2.1."""
-    layer = word_layer(run, data, len(data.attribute_names), settings)
+    layer = word_layer(data, len(data.attribute_names), settings)
     # Squared error has almost no gradient once a rare attribute's sigmoid is pushed to zero, so start at its base rate.
     layer.layers[-1].get_parameter("bias").data = data.attributes[data.train].mean(0).clamp(0.02, 0.98).logit()
 
     def loss(rows: Tensor) -> Tensor:
         return squared_error(layer(data.vectors[rows]), data.attributes[rows])
 
-    return fit_layer(layer, "attributes", data, loss, development)
+    return fit_layer(layer, "attributes", data, loss)
 
 
-def categoriser(run: Run, data: Norms, settings: Settings, development: Tensor | None = None) -> WordLayer:
+def categoriser(data: Norms, settings: Settings) -> WordLayer:
     """Section 4.2.2."""
-    layer = word_layer(run, data, len(data.category_names), settings)
+    layer = word_layer(data, len(data.category_names), settings)
 
     def loss(rows: Tensor) -> Tensor:
         return F.cross_entropy(layer(data.vectors[rows]), data.categories[rows])
 
-    return fit_layer(layer, "categories", data, loss, development)
+    return fit_layer(layer, "categories", data, loss)
 
 
 @torch.no_grad()
@@ -159,10 +149,8 @@ def accuracy(network: Word2Attr, data: Pairs) -> float:
     return float((logits.argmax(1) == data.labels).float().mean())
 
 
-def fine_tune(
-    data: Norms, layer: WordLayer, categories: WordLayer, train: Pairs, development: Pairs | None, settings: Settings
-) -> Word2Attr:
-    """Section 4.3, for twelve epochs. With `development`, it keeps the most accurate of them."""
+def fine_tune(data: Norms, layer: WordLayer, categories: WordLayer, train: Pairs, settings: Settings) -> Word2Attr:
+    """Section 4.3."""
     outputs = len(TASKS[settings.task])
     network = Word2Attr(layer.config, inputs=settings.inputs, hidden=settings.pair_hidden, outputs=outputs)
     network.attribute_layer.load_state_dict(layer.state_dict())
@@ -174,28 +162,16 @@ def fine_tune(
         attribute_loss = squared_error(attributes1, targets[first]) + squared_error(attributes2, targets[second])
         return F.cross_entropy(logits, train.labels[rows]) + settings.attribute_weight * attribute_loss  # (8)
 
-    fit(
-        network,
-        "fine-tuning",
-        batches=lambda: shuffled(len(train.rows), 32),
-        loss=loss,
-        quality=None if development is None else lambda: accuracy(network, development),
-        epochs=12,
-        rate=3e-4,
-    )
+    fit(network, "fine-tuning", batches=lambda: shuffled(len(train.rows), 32), loss=loss, epochs=12, rate=3e-4)
     return network
 
 
 def train_whole(run: Run, settings: Settings) -> tuple[Norms, WordLayer, Word2Attr]:
-    """The paper preset stops on nothing: its 102 concepts are for evaluation, and 100 pairs pick an epoch by luck."""
+    """Nothing stops early: the 102 held-out concepts are for evaluation, and 100 pairs would pick an epoch by luck."""
     data = visa(run)
-    train, development = (
-        pair_set(run, [p for p in pairs.hyperlex("random", part) if held_out().allows_pair(*p[:2])], settings)
-        for part in ("train", "dev")
-    )
-    stop_on, checks = (None, None) if run.preset == "paper" else (data.held, development)
-    categories, layer = categoriser(run, data, settings, stop_on), pretrain(run, data, settings, stop_on)
-    return data, categories, fine_tune(data, layer, categories, train, checks, settings)
+    train = pair_set(run, [p for p in pairs.hyperlex("random", "train") if held_out().allows_pair(*p[:2])], settings)
+    categories, layer = categoriser(data, settings), pretrain(data, settings)
+    return data, categories, fine_tune(data, layer, categories, train, settings)
 
 
 def train_attributes(run: Run) -> Trained:

@@ -12,6 +12,7 @@ from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import chunks
 from lexsem.models.packing import pack_nibbles
 from lexsem.models.similarity import USAGE_DIMENSIONS, Mix, Usage, broad
+from lexsem.training.algebra import principal_axes
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
 from lexsem.training.data.similarity import Rated, men
@@ -27,7 +28,7 @@ def usage(lexicon: Lexicon) -> Usage:
     common = [word for word in top_n_list("en", 2 * COMMON_WORDS) if word in lexicon.index][:COMMON_WORDS]
     words = sorted(common, key=lexicon.index.__getitem__)
     vectors = embed(words)
-    vectors = (vectors - vectors.mean(0)) @ torch.linalg.eigh(vectors.T.cov())[1][:, -USAGE_DIMENSIONS:]
+    vectors = (vectors - vectors.mean(0)) @ principal_axes(vectors, USAGE_DIMENSIONS)
     known = torch.cat([broad(lexicon.terms(batch)) for batch in chunks(words, 2048)])
     layer = Usage(len(words), lexicon.dimensions)
     layer.entries = torch.tensor([lexicon.index[word] for word in words], dtype=torch.int32)

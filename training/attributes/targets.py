@@ -25,8 +25,7 @@ from lexsem.training.attributes.inventory import (
 )
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
-from lexsem.training.terms.lexicon import sense_ids
-from lexsem.training.terms.senses import ancestors
+from lexsem.training.data.wordnet import ancestors, sense_ids
 
 REALMS = {
     "animals": "animals",

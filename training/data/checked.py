@@ -1,7 +1,6 @@
 """The seeded draw behind the checked pairs, whose row numbers are kept under `labels`."""
 
 import random
-from functools import cache
 from typing import Literal, NamedTuple
 
 from lexsem.training.data import wordnet
@@ -21,12 +20,6 @@ class Drawn(NamedTuple):
     pair: Pair
 
 
-@cache
-def ancestors(synset: int) -> frozenset[int]:
-    parents = wordnet.read().synsets[synset].parents
-    return frozenset(parents).union(*map(ancestors, parents))
-
-
 def draw(part: Literal["dev", "test"]) -> list[Drawn]:
     """Distinct pairs of WordNet nouns. No dev pair is a test pair, in either order."""
     senses = wordnet.read().senses
@@ -38,7 +31,7 @@ def draw(part: Literal["dev", "test"]) -> list[Drawn]:
     for name, row, pair in pool:
         lower, upper = (senses.get((word.lower(), "n")) for word in pair[:2])
         if lower and upper and pair[:2] not in taken:
-            off = all(ancestors(synset).isdisjoint(upper) for synset in lower)
+            off = all(wordnet.ancestors(synset).keys().isdisjoint(upper) for synset in lower)
             kind = "negative" if pair.relation != "hypernym" else "off-dictionary" if off else "positive"
             if left[kind]:
                 left[kind] -= 1

@@ -1,7 +1,6 @@
 """Attribute norms: what people, or models, say that things are like."""
 
 import json
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from string import digits
@@ -83,24 +82,3 @@ def gajbhiye() -> list[tuple[str, str]]:
 def brysbaert() -> dict[str, float]:
     """Concreteness, from 1 to 5."""
     return {row[0]: float(row[2]) for row in rows("brysbaert/Concreteness_ratings_Brysbaert_et_al_BRM.txt")[1:]}
-
-
-class Ratings(NamedTuple):
-    """Ratings from 0 to 6. Verbs and adjectives lack those that they were not rated on."""
-
-    word: str
-    pos: str
-    ratings: dict[str, float]
-
-
-def binder() -> list[Ratings]:
-    import openpyxl  # type: ignore[import-untyped]
-
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about formatting that it cannot read
-        header, *body = openpyxl.load_workbook(path("binder/binder-norms.xlsx"), data_only=True).worksheets[0].values
-    rated = range(5, 70)  # columns F to BR
-    return [
-        Ratings(row[1], "nva"[row[2] - 1], {header[i]: row[i] for i in rated if isinstance(row[i], int | float)})
-        for row in body
-        if row[1]
-    ]

@@ -68,10 +68,6 @@ def semeval2018(part: Part) -> dict[str, list[str]]:
     return hypernyms
 
 
-def semeval2018_vocabulary() -> list[str]:
-    return [row[0] for row in rows("semeval2018_task9/vocabulary/1A.english.vocabulary.txt")]
-
-
 def checked_source(name: str, part: Literal["dev", "test"]) -> list[Pair]:
     return lexrel(name, "train" if (name, part) == ("CogALexV", "dev") else part)
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import pooch
 
 from lexsem.models.errors import DataError
-from lexsem.training.teachers import cache_folder
 
 BASE_URL = "https://raw.githubusercontent.com"
 UNSTATED = "not stated"
@@ -80,6 +79,12 @@ class File(NamedTuple):
 
 def files() -> list[File]:
     return [File(*row) for row in split(Path(__file__).with_name("sources.tsv").read_text("utf-8"))[1:]]
+
+
+def cache_folder() -> Path:
+    cache = Path(os.environ.get("LEXSEM_CACHE") or pooch.os_cache("lexsem"))
+    cache.mkdir(parents=True, exist_ok=True)
+    return cache
 
 
 def folder() -> Path:

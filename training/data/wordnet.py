@@ -95,3 +95,33 @@ def read() -> WordNet:
             counts[spaced(lemma), row_of[SENSE_KEY_POS[kind[0]], offset]] = int(count)
     synsets = [parse_synset(line, pos, row_of) for pos, line in lines]
     return WordNet(synsets, senses, counts, dict(irregular))
+
+
+@cache
+def sense_ids() -> list[str]:
+    """As NLTK writes them: the first lemma, the part of speech and the sense's rank."""
+    net = read()
+    return [
+        f"{lemma.replace(' ', '_')}.{synset.pos}.{net.senses[lemma, synset.pos].index(sense) + 1:02}"
+        for sense, synset in enumerate(net.synsets)
+        for lemma in [synset.lemmas[0].lower()]
+    ]
+
+
+@cache
+def ancestors(sense: int) -> dict[int, int]:
+    """Every sense above this one, nearest first, with the fewest steps up to it."""
+    steps: dict[int, int] = {}
+    level, step = [sense], 0
+    while level:
+        step += 1
+        parents = (parent for below in level for parent in read().synsets[below].parents)
+        level = [parent for parent in dict.fromkeys(parents) if parent not in steps and parent != sense]
+        steps |= dict.fromkeys(level, step)
+    return steps
+
+
+def looked_up(word1: str, word2: str, pos: str = "n") -> bool:
+    """Whether WordNet has a path up from any sense of the first word to any of the second, or they share one."""
+    lower, upper = (read().senses.get((word.lower(), pos), []) for word in (word1, word2))
+    return any(other == sense or other in ancestors(sense) for sense in lower for other in upper)

@@ -15,7 +15,7 @@ from lexsem.models.lexicon import Lexicon
 from lexsem.models.text import key
 from lexsem.training.data import compounds, glossary, norms, pairs, wordnet
 from lexsem.training.data.labels import table
-from lexsem.training.terms.senses import ancestors
+from lexsem.training.data.wordnet import ancestors
 
 KIND = ("hypernym", "synonym")
 NOT_KIND = tuple(name for name in RELATIONS if name not in KIND)

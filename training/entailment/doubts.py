@@ -11,8 +11,8 @@ from wordfreq import top_n_list, zipf_frequency
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.network import chunks
 from lexsem.training.data import wordnet
+from lexsem.training.data.wordnet import ancestors, looked_up
 from lexsem.training.entailment.claims import KIND, NO_PART, Claim, closure, kind
-from lexsem.training.terms.senses import ancestors, looked_up
 
 
 @torch.no_grad()

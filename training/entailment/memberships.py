@@ -7,8 +7,8 @@ from functools import cache
 from itertools import accumulate
 
 from lexsem.training.data import glossary
+from lexsem.training.data.wordnet import looked_up
 from lexsem.training.entailment.claims import KIND, NOT_KIND, Claim
-from lexsem.training.terms.senses import looked_up
 
 CHANCES = {3: 0.3, 4: 0.55, 5: 0.8}  # higher grades are certain
 POPULAR = 400

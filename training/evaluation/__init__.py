@@ -1,1 +1,1 @@
-"""The measures that need no retraining, taken through the public API."""
+"""The measures of `lexsem evaluate`, and those of `lexsem train --cross-validate`."""

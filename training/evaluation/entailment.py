@@ -18,8 +18,8 @@ from lexsem.models.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.pairs import Pair
+from lexsem.training.data.wordnet import ancestors, looked_up
 from lexsem.training.recipe import Score
-from lexsem.training.terms.senses import ancestors, looked_up
 
 LOOKUP = "a WordNet lookup"
 Array = np.ndarray[Any, Any]

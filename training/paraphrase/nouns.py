@@ -11,17 +11,12 @@ from lexsem.models.network import chunks
 from lexsem.models.nouns import Nouns, NounsConfig, flattened
 from lexsem.models.packing import pack_nibbles, pack_strings
 from lexsem.models.space import POS_BITS, Space
-from lexsem.training.ridge import ridge
+from lexsem.training.algebra import principal_axes, ridge
 from lexsem.training.teachers import pretrained
 
 MODEL = "facebook/bart-large-mnli"
 MEANING, USAGE = 192, 128
 PLURAL = 0.7  # a plural's vector joins its singular's, and pulls it toward the noun
-
-
-def principal_axes(vectors: Tensor, count: int) -> Tensor:
-    axes: Tensor = torch.linalg.eigh(vectors.T.cov())[1][:, -count:]
-    return axes
 
 
 def word_vectors(space: Space) -> tuple[list[str], Tensor]:

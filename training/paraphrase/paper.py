@@ -84,7 +84,7 @@ def ranks(data: Paraphrased, ranking: Ranking) -> list[dict[str, int]]:
 def train_paraphraser(
     run: Run, classifier: RelationClassifier, relations: list[str], data: Paraphrased, ranking: Ranking
 ) -> ParaphraseModel:
-    """Section 3.2. The paper trains for ten epochs; the default preset stops on a tenth of the compounds."""
+    """Section 3.2: ten epochs."""
     names = [name for name, _ in templates.totals(data).most_common()]
     config = ParaphraseConfig(
         classifier=sizes(run, len(relations)),
@@ -100,9 +100,6 @@ def train_paraphraser(
         labels = model.label_vectors[classifier(modifiers, heads).argmax(1)]
     column = {name: at for at, name in enumerate(names)}
     examples = torch.tensor([(at, column[t], r) for at, row in enumerate(ranks(data, ranking)) for t, r in row.items()])
-    paper = run.preset == "paper"
-    held = (examples[:, 0] % 10 == 0) & (not paper)
-    train = examples[~held]
 
     def loss(batch: Tensor) -> Tensor:
         rows, targets, r = batch.T
@@ -113,11 +110,9 @@ def train_paraphraser(
     fit(
         model.paraphraser,
         "paraphrases",
-        batches=lambda: train[torch.randperm(len(train))].split(128),
+        batches=lambda: examples[torch.randperm(len(examples))].split(128),
         loss=loss,
-        quality=None if paper else lambda: -loss(examples[held]).item(),
-        epochs=10 if paper else 30,
-        patience=3,
+        epochs=10,
     )
     return model
 

@@ -17,13 +17,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from lexsem.models.network import fast_dtype
+from lexsem.models.precision import fast_dtype
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
+from lexsem.training.data.sources import cache_folder
 from lexsem.training.paraphrase.templates import third_person
 from lexsem.training.placement import DEVICE
 from lexsem.training.recipe import mixed_precision
-from lexsem.training.teachers import cache_folder, cached, pretrained
+from lexsem.training.teachers import cached, pretrained
 
 MODEL = "google/flan-t5-base"
 START, END = (0, 32099), 32098  # the decoder's first token, and the sentinels around a filler

@@ -13,12 +13,12 @@ from lexsem.models.nouns import Sight, blends
 from lexsem.models.paraphrase import Template
 from lexsem.models.space import Terms
 from lexsem.models.text import stems
+from lexsem.training.algebra import ridge
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.evaluation.semeval import PREPOSITIONS
 from lexsem.training.recipe import Run
-from lexsem.training.ridge import ridge
 
 IRREGULAR = {"be": "is", "have": "has"}
 Paraphrased = dict[Compound, Counter[str]]

@@ -167,18 +167,14 @@ def additions(data: Norms, before: Mapper, after: Mapper) -> list[str]:
     old, new = (mapper(data.vectors) for mapper in (before, after))
     was, now = (scores >= best_threshold(scores, data.attributes) for scores in (old, new))
     scores, columns = (new * (now & ~was) * (1 - data.attributes)).max(1)
-    return [f"{data.words[row]}: {data.attribute_names[columns[row]]}" for row in data.held.tolist() if scores[row]][
-        :12
-    ]
+    rows = [row for row in data.held.tolist() if scores[row]][:12]
+    return [f"{data.words[row]}: {data.attribute_names[columns[row]]}" for row in rows]
 
 
 def inheritance() -> Table:
     """The paper does not say how it found its 79 pairs. WordNet is asked here about each word's first noun sense."""
     net, concepts = wordnet.read(), [concept for concept in norms.visa() if not concept.hint]
     first = {c: net.senses[c.word, "n"][0] for c in concepts if (c.word, "n") in net.senses}
-
-    def ancestors(sense: int) -> set[int]:
-        return {above for parent in net.synsets[sense].parents for above in (parent, *ancestors(parent))}
 
     def shares(listed: Iterable[tuple[Concept, Concept]]) -> dict[str, float]:
         sizes = [(len(a.attributes & b.attributes), len(a.attributes), len(b.attributes)) for a, b in listed]
@@ -188,8 +184,7 @@ def inheritance() -> Table:
             "Share of the second's": fmean(shared / size for shared, _, size in sizes),
         }
 
-    above = {concept: ancestors(sense) for concept, sense in first.items()}
-    is_a = [(a, b) for a, b in permutations(first, 2) if first[b] in above[a]]
+    is_a = [(a, b) for a, b in permutations(first, 2) if first[b] in wordnet.ancestors(first[a])]
     peers = [(a, b) for a, _ in is_a for b in concepts if b.category == a.category and b != a]
     return {"hyponym and WordNet hypernym": shares(is_a), "the same hyponyms and all of their category": shares(peers)}
 
@@ -197,7 +192,7 @@ def inheritance() -> Table:
 def findings(run: Run) -> Findings:
     """Unlike a shipped bundle's training, this takes HyperLex's splits whole, as the paper does."""
     data, rated, shared = word2attr.visa(run), Similarities(run), inheritance()
-    categories, layer = word2attr.categoriser(run, data, Settings()), word2attr.pretrain(run, data, Settings())
+    categories, layer = word2attr.categoriser(data, Settings()), word2attr.pretrain(data, Settings())
     mappers: dict[str, Mapper] = {"pre-training": attributes_of(layer)}
     accuracies: Table = {}
 
@@ -206,7 +201,7 @@ def findings(run: Run) -> Findings:
         test = word2attr.pair_set(run, pairs.hyperlex(split, "test"), settings)
         if shuffle:
             train = train._replace(labels=train.labels[torch.randperm(len(train.labels))])
-        network = word2attr.fine_tune(data, layer, categories, train, None, settings)
+        network = word2attr.fine_tune(data, layer, categories, train, settings)
         majority = (test.labels == train.labels.mode().values).float().mean().item()
         scores = {"Pairs": len(test.rows), "Majority": majority, settings.inputs: word2attr.accuracy(network, test)}
         return attributes_of(network.attribute_layer), scores

@@ -7,11 +7,11 @@ from torch.nn import functional as F
 from lexsem.models.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
 from lexsem.models.lexicon import Lexicon
 from lexsem.models.packing import pack_nibbles, pack_strings
+from lexsem.training.algebra import ridge
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.terms import hidden_word_scores, hidden_words
 from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision
-from lexsem.training.ridge import ridge
 from lexsem.training.teachers import pretrained
 from lexsem.training.terms import lessons
 

@@ -15,9 +15,9 @@ from wordfreq import top_n_list, zipf_frequency
 from lexsem.models.lexicon import ANCESTOR_DECAY, Lexicon
 from lexsem.models.network import chunks
 from lexsem.models.text import key, normalise
+from lexsem.training.algebra import ridge
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.labels import table
-from lexsem.training.ridge import ridge
 from lexsem.training.teachers import embed
 from lexsem.training.terms.lexicon import reduce
 

@@ -1,13 +1,12 @@
 """Build the lexicon from WordNet."""
 
-from functools import cache
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.packing import pack_nibbles, pack_strings
 from lexsem.models.space import ANY_POS, POS_BITS
+from lexsem.training.algebra import principal_axes
 from lexsem.training.data import wordnet
 from lexsem.training.recipe import Run, Score, Trained
 from lexsem.training.teachers import embed
@@ -21,23 +20,12 @@ def reduce(vectors: Tensor, tensors: dict[str, Tensor]) -> Tensor:
     return F.normalize((vectors - tensors["centre"]) @ tensors["components"].float())
 
 
-@cache
-def sense_ids() -> list[str]:
-    """As NLTK writes them: the first lemma, the part of speech and the sense's rank."""
-    net = wordnet.read()
-    return [
-        f"{lemma.replace(' ', '_')}.{synset.pos}.{net.senses[lemma, synset.pos].index(sense) + 1:02}"
-        for sense, synset in enumerate(net.synsets)
-        for lemma in [synset.lemmas[0].lower()]
-    ]
-
-
 def starts(counts: list[int]) -> Tensor:
     return torch.tensor([0, *counts]).cumsum(0).int()
 
 
 def taxonomy(synsets: list[wordnet.Synset]) -> dict[str, Tensor]:
-    lineages = [*map(senses.ancestors, range(len(synsets))), {}]
+    lineages = [*map(wordnet.ancestors, range(len(synsets))), {}]
     inner = {sense: row for row, sense in enumerate(sorted({above for lineage in lineages for above in lineage}))}
     parts = {
         part * len(lineages) + whole
@@ -57,7 +45,7 @@ def taxonomy(synsets: list[wordnet.Synset]) -> dict[str, Tensor]:
 def train(run: Run) -> Trained:
     synsets = wordnet.read().synsets
     glosses = embed([synset.text for synset in synsets])
-    components = torch.linalg.eigh(glosses.T.cov())[1][:, -GLOSS_DIMENSIONS:].flip(1)
+    components = principal_axes(glosses, GLOSS_DIMENSIONS).flip(1)
     tensors = {"centre": glosses.mean(0), "components": components.half().contiguous()}
     codes, steps = pack_nibbles(F.pad(reduce(glosses, tensors), (0, 0, 0, 1)))
 
@@ -82,7 +70,7 @@ def train(run: Run) -> Trained:
         "case_bonus": case_bonus,
         "forms": pack_strings(entry),
         "aliases": pack_strings(f"{form}\t{usual}\t{pos}" for form, (usual, pos) in aliases.items()),
-        "sense_ids": pack_strings([*sense_ids(), ""]),
+        "sense_ids": pack_strings([*wordnet.sense_ids(), ""]),
         "glosses": pack_strings([*(synset.gloss for synset in synsets), ""]),
     }
     score = Score(

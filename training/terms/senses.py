@@ -16,6 +16,7 @@ from lexsem.models.space import ANY_POS, POS_BITS
 from lexsem.models.text import Case, key, stems
 from lexsem.training.data import norms, wordnet
 from lexsem.training.data.labels import table
+from lexsem.training.data.wordnet import ancestors
 from lexsem.training.teachers import embed
 
 AMERICAN = [("our", "or"), (r"re\b", "er"), (r"([iy])s(e|ation|ing)", r"\1z\2"), ("[ao]e", "e"), ("ogue", "og"),
@@ -30,25 +31,6 @@ class Candidate(NamedTuple):
     rank: int
     count_in_corpus: int
     case: Case
-
-
-@cache
-def ancestors(sense: int) -> dict[int, int]:
-    """Every sense above this one, nearest first, with the fewest steps up to it."""
-    steps: dict[int, int] = {}
-    level, step = [sense], 0
-    while level:
-        step += 1
-        parents = (parent for below in level for parent in wordnet.read().synsets[below].parents)
-        level = [parent for parent in dict.fromkeys(parents) if parent not in steps and parent != sense]
-        steps |= dict.fromkeys(level, step)
-    return steps
-
-
-def looked_up(word1: str, word2: str, pos: str = "n") -> bool:
-    """Whether WordNet has a path up from any sense of the first word to any of the second, or they share one."""
-    lower, upper = (wordnet.read().senses.get((word.lower(), pos), []) for word in (word1, word2))
-    return any(other == sense or other in ancestors(sense) for sense in lower for other in upper)
 
 
 @cache
