@@ -76,7 +76,8 @@ def misreadings(terms: Terms) -> Tensor | None:
     headless = [not reading.entry for reading in terms.readings]
     if not any(headless):
         return None
-    return (SURE_LENGTH - terms.blends.norm(dim=1)).clamp(min=0) * upload(headless, terms.weights.device)
+    lengths: Tensor = terms.blends.norm(dim=1)
+    return (SURE_LENGTH - lengths).clamp(min=0) * upload(headless, terms.weights.device)
 
 
 class EntailmentModel(Network[EntailmentConfig]):
