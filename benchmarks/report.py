@@ -100,7 +100,7 @@ def tables(results: dict[str, Any]) -> str:
 
 def plot(results: dict[str, Any], path: Path) -> None:
     """Dictionary terms only. The engine's own figure is a black line."""
-    figure = Figure((10, 5.5), layout="constrained")
+    figure = Figure((12, 6), layout="constrained")
     for axes, (key, workload) in zip(figure.subplots(2, 2).flat, WORKLOADS.items(), strict=True):
         field, scale = ("median", 1000) if key == "1x1" else ("rate", workload.items)
         found = {task: figures(cell, field, scale) for task, mix, cell in cells(results, key) if mix == "listed"}
@@ -118,7 +118,7 @@ def plot(results: dict[str, Any], path: Path) -> None:
         label: mark for axes in figure.axes for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=5, frameon=False)
-    figure.savefig(path, dpi=90)
+    figure.savefig(path, dpi=80)
 
 
 def publish(results: dict[str, Any]) -> None:
