@@ -123,7 +123,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
         terms = Terms.joined([first, second])
         senses, spellings = self.senses(terms), spelling_keys(terms)
-        misread = misreadings(terms)
+        misread = misreadings(terms) if self.config.extra else None
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
             pairing = senses.pair(rows1, rows2 + len(first.known), taxonomy=taxonomy)
