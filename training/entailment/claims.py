@@ -48,6 +48,11 @@ def ranks_hypernyms(term: str) -> bool:
     return zlib.crc32(key(term).encode()) % 2 == 0
 
 
+def degree_of(grade: int) -> float:
+    """Our tables grade a category's members up to 10."""
+    return 0.2 + 0.078 * grade
+
+
 def kind(word1: str, word2: str, chance: float = 1, weight: float = 1, degree: float | None = None) -> Claim:
     relations = ("hypernym",) if chance == 1 else KIND
     return Claim(word1, word2, relations, chance, weight, degree or 0, 0 if degree is None else 0.3)
@@ -78,7 +83,7 @@ def from_lists(rng: random.Random) -> Iterator[Claim]:
         yield from (apart(entry.word, name, ("unrelated",), 0.2) for name in entry.associates)
     for name, *grades in table("typicality"):
         for grade, graded in (cell.split(":", 1) for cell in grades):
-            claim = Claim("", name, KIND, min(1, int(grade) / 7), 2, 0.2 + 0.078 * int(grade), 3)
+            claim = Claim("", name, KIND, min(1, int(grade) / 7), 2, degree_of(int(grade)), 3)
             yield from (claim._replace(word1=member) for member in glossary.lists([graded])[0] * 2)
     for category in glossary.categories():
         members = category.members

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from lexsem.training.data import glossary
 from lexsem.training.data.wordnet import looked_up
-from lexsem.training.entailment.claims import KIND, NOT_KIND, Claim
+from lexsem.training.entailment.claims import KIND, NOT_KIND, Claim, degree_of
 
 CHANCES = {3: 0.3, 4: 0.55, 5: 0.8}  # higher grades are certain
 POPULAR = 400
@@ -18,7 +18,7 @@ def graded(term: str, name: str, grade: int, degree_weight: float) -> Claim:
     if grade < min(CHANCES):
         return Claim(term, name, NOT_KIND, 1, 1.5, 0.15, 0.05)
     chance = CHANCES.get(grade, 1)
-    return Claim(term, name, ("hypernym",) if chance == 1 else KIND, chance, 2, 0.2 + 0.078 * grade, degree_weight)
+    return Claim(term, name, ("hypernym",) if chance == 1 else KIND, chance, 2, degree_of(grade), degree_weight)
 
 
 def stated() -> Iterator[Claim]:
