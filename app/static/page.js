@@ -15,12 +15,12 @@ const VIEWS = {
     pickers: { word: "sense" },
     async show({ word, sense, context }, ask, senses, signal) {
       const term = sense ? { word: sense } : { word, context };
-      const [attributes, hypernyms] = await Promise.all([
-        ask("attributes", { ...term, threshold: 0.5 }),
-        ask("hypernyms", { ...term, top_k: 5 }),
-      ]);
+      const attributes = await ask("attributes", { ...term, threshold: 0.5 });
+      // A bare word has the kinds of all its senses, and the page shows one.
+      const shown = attributes.terms[0].sense;
+      const hypernyms = await ask("hypernyms", { ...(shown ? { word: shown } : term), top_k: 5 });
       types ??= new Map((await get(address("info"), signal)).attributes.map(({ name, type }) => [name, type]));
-      const gloss = senses.word.find((listed) => listed.sense === attributes.terms[0].sense)?.gloss;
+      const gloss = senses.word.find((listed) => listed.sense === shown)?.gloss;
       return draw.word(attributes, hypernyms, gloss, types);
     },
   },
