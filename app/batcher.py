@@ -18,9 +18,9 @@ from lexsem.app.errors import RefusedError
 from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
+from lexsem.models.api.results import Failure
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
-from lexsem.models.results import Failure
 
 QUICK_WORK = 1024
 REQUEST_WORK = 20  # what any request adds to its queue, for the memory that it holds

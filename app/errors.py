@@ -8,8 +8,8 @@ from fastapi import Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from lexsem.models.api.results import Failure, Problem
 from lexsem.models.errors import InputError, LexSemError
-from lexsem.models.results import Failure, Problem
 
 FAILED = b'{"error":'  # how the JSON of a Failure begins
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 429: {"Retry-After": "1"}}

@@ -22,9 +22,10 @@ from starlette.types import Receive, Scope
 from lexsem.app.errors import FAILED, RefusedError, item_error
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
+from lexsem.models.api.results import Failure, Sense, Senses
+from lexsem.models.api.tasks import InContext, Task, validated
+from lexsem.models.config import Strict
 from lexsem.models.errors import InputError
-from lexsem.models.results import Failure, Sense, Senses
-from lexsem.models.tasks import InContext, Strict, Task, validated
 
 Handler = Callable[[Scope, Receive], Awaitable[bytes]]
 ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (400, 401, 408, 413, 422, 429, 503)}

@@ -25,9 +25,9 @@ from lexsem.app.routes import Bodies, add_senses, add_task
 from lexsem.app.settings import ServiceLimits, Settings, read_settings
 from lexsem.app.threads import limit_threads
 from lexsem.app.workers import leave_when_broken
+from lexsem.models.api.results import Failure
+from lexsem.models.api.tasks import MATRIX, TASKS
 from lexsem.models.engine import LexSem
-from lexsem.models.results import Failure
-from lexsem.models.tasks import MATRIX, TASKS
 
 
 def routes(app: FastAPI) -> list[Route]:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from lexsem.models.api.tasks import Limits
 from lexsem.models.errors import InputError
-from lexsem.models.tasks import Limits
 
 
 def comma_separated(value: Any) -> Any:

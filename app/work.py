@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from lexsem.models.hypernyms import PROPOSALS
-from lexsem.models.tasks import PARAPHRASE, HypernymOptions, ListOptions, Options, Task
+from lexsem.models.api.tasks import PARAPHRASE, HypernymOptions, ListOptions, Options, Task
+from lexsem.models.entailment.hypernyms import PROPOSALS
 
 ITEM = 5
 EXPLANATION = 20

@@ -16,8 +16,8 @@ import httpx
 from benchmarks.load import cores, random_items, request, send
 from benchmarks.serving import Server, serving
 from lexsem import LexSem
-from lexsem.models.network import chunks
-from lexsem.models.tasks import TASKS, Task
+from lexsem.models.api.tasks import TASKS, Task
+from lexsem.models.runtime.network import chunks
 from lexsem.training.card import table
 
 POPULATION, HISTORY, RUN, REPEATS = 1_000_000, 50_000, 30_000, 3

@@ -15,7 +15,7 @@ import orjson
 
 from benchmarks.load import Run, VoidError, request, send
 from benchmarks.serving import SERVE, Server, family, serving
-from lexsem.models.tasks import Task
+from lexsem.models.api.tasks import Task
 
 LISTENING = "0A"
 

@@ -15,7 +15,7 @@ from sentence_transformers import SentenceTransformer
 from benchmarks.peers import rates
 from benchmarks.serving import serving
 from lexsem import LexSem
-from lexsem.models.network import chunks
+from lexsem.models.runtime.network import chunks
 from lexsem.training.data import glossary
 from lexsem.training.terms.encoder import STUDENT
 

@@ -14,9 +14,9 @@ import torch
 from benchmarks.load import random_items
 from benchmarks.peers import rates
 from lexsem import LexSem
+from lexsem.models.api.tasks import HYPERNYMS, TASKS, Task
 from lexsem.models.errors import InputError
-from lexsem.models.network import chunks
-from lexsem.models.tasks import HYPERNYMS, TASKS, Task
+from lexsem.models.runtime.network import chunks
 from lexsem.training.card import table
 
 CANDIDATES = 200

@@ -24,7 +24,7 @@ import torch
 from benchmarks.load import random_items
 from benchmarks.serving import serving
 from lexsem import Client, Failure, LexSem
-from lexsem.models.tasks import MATRIX, TASKS, Task
+from lexsem.models.api.tasks import MATRIX, TASKS, Task
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 REPEATS, PATIENCE = 9, 0.5  # a run is repeated, on other items, until it has had so many seconds

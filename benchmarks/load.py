@@ -11,8 +11,8 @@ from urllib.parse import urlencode
 import orjson
 
 from lexsem import LexSem
-from lexsem.models.results import Failure
-from lexsem.models.tasks import Task
+from lexsem.models.api.results import Failure
+from lexsem.models.api.tasks import Task
 
 SCRIPT = Path(__file__).with_suffix(".lua")
 PATIENCE_SECONDS = 90

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from benchmarks.load import Run
-from lexsem.models.tasks import TASKS
+from lexsem.models.api.tasks import TASKS
 from lexsem.training.card import table
 
 

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from benchmarks.load import random_items
 from lexsem import LexSem
 from lexsem.cli import cli
-from lexsem.models.tasks import TASKS
+from lexsem.models.api.tasks import TASKS
 from lexsem.training.card import table
 
 T = TypeVar("T")

@@ -20,7 +20,7 @@ import orjson
 
 from benchmarks.serving import Server, serving
 from lexsem import LexSem
-from lexsem.models.tasks import TASKS, ListOptions
+from lexsem.models.api.tasks import TASKS, ListOptions
 
 SIZES = {1: 40, 16: 6, 64: 3, 400: 1}  # the items in a request, and how many such requests each task has
 TOLERANCE = 0.02

@@ -28,8 +28,8 @@ from benchmarks.peers import rates
 from benchmarks.report import LIMITS, MIXES, PEERS, WORKLOADS, Workload
 from benchmarks.soak import agree
 from lexsem import LexSem
-from lexsem.models.network import chunks
-from lexsem.models.tasks import TASKS, Task
+from lexsem.models.api.tasks import TASKS, Task
+from lexsem.models.runtime.network import chunks
 
 POOL = 2**15  # items for each task and mix
 TRIAL_SECONDS = 0.25

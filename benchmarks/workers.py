@@ -8,8 +8,8 @@ import random
 from benchmarks.load import cores, random_items, request, send
 from benchmarks.serving import SERVE, family, megabytes, serving
 from lexsem import LexSem
-from lexsem.models.network import chunks
-from lexsem.models.tasks import TASKS
+from lexsem.models.api.tasks import TASKS
+from lexsem.models.runtime.network import chunks
 from lexsem.training.card import table
 
 

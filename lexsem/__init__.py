@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lexsem.client.errors import AuthenticationError, BusyError, ServiceError, UnreachableError
 from lexsem.columns import to_columns
-from lexsem.errors import AuthenticationError, BusyError, ServiceError, UnreachableError
+from lexsem.models.api.results import Failure
 from lexsem.models.errors import InputError, LexSemError
-from lexsem.models.results import Failure
 
 if TYPE_CHECKING:
-    from lexsem.client import AsyncClient, Client
+    from lexsem.client.clients import AsyncClient, Client
     from lexsem.models.engine import LexSem
 
 __all__ = [
@@ -25,7 +25,7 @@ __all__ = [
     "UnreachableError",
     "to_columns",
 ]
-HOMES = {"AsyncClient": "lexsem.client", "Client": "lexsem.client", "LexSem": "lexsem.models.engine"}
+HOMES = {"AsyncClient": "lexsem.client.clients", "Client": "lexsem.client.clients", "LexSem": "lexsem.models.engine"}
 
 
 def __dir__() -> list[str]:

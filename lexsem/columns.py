@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
-from lexsem.models import results
-from lexsem.models.results import Failure, Label, Relation, Result, Term
+from lexsem.models.api import results
+from lexsem.models.api.results import Failure, Label, Relation, Result, Term
 
 Columns = dict[str, list[Any]]
 ONE_TERM = (results.Attributes, results.Hypernyms)

@@ -10,7 +10,7 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lexsem.app.settings import Settings, read_settings
-from lexsem.models.tasks import TASKS, unknown_choice
+from lexsem.models.api.tasks import TASKS, unknown_choice
 
 try:
     from ray import serve

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from lexsem.models import tasks
+from lexsem.models.api import tasks
+from lexsem.models.api.results import Failure, Scored
 from lexsem.models.errors import InputError
-from lexsem.models.results import Failure, Scored
 
 try:
     from spacy.language import Language

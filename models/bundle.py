@@ -13,13 +13,13 @@ import safetensors.torch
 from pydantic import Field, ValidationError
 from torch import Tensor
 
-from lexsem.models.encoder import Encoder
+from lexsem.models.config import Strict
 from lexsem.models.errors import BundleError
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import Network
-from lexsem.models.space import Space
-from lexsem.models.tasks import Strict
-from lexsem.models.vectors import WordVectors
+from lexsem.models.runtime.network import Network
+from lexsem.models.terms.encoder import Encoder
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.space import Space
+from lexsem.models.terms.vectors import WordVectors
 
 FORMAT = 1
 MANIFEST = "manifest.json"

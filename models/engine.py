@@ -10,21 +10,21 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from lexsem.models import tasks
-from lexsem.models.attributes import AttributeModel
-from lexsem.models.bracketing import split
+from lexsem.models.api import tasks
+from lexsem.models.api.methods import Blocking, Word, validated_items
+from lexsem.models.api.results import AttributeMatrix, Failure, Problem, collector_paused
+from lexsem.models.api.tasks import Limits, Options, Pos, R, Task, Text
+from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.bundle import Bundle
-from lexsem.models.devices import CPU
-from lexsem.models.entailment import EntailmentModel
+from lexsem.models.entailment.hypernyms import HypernymModel
+from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.errors import InputError
-from lexsem.models.gpu import Gpu, within_memory
-from lexsem.models.hypernyms import HypernymModel
-from lexsem.models.methods import Blocking, Word, validated_items
-from lexsem.models.network import chunks
-from lexsem.models.paraphrase import ParaphraseModel
-from lexsem.models.results import AttributeMatrix, Failure, Problem, collector_paused
-from lexsem.models.space import Reading, Terms
-from lexsem.models.tasks import Limits, Options, Pos, R, Task, Text
+from lexsem.models.paraphrase.bracketing import split
+from lexsem.models.paraphrase.model import ParaphraseModel
+from lexsem.models.runtime.devices import CPU
+from lexsem.models.runtime.gpu import Gpu, within_memory
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.space import Reading, Terms
 
 CPU_TERMS = 512  # with more, the allocator gives each batch's memory back to the system, and faults it in again
 GPU_BATCH = 4096

@@ -9,8 +9,8 @@ from lexsem.app.batcher import REQUEST_WORK, TURNS, Batcher
 from lexsem.app.metrics import Metrics
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
-from lexsem.models.hypernyms import PROPOSALS
-from lexsem.models.tasks import ATTRIBUTES, HYPERNYMS, PARAPHRASE, AttributeOptions, InContext
+from lexsem.models.api.tasks import ATTRIBUTES, HYPERNYMS, PARAPHRASE, AttributeOptions, InContext
+from lexsem.models.entailment.hypernyms import PROPOSALS
 
 HELD = "zorbling device"
 

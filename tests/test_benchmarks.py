@@ -10,7 +10,7 @@ import pytest
 from benchmarks import report
 from benchmarks.contenders import open_addresses
 from benchmarks.load import Run, VoidError, request, send
-from lexsem.models.tasks import ATTRIBUTES
+from lexsem.models.api.tasks import ATTRIBUTES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
 

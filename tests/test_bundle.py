@@ -8,7 +8,7 @@ import torch
 from lexsem import LexSem
 from lexsem.models.bundle import SHIPPED, Bundle
 from lexsem.models.errors import BundleError
-from lexsem.models.packing import pack_nibbles, pack_strings, unpack_nibbles, unpack_strings
+from lexsem.models.runtime.packing import pack_nibbles, pack_strings, unpack_nibbles, unpack_strings
 
 
 @pytest.fixture

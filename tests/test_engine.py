@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from lexsem import LexSem
+from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import InputError
-from lexsem.models.packing import pack_weights, unpack_weights
-from lexsem.models.precision import IntegerLinear
-from lexsem.models.tasks import TASKS
+from lexsem.models.runtime.packing import pack_weights, unpack_weights
+from lexsem.models.runtime.precision import IntegerLinear
 
 WORDS = ["poodle", "air fryer", "crane (bird)", "xqzzy", "Geese", "noise cancelling headphones", "justice", "run"]
 

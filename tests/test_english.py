@@ -1,7 +1,7 @@
 import pytest
 
-from lexsem.models import english
-from lexsem.models.english import Form
+from lexsem.models.paraphrase import english
+from lexsem.models.paraphrase.english import Form
 
 WORDS = {"desk", "menu", "status", "glass", "glasses", "canvas", "gas", "ga", "new", "news", "knife", "physics"}
 

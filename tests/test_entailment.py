@@ -3,10 +3,10 @@ import random
 import pytest
 import torch
 
-from lexsem.models.entailment import CONVERSE, RELATIONS, verdicts
+from lexsem.models.entailment.model import CONVERSE, RELATIONS, verdicts
+from lexsem.models.entailment.pairing import LINKED_SHARE, SENSES
 from lexsem.models.errors import InputError
-from lexsem.models.lexicon import SENSES_KEPT
-from lexsem.models.pairing import LINKED_SHARE, SENSES
+from lexsem.models.terms.lexicon import SENSES_KEPT
 from lexsem.training.data.wordnet import looked_up
 
 

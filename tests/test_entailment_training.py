@@ -3,7 +3,7 @@ import random
 import pytest
 import torch
 
-from lexsem.models.entailment import EntailmentModel
+from lexsem.models.entailment.model import EntailmentModel
 from lexsem.training.data import glossary
 from lexsem.training.entailment import memberships
 from lexsem.training.entailment.claims import KIND, Claim

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from lexsem import LexSem
-from lexsem.models import tasks
+from lexsem.models.api import tasks
 from lexsem.models.errors import InputError
-from lexsem.models.gpu import within_memory
+from lexsem.models.runtime.gpu import within_memory
 from lexsem.training import teachers
 from lexsem.training.placement import training_on
 from lexsem.training.recipe import fit, mixed_precision, shuffled

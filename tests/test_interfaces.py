@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from benchmarks.soak import agree
 from lexsem import AsyncClient, Client
-from lexsem.models.tasks import TASKS
+from lexsem.models.api.tasks import TASKS
 
 BAT = {"text": "bat", "context": "He swung the bat and hit a home run."}
 ITEMS = {

@@ -3,8 +3,8 @@ import torch
 
 from lexsem import LexSem
 from lexsem.models.errors import DataError
-from lexsem.training.attributes.own_norms import NormsFile, read_norms, train
 from lexsem.training.pipeline import adapt
+from lexsem.training.user.norms import NormsFile, read_norms, train
 
 GROUPS = {
     "Has plumage": "sparrow robin eagle owl duck goose pigeon swan",

@@ -4,8 +4,8 @@ import pytest
 
 from lexsem import LexSem
 from lexsem.models.errors import DataError
-from lexsem.training.entailment import own_pairs
 from lexsem.training.pipeline import adapt
+from lexsem.training.user import pairs as own_pairs
 
 TOOLS = ["hammer", "wrench", "chisel", "pliers", "screwdriver", "drill", "mallet", "crowbar", "trowel", "rasp"]
 TOOLS += ["hacksaw", "spanner", "awl", "hatchet", "shovel", "rake", "hoe", "pickaxe", "clamp", "sander"]

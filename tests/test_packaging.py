@@ -37,7 +37,7 @@ def test_every_package_is_listed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = {path.parent for top in ("app", "artifacts", "models", "training") for path in (ROOT / top).rglob("*.py")}
     mapped = (".".join(["lexsem", *folder.relative_to(ROOT).parts]) for folder in folders)
-    assert set(listed) == {"lexsem", "lexsem.cli", *mapped}
+    assert set(listed) == {"lexsem", "lexsem.cli", "lexsem.client", *mapped}
 
 
 @pytest.mark.parametrize(

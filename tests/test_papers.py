@@ -5,15 +5,17 @@ import pytest
 import torch
 
 from lexsem.models.bundle import Bundle, Record
-from lexsem.models.compounds import Paraphraser, SequenceConfig, label_weight
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
-from lexsem.models.word2attr import LayerConfig, Word2Attr, WordLayer
-from lexsem.training import recipe, word2attr
+from lexsem.models.papers.compounds import Paraphraser, SequenceConfig, label_weight
+from lexsem.models.papers.word2attr import LayerConfig, Word2Attr, WordLayer
+from lexsem.training import recipe
 from lexsem.training.data import compounds, norms, similarity, wordnet
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.entailment import hypernyms
-from lexsem.training.paraphrase import paper, templates
+from lexsem.training.paper import paraphrase as paper
+from lexsem.training.paper import word2attr
+from lexsem.training.paraphrase import templates
 from lexsem.training.pipeline import train_part
 from lexsem.training.reproduce.command import reproduce
 from lexsem.training.reproduce.report import Findings, Report

@@ -4,9 +4,9 @@ from itertools import pairwise
 import pytest
 import torch
 
-from lexsem.models.compounds import Unrolled
 from lexsem.models.errors import InputError
-from lexsem.models.relations import DESCRIPTIONS
+from lexsem.models.papers.compounds import Unrolled
+from lexsem.models.paraphrase.relations import DESCRIPTIONS
 from lexsem.training.evaluation.compounds import specific_share
 
 COMPOUNDS = ["office desk", "bread knife", "carrot cake", "history book", "water bottle", "engine part", "night train"]

@@ -3,17 +3,18 @@ import torch
 
 from lexsem import LexSem
 from lexsem.models.bundle import Bundle
-from lexsem.models.english import Form
 from lexsem.models.errors import DataError
-from lexsem.models.relations import DESCRIPTIONS
+from lexsem.models.paraphrase.english import Form
+from lexsem.models.paraphrase.relations import DESCRIPTIONS
 from lexsem.training.data import wordnet
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
-from lexsem.training.paraphrase import evidence, fillers, own_compounds
+from lexsem.training.paraphrase import evidence, fillers
 from lexsem.training.paraphrase.relations import kernel_teacher
 from lexsem.training.paraphrase.teacher import START, Tree, forest
 from lexsem.training.pipeline import train_part
 from lexsem.training.recipe import Run
+from lexsem.training.user import compounds as own_compounds
 
 pytestmark = pytest.mark.skipif(not wordnet.folder().is_dir(), reason="WordNet is not installed")
 

@@ -13,8 +13,8 @@ from lexsem.app.routes import query_fields
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
 from lexsem.app.threads import cores, limit_threads, quotas
+from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import InputError
-from lexsem.models.tasks import TASKS
 
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 

@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from lexsem.models.errors import DataError
-from lexsem.tables import TextFile
-from lexsem.training.tables import read_table
+from lexsem.models.tables.sources import TextFile
+from lexsem.training.user.tables import read_table
 
 COLUMNS = {"concept": ["concept", "word"], "attribute": ["attribute", "feature"]}
 CLEAN = [("café", "sells coffee", 0.5), ("null", "is empty", 2)]

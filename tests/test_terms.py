@@ -5,8 +5,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lexsem.models.results import Failure
-from lexsem.models.text import normalise
+from lexsem.models.api.results import Failure
+from lexsem.models.terms.text import normalise
 
 
 def term(engine, word, **options):

@@ -10,7 +10,7 @@ from gensim.models.fasttext import ft_ngram_hashes, save_facebook_model
 
 from lexsem.models.bundle import Bundle, Record
 from lexsem.models.errors import DataError
-from lexsem.models.vectors import WordVectors, subword_hashes
+from lexsem.models.terms.vectors import WordVectors, subword_hashes
 from lexsem.training.terms import vectors
 
 WORDS = ["Apple", "dog", "apple", "Paris", "PARIS", "ice_cream", "café", "nan", "007", "house"]

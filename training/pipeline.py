@@ -6,17 +6,17 @@ from pathlib import Path
 import torch
 
 from lexsem.models.bundle import Bundle, Record, check_target
-from lexsem.models.devices import CPU
 from lexsem.models.engine import LexSem, choose_device
 from lexsem.models.errors import InputError
-from lexsem.training import word2attr
+from lexsem.models.runtime.devices import CPU
 from lexsem.training.attributes import default as attributes
 from lexsem.training.card import card
 from lexsem.training.entailment import default as entailment
 from lexsem.training.entailment import hypernyms
 from lexsem.training.evaluation.suite import evaluate
+from lexsem.training.paper import paraphrase as paper
+from lexsem.training.paper import word2attr
 from lexsem.training.paraphrase import default as paraphrase
-from lexsem.training.paraphrase import paper
 from lexsem.training.placement import training_on
 from lexsem.training.recipe import Preset, Run, Score, Trained
 from lexsem.training.terms import encoder, lexicon, vectors

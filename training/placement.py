@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from lexsem.models.devices import CPU
+from lexsem.models.runtime.devices import CPU
 
 DEVICE = ContextVar("device", default=CPU)
 BETWEEN_DEVICES = {"to", "type_as", "copy_", "__set__", "_has_compatible_shallow_copy_type"}

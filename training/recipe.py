@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from lexsem.models.bundle import Bundle
-from lexsem.models.devices import CPU
-from lexsem.models.network import Network, chunks
-from lexsem.models.precision import fast_dtype
-from lexsem.models.space import Space
+from lexsem.models.runtime.devices import CPU
+from lexsem.models.runtime.network import Network, chunks
+from lexsem.models.runtime.precision import fast_dtype
+from lexsem.models.terms.space import Space
 from lexsem.training.placement import DEVICE
 
 Preset = Literal["default", "paper"]

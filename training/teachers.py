@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from lexsem.models.devices import upload
-from lexsem.models.network import chunks
-from lexsem.models.precision import fast_dtype
+from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.network import chunks
+from lexsem.models.runtime.precision import fast_dtype
 from lexsem.training.data.sources import cache_folder
 from lexsem.training.placement import DEVICE
 

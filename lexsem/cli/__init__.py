@@ -10,8 +10,8 @@ from lexsem.cli import training
 from lexsem.cli.options import Artifacts
 from lexsem.cli.questions import command_for
 from lexsem.cli.terminal import say, visible
+from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import LexSemError
-from lexsem.models.tasks import TASKS
 
 TRAINING_MODULES = {"gensim", "matplotlib", "pooch", "scipy", "sklearn", "tqdm", "transformers", "wordfreq"}
 

@@ -17,10 +17,10 @@ import orjson
 from lexsem.cli.records import Record, Records
 from lexsem.cli.terminal import printer, visible
 from lexsem.columns import columns_of
+from lexsem.models.api.results import Result
+from lexsem.models.api.tasks import Options, Task
 from lexsem.models.errors import InputError
-from lexsem.models.results import Result
-from lexsem.models.tasks import Options, Task
-from lexsem.tables import STANDARD, WORKBOOKS
+from lexsem.models.tables.sources import STANDARD, WORKBOOKS
 
 Format = Literal["table", "jsonl", "csv", "tsv"]
 Writer = Callable[[Sequence[Record], Sequence[Result]], None]

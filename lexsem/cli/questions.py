@@ -18,12 +18,12 @@ from lexsem.cli import output as writers
 from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
 from lexsem.cli.records import Reader, Record, Records, item_of
 from lexsem.cli.terminal import progress, say
-from lexsem.models import tasks
+from lexsem.models.api import tasks
+from lexsem.models.api.results import Failure, collector_paused
+from lexsem.models.api.tasks import Options, Task
 from lexsem.models.errors import DataError, InputError
-from lexsem.models.results import Failure, collector_paused
-from lexsem.models.tasks import Options, Task
-from lexsem.models.text import SEPARATORS
-from lexsem.tables import STANDARD, open_source
+from lexsem.models.tables.sources import STANDARD, open_source
+from lexsem.models.terms.text import SEPARATORS
 
 if TYPE_CHECKING:
     from lexsem.models.engine import LexSem

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic_core import from_json, to_json
 
+from lexsem.models.api.methods import validated_items
+from lexsem.models.api.results import Failure, Problem
+from lexsem.models.api.tasks import InContext, Task
 from lexsem.models.errors import DataError, InputError
-from lexsem.models.methods import validated_items
-from lexsem.models.results import Failure, Problem
-from lexsem.models.tasks import InContext, Task
-from lexsem.models.text import key
-from lexsem.tables import DELIMITERS, WORKBOOKS, Columns, Header, Row, Source, TextFile, locate
+from lexsem.models.tables.sources import DELIMITERS, WORKBOOKS, Columns, Header, Row, Source, TextFile, locate
+from lexsem.models.terms.text import key
 
 WORD = ["word", "words", "term", "terms", "concept", "noun", "text"]
 LAYOUTS: dict[str, list[Columns]] = {

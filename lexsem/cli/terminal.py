@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import is_dataclass
 from typing import Any, TextIO
 
-from lexsem.models.results import CompoundRelation, Failure, Label, Paraphrase, Result, Scored, Term
+from lexsem.models.api.results import CompoundRelation, Failure, Label, Paraphrase, Result, Scored, Term
 
 CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 BAR = 20

@@ -59,11 +59,11 @@ def train(
     if any(layout) and not norms:
         raise InputError("The column options describe a table of norms. Give one with --norms.")
 
-    from lexsem.training.attributes import own_norms
     from lexsem.training.card import SCORE_COLUMNS, table
-    from lexsem.training.entailment import own_pairs
-    from lexsem.training.paraphrase import own_compounds
     from lexsem.training.pipeline import Recipe, adapt, train
+    from lexsem.training.user import compounds as own_compounds
+    from lexsem.training.user import norms as own_norms
+    from lexsem.training.user import pairs as own_pairs
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lexsem").setLevel(logging.INFO)

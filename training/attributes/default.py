@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.attributes import AttributeConfig, AttributeModel
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.similarity import Usage
-from lexsem.models.word2attr import LayerConfig, WordLayer
+from lexsem.models.attributes.model import AttributeConfig, AttributeModel
+from lexsem.models.attributes.similarity import Usage
+from lexsem.models.papers.word2attr import LayerConfig, WordLayer
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.attributes import similarity
 from lexsem.training.attributes.extension import FOLDS, folds
 from lexsem.training.attributes.inventory import categories, classes, inventory

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.norms import NormsConfig, NormsLayer, closeness
-from lexsem.models.space import Space
+from lexsem.models.attributes.norms import NormsConfig, NormsLayer, closeness
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.space import Space
 from lexsem.training.data.exclusions import forms
-from lexsem.training.word2attr import best_threshold, word_f1
+from lexsem.training.paper.word2attr import best_threshold, word_f1
 
 FOLDS = 5
 MAX_UNITS = 2500

@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.nn import functional as F
 from wordfreq import top_n_list
 
-from lexsem.models.attributes import AttributeModel
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import chunks
-from lexsem.models.packing import pack_nibbles
-from lexsem.models.similarity import USAGE_DIMENSIONS, Mix, Usage, broad
+from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.attributes.similarity import USAGE_DIMENSIONS, Mix, Usage, broad
+from lexsem.models.runtime.network import chunks
+from lexsem.models.runtime.packing import pack_nibbles
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.algebra import principal_axes
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table

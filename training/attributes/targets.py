@@ -9,9 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import chunks
-from lexsem.models.text import key
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.text import key
 from lexsem.training.attributes.extension import extend
 from lexsem.training.attributes.inventory import (
     CHANCES,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import product
 
-from lexsem.models.text import key, stems
+from lexsem.models.terms.text import key, stems
 from lexsem.training.data.compounds import Compound, reddy, semeval2013, tratz
 from lexsem.training.data.labels import table
 from lexsem.training.data.norms import word_and_hint

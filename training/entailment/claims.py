@@ -10,9 +10,9 @@ from typing import NamedTuple
 import torch
 from wordfreq import zipf_frequency
 
-from lexsem.models.entailment import RELATIONS
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.text import key
+from lexsem.models.entailment.model import RELATIONS
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.text import key
 from lexsem.training.data import compounds, glossary, norms, pairs, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.wordnet import ancestors

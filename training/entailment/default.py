@@ -7,10 +7,10 @@ from typing import Literal
 
 import torch
 
-from lexsem.models.entailment import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.text import key
-from lexsem.models.word2attr import LayerConfig
+from lexsem.models.entailment.model import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
+from lexsem.models.papers.word2attr import LayerConfig
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out_from_pairs
 from lexsem.training.data.labels import table

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.degree import Evidence, Grader
-from lexsem.models.entailment import EntailmentModel
-from lexsem.models.lexicon import Lexicon
+from lexsem.models.entailment.degree import Evidence, Grader
+from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.entailment.claims import Claim
 from lexsem.training.entailment.examples import examples, judged
 from lexsem.training.recipe import fit

@@ -8,8 +8,8 @@ import torch
 from torch.nn import functional as F
 from wordfreq import top_n_list, zipf_frequency
 
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import chunks
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.data import wordnet
 from lexsem.training.data.wordnet import ancestors, looked_up
 from lexsem.training.entailment.claims import KIND, NO_PART, Claim, closure, kind

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.degree import Evidence
-from lexsem.models.entailment import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.network import chunks
-from lexsem.models.pairing import LINKED_SHARE
-from lexsem.models.space import Terms
+from lexsem.models.entailment.degree import Evidence
+from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.entailment.pairing import LINKED_SHARE
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.space import Terms
 from lexsem.training.entailment.claims import Claim
 from lexsem.training.recipe import mixed_precision
 

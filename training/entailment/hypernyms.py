@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment import EntailmentModel
-from lexsem.models.hypernyms import HypernymConfig, HypernymModel
-from lexsem.models.text import key
-from lexsem.models.word2attr import LayerConfig
+from lexsem.models.entailment.hypernyms import HypernymConfig, HypernymModel
+from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.papers.word2attr import LayerConfig
+from lexsem.models.terms.text import key
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table

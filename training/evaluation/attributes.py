@@ -7,15 +7,15 @@ from scipy.stats import spearmanr
 from torch import Tensor
 from torch.nn import functional as F
 
+from lexsem.models.api.results import Attributes, Similarity
 from lexsem.models.engine import LexSem
-from lexsem.models.results import Attributes, Similarity
-from lexsem.models.space import Space
+from lexsem.models.terms.space import Space
 from lexsem.training.attributes.extension import FOLDS, base_rates, folds, out_of_fold, precision_at_k, unseen_f1
 from lexsem.training.attributes.inventory import columns, indicators, inventory
 from lexsem.training.data import norms, similarity
 from lexsem.training.data.labels import table
+from lexsem.training.paper.word2attr import best_threshold, word_f1
 from lexsem.training.recipe import Run, Score
-from lexsem.training.word2attr import best_threshold, word_f1
 
 MCRAE_TRAINING_WORDS = 400
 CONSTANT = "the commonest attributes"

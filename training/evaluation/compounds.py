@@ -9,9 +9,9 @@ from typing import Literal
 from scipy.stats import spearmanr
 from sklearn.metrics import f1_score
 
+from lexsem.models.api.results import Paraphrases
 from lexsem.models.engine import LexSem
-from lexsem.models.results import Paraphrases
-from lexsem.models.text import normalise
+from lexsem.models.terms.text import normalise
 from lexsem.training.data import compounds, sources
 from lexsem.training.data.compounds import Compound, Labelled
 from lexsem.training.data.exclusions import held_out

@@ -8,13 +8,13 @@ import torch
 from scipy.stats import spearmanr
 from sklearn.metrics import f1_score
 
+from lexsem.models.api.tasks import HypernymOptions
 from lexsem.models.engine import LexSem
-from lexsem.models.entailment import EntailmentModel
-from lexsem.models.hypernyms import HypernymModel
-from lexsem.models.network import chunks
-from lexsem.models.space import Space
-from lexsem.models.tasks import HypernymOptions
-from lexsem.models.text import key
+from lexsem.models.entailment.hypernyms import HypernymModel
+from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.space import Space
+from lexsem.models.terms.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.pairs import Pair

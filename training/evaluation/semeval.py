@@ -11,7 +11,7 @@ from os.path import commonprefix
 from statistics import fmean
 from typing import NamedTuple
 
-from lexsem.models.text import stems
+from lexsem.models.terms.text import stems
 from lexsem.training.data.compounds import Compound
 
 Tokens = tuple[str, ...]

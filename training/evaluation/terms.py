@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.engine import LexSem
-from lexsem.models.lexicon import Lexicon
-from lexsem.training import word2attr
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.data import compounds, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.data.labels import table
-from lexsem.training.paraphrase import paper
+from lexsem.training.paper import paraphrase as paper
+from lexsem.training.paper import word2attr
 from lexsem.training.recipe import Run, Score
 from lexsem.training.terms import lessons
 

@@ -11,8 +11,8 @@ from torch.nn import functional as F
 from torch.nn.utils import parametrize
 from torch.nn.utils.rnn import pad_sequence
 
-from lexsem.models.compounds import SequenceConfig
-from lexsem.models.paraphrase import ParaphraseConfig, ParaphraseModel
+from lexsem.models.papers.compounds import SequenceConfig
+from lexsem.models.paraphrase.model import ParaphraseConfig, ParaphraseModel
 from lexsem.training.paraphrase import evidence, relations, wording
 from lexsem.training.paraphrase.evidence import Example
 from lexsem.training.paraphrase.fillers import PREPOSITIONS, middle, template_name, well_formed, written

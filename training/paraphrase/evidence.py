@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from wordfreq import zipf_frequency
 
-from lexsem.models.english import Form
-from lexsem.models.text import stems
+from lexsem.models.paraphrase.english import Form
+from lexsem.models.terms.text import stems
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import held_out

@@ -3,8 +3,8 @@
 import re
 from functools import cache
 
-from lexsem.models.paraphrase import Template
-from lexsem.models.text import stems
+from lexsem.models.paraphrase.model import Template
+from lexsem.models.terms.text import stems
 from lexsem.training.data import wordnet
 from lexsem.training.paraphrase.templates import is_listed, plural_verb, third_person
 

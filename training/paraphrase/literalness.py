@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.idioms import COMMON_CLUES, LISTED_CLUES
-from lexsem.models.paraphrase import ParaphraseModel
+from lexsem.models.paraphrase.idioms import COMMON_CLUES, LISTED_CLUES
+from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.training.data.compounds import Compound, Labelled
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models import english
-from lexsem.models.network import chunks
-from lexsem.models.nouns import Nouns, NounsConfig, flattened
-from lexsem.models.packing import pack_nibbles, pack_strings
-from lexsem.models.space import POS_BITS, Space
+from lexsem.models.paraphrase import english
+from lexsem.models.paraphrase.nouns import Nouns, NounsConfig, flattened
+from lexsem.models.runtime.network import chunks
+from lexsem.models.runtime.packing import pack_nibbles, pack_strings
+from lexsem.models.terms.space import POS_BITS, Space
 from lexsem.training.algebra import principal_axes, ridge
 from lexsem.training.teachers import pretrained
 

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.compounds import RelationClassifier, SequenceConfig
-from lexsem.models.nouns import Nouns
-from lexsem.models.relations import coarse
+from lexsem.models.papers.compounds import RelationClassifier, SequenceConfig
+from lexsem.models.paraphrase.nouns import Nouns
+from lexsem.models.paraphrase.relations import coarse
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import Exclusions, held_out

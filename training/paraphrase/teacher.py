@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from lexsem.models.precision import fast_dtype
+from lexsem.models.runtime.precision import fast_dtype
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.sources import cache_folder

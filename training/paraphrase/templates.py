@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.network import chunks
-from lexsem.models.nouns import Sight, blends
-from lexsem.models.paraphrase import Template
-from lexsem.models.space import Terms
-from lexsem.models.text import stems
+from lexsem.models.paraphrase.model import Template
+from lexsem.models.paraphrase.nouns import Sight, blends
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.space import Terms
+from lexsem.models.terms.text import stems
 from lexsem.training.algebra import ridge
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from wordfreq import zipf_frequency
 
-from lexsem.models import english
-from lexsem.models.english import Form
-from lexsem.models.network import chunks
-from lexsem.models.nouns import Sight
-from lexsem.models.paraphrase import ParaphraseModel
+from lexsem.models.paraphrase import english
+from lexsem.models.paraphrase.english import Form
+from lexsem.models.paraphrase.model import ParaphraseModel
+from lexsem.models.paraphrase.nouns import Sight
+from lexsem.models.runtime.network import chunks
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table

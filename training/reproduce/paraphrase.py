@@ -10,16 +10,17 @@ from matplotlib.figure import Figure
 from scipy.stats import sem
 from torch import Tensor
 
-from lexsem.models.compounds import RelationClassifier, label_weight
-from lexsem.models.paraphrase import ParaphraseModel
+from lexsem.models.papers.compounds import RelationClassifier, label_weight
+from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import relation_f1
 from lexsem.training.evaluation.semeval import Gold, Outputs
-from lexsem.training.paraphrase import paper, templates
-from lexsem.training.paraphrase.paper import Ranking
+from lexsem.training.paper import paraphrase as paper
+from lexsem.training.paper.paraphrase import Ranking
+from lexsem.training.paraphrase import templates
 from lexsem.training.paraphrase.templates import Paraphrased, compound_vectors
 from lexsem.training.recipe import Run
 from lexsem.training.reproduce.report import Findings, Report, Table, Tables, by_column

@@ -11,14 +11,14 @@ from sklearn.cross_decomposition import PLSRegression
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.word2attr import Inputs, WordLayer
-from lexsem.training import word2attr
+from lexsem.models.papers.word2attr import Inputs, WordLayer
 from lexsem.training.data import norms, pairs, similarity, wordnet
 from lexsem.training.data.norms import Concept
 from lexsem.training.evaluation.compounds import correlation
+from lexsem.training.paper import word2attr
+from lexsem.training.paper.word2attr import Norms, Settings, best_threshold, word_f1
 from lexsem.training.recipe import Run
 from lexsem.training.reproduce.report import Findings, Table, Tables, by_column
-from lexsem.training.word2attr import Norms, Settings, best_threshold, word_f1
 
 Mapper = Callable[[Tensor], Tensor]  # word vectors to attribute vectors
 Split = Literal["random", "lexical"]

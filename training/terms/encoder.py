@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
-from lexsem.models.lexicon import Lexicon
-from lexsem.models.packing import pack_nibbles, pack_strings
+from lexsem.models.runtime.packing import pack_nibbles, pack_strings
+from lexsem.models.terms.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.algebra import ridge
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table

@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from wordfreq import top_n_list, zipf_frequency
 
-from lexsem.models.lexicon import ANCESTOR_DECAY, Lexicon
-from lexsem.models.network import chunks
-from lexsem.models.text import key, normalise
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.lexicon import ANCESTOR_DECAY, Lexicon
+from lexsem.models.terms.text import key, normalise
 from lexsem.training.algebra import ridge
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.labels import table

@@ -16,8 +16,8 @@ from gensim.models.fasttext import load_facebook_vectors
 from torch import Tensor
 
 from lexsem.models.errors import DataError
-from lexsem.models.packing import pack_strings
-from lexsem.models.text import key
+from lexsem.models.runtime.packing import pack_strings
+from lexsem.models.terms.text import key
 from lexsem.training.recipe import Trained
 
 FASTTEXT = struct.pack("<i", 793712314)

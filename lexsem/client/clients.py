@@ -1,0 +1,115 @@
+"""The clients of a running service. They have the methods and results of `LexSem`, and need no PyTorch."""
+
+import asyncio
+import time
+import weakref
+from collections.abc import Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, Self, TypeVar, cast
+
+import httpx
+
+from lexsem.client.session import Lane, Session
+from lexsem.models.api.methods import Answers, Awaiting, Blocking, Word
+from lexsem.models.api.results import AttributeMatrix
+from lexsem.models.api.tasks import Pos, R, Task
+
+T = TypeVar("T")
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that blocks and never suspends. That takes no event loop, so it also works inside one."""
+    try:
+        coroutine.send(None)
+    except StopIteration as stop:
+        return cast(T, stop.value)
+    raise RuntimeError("A blocking client's coroutine was suspended.")
+
+
+class Client(Session[httpx.Client], Blocking):
+    """Takes lists of any length, and waits for a busy service. Threads may share one."""
+
+    def _connect(self, **options: Any) -> httpx.Client:
+        http = httpx.Client(**options)
+        weakref.finalize(self, http.close)
+        return http
+
+    def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> Answers[R]:
+        return finish(self._ask(task, items, options))
+
+    def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
+        """Every attribute's score for every word, for use as features."""
+        return finish(self._attribute_matrix(words, pos))
+
+    def senses(self, word: str) -> dict[str, str]:
+        """The id and the gloss of each sense that the dictionary has for a word, likeliest first."""
+        return finish(self._senses(word))
+
+    def info(self) -> dict[str, Any]:
+        """The service's limits, its bundle, and the values that options accept."""
+        return finish(self._info())
+
+    def close(self) -> None:
+        self.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    async def _send(self, request: httpx.Request) -> httpx.Response:
+        return self.http.send(request)
+
+    async def _sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def _together(self, lanes: list[Lane]) -> None:
+        threads = ThreadPoolExecutor(len(lanes), "lexsem-client")
+        try:
+            for lane in as_completed([threads.submit(finish, lane) for lane in lanes]):
+                lane.result()
+        finally:
+            threads.shutdown(wait=False)
+
+
+class AsyncClient(Session[httpx.AsyncClient], Awaiting):
+    """`Client` for asyncio: every method is awaited."""
+
+    def _connect(self, **options: Any) -> httpx.AsyncClient:
+        return httpx.AsyncClient(**options)
+
+    async def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> Answers[R]:
+        return await self._ask(task, items, options)
+
+    async def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
+        return await self._attribute_matrix(words, pos)
+
+    async def senses(self, word: str) -> dict[str, str]:
+        return await self._senses(word)
+
+    async def info(self) -> dict[str, Any]:
+        return await self._info()
+
+    async def aclose(self) -> None:
+        await self.http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.aclose()
+
+    async def _send(self, request: httpx.Request) -> httpx.Response:
+        return await self.http.send(request)
+
+    async def _sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def _together(self, lanes: list[Lane]) -> None:
+        try:
+            async with asyncio.TaskGroup() as group:
+                for lane in lanes:
+                    group.create_task(lane)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__

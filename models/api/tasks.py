@@ -1,0 +1,168 @@
+"""Each task, declared once: its items, options and result. Every interface derives from these."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from lexsem.models.api import results
+from lexsem.models.config import Strict
+from lexsem.models.errors import InputError
+
+R = TypeVar("R")
+Pos = Literal["noun", "verb"]
+
+
+class InContext(Strict):
+    """A term, with a sentence that picks its sense."""
+
+    text: str
+    context: str | None = None
+
+
+Text = str | InContext
+Two = tuple[Text, Text]
+
+
+class Limits(Strict):
+    max_term_chars: int = Field(200, ge=1)
+    max_context_chars: int = Field(2000, ge=1)
+
+
+class Options(Strict):
+    """Requests with equal options can share a batch."""
+
+
+class TermOptions(Options):
+    pos: Pos | None = Field(None, description="Consider only noun senses, or only verb senses.")
+
+
+class ListOptions(Options):
+    """With neither option, a list is cut at the bundle's tuned default."""
+
+    top_k: Annotated[int, Field(ge=1, le=1000)] | None = Field(None, description="The most entries to list.")
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(None, description="The lowest score to list.")
+
+
+class AttributeOptions(ListOptions, TermOptions):
+    type: str | None = Field(None, description="List only attributes of this type. /info has the types.")
+
+
+class PairOptions(TermOptions):
+    explain: bool = Field(False, description="Add glosses, and the attributes that the two share and do not.")
+
+
+class ParaphraseOptions(ListOptions):
+    w_l: float = Field(0.5, ge=0, le=1, description="1 gives general paraphrases, 0 specific ones.")
+    relation: str | None = Field(None, description="Paraphrase this reading. /info has the relations.")
+
+
+class HypernymQuery(ListOptions, TermOptions):
+    pass
+
+
+class HypernymOptions(HypernymQuery):
+    candidates: tuple[Text, ...] | None = Field(None, description="Your own categories, to choose among.")
+
+
+@dataclass(frozen=True, eq=False)
+class Task(Generic[R]):
+    name: str
+    summary: str
+    example: dict[str, str]  # one item, under the names that a GET gives its parts
+    field: str  # the name of the list in a POST
+    item: Any
+    options: type[Options]
+    result: type[R]
+    query: type[Options] | None = None  # the options in a query string, where a POST's body has the rest
+
+
+ATTRIBUTES = Task(
+    name="attributes",
+    summary="What a thing is like",
+    example={"word": "poodle"},
+    field="words",
+    item=Text,
+    options=AttributeOptions,
+    result=results.Attributes,
+)
+ENTAILMENT = Task(
+    name="entailment",
+    summary="Whether one thing is a kind of another",
+    example={"word1": "poodle", "word2": "dog"},
+    field="pairs",
+    item=Two,
+    options=PairOptions,
+    result=results.Entailment,
+)
+PARAPHRASE = Task(
+    name="paraphrase",
+    summary="What a noun compound says",
+    example={"compound": "office desk"},
+    field="compounds",
+    item=Text | Two,
+    options=ParaphraseOptions,
+    result=results.Paraphrases,
+)
+HYPERNYMS = Task(
+    name="hypernyms",
+    summary="What a thing is a kind of",
+    example={"word": "poodle"},
+    field="words",
+    item=Text,
+    options=HypernymOptions,
+    result=results.Hypernyms,
+    query=HypernymQuery,
+)
+SIMILARITY = Task(
+    name="similarity",
+    summary="How alike two things are",
+    example={"word1": "horse", "word2": "zebra"},
+    field="pairs",
+    item=Two,
+    options=PairOptions,
+    result=results.Similarity,
+)
+TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY]
+MATRIX = Task(  # how a client's `attribute_matrix` travels
+    name="matrix",
+    summary="Every attribute's score, packed, in the order of /info's attributes",
+    example={"word": "poodle"},
+    field="words",
+    item=Text,
+    options=TermOptions,
+    result=results.MatrixRow,
+)
+
+
+def unknown_choice(what: str, value: str, choices: Iterable[str]) -> InputError:
+    choices = list(choices)
+    guess = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(value.lower(), choices, 1))
+    return InputError(f"Unknown {what} {value[:50]!r}.{guess} Choose from: {', '.join(choices)}.")
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> InputError:
+    """The first fault, naming the field and what it accepts."""
+    fault = error.errors(include_url=False)[0]
+    if not fault["loc"]:
+        return InputError(f"{fault['msg']}.")
+    name, *inner = fault["loc"]
+    if fault["type"] == "extra_forbidden" and not inner:
+        return unknown_choice("field", str(name), model.model_fields)
+    schema: Mapping[str, Any] = model.model_json_schema()["properties"].get(name, {})
+    schema = schema.get("anyOf", [schema])[0]
+    place = str(name) + "".join(f"[{step}]" for step in inner if isinstance(step, int))
+    bounds = f" Its range is {schema['minimum']} to {schema['maximum']}." if "maximum" in schema else ""
+    return InputError(f"{place}: {fault['msg']}.{bounds}")
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validated(model: type[M], values: Any) -> M:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise explain(error, model) from None

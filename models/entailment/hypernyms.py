@@ -1,0 +1,153 @@
+"""The hypernyms task: propose what a term may be a kind of, let the pair network judge, and rank."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from math import ceil
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.api.results import Failure, Hypernyms, Scored
+from lexsem.models.api.tasks import HypernymOptions, Options, Text
+from lexsem.models.config import Strict
+from lexsem.models.entailment.model import RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.entailment.pairing import FEATURES, HAS_PATH, PATH_STEPS
+from lexsem.models.errors import InputError
+from lexsem.models.papers.word2attr import LayerConfig, WordLayer
+from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.network import Network, chunks, perceptron, ranked
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.space import Reading, Space, Terms
+from lexsem.models.terms.text import key
+
+PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
+GRID_FACTOR = 4  # a grid's pairs share their terms, and so take less memory
+PROPOSALS = 26
+FROM_TAXONOMY = 10
+NEARER, USUAL_STEPS = 0.975, 3  # what is left of a score at each step up, and the steps to a kind that has no path
+RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
+Reader = Callable[[Text, Options], list[Reading] | Failure]
+
+
+class HypernymConfig(Strict):
+    proposer: LayerConfig
+    categories: list[str]  # the proposer's outputs
+    top_k: int = 10
+    threshold: float = 0.3
+
+
+class Proposals(NamedTuple):
+    names: list[list[str]]
+    entails: Tensor  # (terms, proposals)
+    inputs: Tensor  # (terms, proposals, RANKER_INPUTS)
+    valid: Tensor
+
+
+def row_slices(rows: int, pairs_each: float, device: torch.device) -> list[Tensor]:
+    """Columns of row numbers, each few enough to judge at once in bounded memory."""
+    return list(torch.arange(rows, device=device)[:, None].split(ceil(PAIRS_AT_ONCE[device.type] / pairs_each)))
+
+
+def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
+    """The names of what stands above each term's likely senses, nearest first. A phrase's head stands above it."""
+    lexicon = terms.space
+    if not isinstance(lexicon, Lexicon):
+        yield from ([] for _ in terms.readings)
+        return
+    above, steps = (torch.embedding(table, terms.rows) for table in (lexicon.taxonomy.above, lexicon.taxonomy.heights))
+    above = above.masked_fill(terms.weights[..., None] < 0.1, -1).flatten(1)
+    order = (steps - terms.weights[..., None].log()).flatten(1).masked_fill(above < 0, torch.inf).argsort(stable=True)
+    for reading, senses in zip(terms.readings, above.gather(1, order[:, :FROM_TAXONOMY]).tolist(), strict=True):
+        names = [key(lexicon.sense_ids[sense].rsplit(".", 2)[0]) for sense in senses if sense >= 0]
+        yield [lexicon.forms[reading.entry], *names] if names else []
+
+
+class HypernymModel(Network[HypernymConfig]):
+    config_type = HypernymConfig
+
+    def __init__(self, config: HypernymConfig) -> None:
+        super().__init__(config)
+        self.proposer = WordLayer(config.proposer)
+        self.ranker = perceptron(RANKER_INPUTS, 64, 1, 0.1)
+        self.column = {name: at for at, name in enumerate(config.categories)}
+        self.priors = torch.nn.Buffer(torch.zeros(len(config.categories) + 1))  # log counts; the last is for any other
+        self.categories: Terms | None = None
+        # A request's candidates: embedded once for all its slices, and dropped with it.
+        self.embedded: WeakKeyDictionary[Options, Terms] = WeakKeyDictionary()
+
+    def kinds(self, space: Space, names: Iterable[str]) -> tuple[list[str], Terms]:
+        """The names, with the proposer's own first, and their terms. Its own are embedded only once."""
+        if self.categories is None:
+            self.categories = Terms.joined([space.terms(batch) for batch in chunks(self.config.categories, 256)])
+        usual, others = [n for n in names if n in self.column], [n for n in names if n not in self.column]
+        terms = self.categories.take([self.column[name] for name in usual])
+        return usual + others, Terms.joined([terms, space.terms(others)]) if others else terms
+
+    def propose(self, judge: EntailmentModel, terms: Terms, count: int = PROPOSALS) -> Proposals:
+        chances = self.proposer(terms.vectors).log_softmax(1)
+        count = min(count, chances.shape[1])
+        names = [
+            list(dict.fromkeys([*listed, *(self.config.categories[at] for at in best)]))[:count]
+            for listed, best in zip(dictionary_kinds(terms), chances.topk(count).indices.tolist(), strict=True)
+        ]
+        ordered, kinds = self.kinds(terms.space, dict.fromkeys(chain(*names)))
+        row, other, device = {name: at for at, name in enumerate(ordered)}, len(self.column), chances.device
+        own = [terms.space.forms[r.entry] if r.listed else r.form.lower() for r in terms.readings]
+        cells = [
+            [(row[name], self.column.get(name, other), name != word) for name in listed]
+            for word, listed in zip(own, names, strict=True)
+        ]
+        rows2, columns, differs = upload(cells, device).unbind(2)
+        judged, inputs, entails = judge.judge(terms, kinds), [], []
+        for rows in row_slices(len(names), count, device):
+            found = judged(rows, rows2[rows[:, 0]])
+            features = found.pairing.features.transpose(0, 1).flatten(1)
+            features = F.pad(features, (0, 2 * FEATURES - features.shape[1]))
+            inputs.append(torch.cat([found.probabilities, found.evidence.estimate[:, None] / 2, features], dim=1))
+            entails.append(found.entails)
+        proposed = F.pad(chances, (0, 1), value=-12).clamp(min=-12).gather(1, columns)
+        hints = torch.stack([proposed / 4, self.priors[columns] / 4, columns == other], dim=2)
+        judgements = torch.cat(inputs).unflatten(0, rows2.shape)
+        valid = (differs > 0) & (judgements[..., SYNONYM] < 0.6)
+        return Proposals(names, torch.cat(entails).view_as(rows2), torch.cat([hints, judgements], dim=2), valid)
+
+    def rank(self, judge: EntailmentModel, read: Reader, terms: Terms, options: HypernymOptions) -> list[Hypernyms]:
+        if options.candidates is None:
+            return self.answer(judge, terms, None, options)
+        if not options.candidates:
+            raise InputError("candidates is empty. Leave it out to rank every category.")
+        if (candidates := self.embedded.get(options)) is None:
+            readings = []
+            for at, candidate in enumerate(options.candidates):
+                if isinstance(row := read(candidate, options), Failure):
+                    raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
+                readings += row
+            batches = [terms.space.embed(batch) for batch in chunks(list(dict.fromkeys(readings)), 256)]
+            candidates = self.embedded[options] = Terms.joined(batches)
+        return self.answer(judge, terms, candidates, options)
+
+    def answer(
+        self, judge: EntailmentModel, terms: Terms, candidates: Terms | None, options: HypernymOptions
+    ) -> list[Hypernyms]:
+        """Among a user's candidates the score is `entails`. Otherwise it is lowered for a far or rare name."""
+        if candidates is None:
+            names, entails, inputs, valid = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + 11))
+            features = inputs[..., -2 * FEATURES :]
+            steps = torch.where(features[..., HAS_PATH] > 0, 5 * features[..., PATH_STEPS], USUAL_STEPS)
+            scores = (entails * self.ranker(inputs)[..., 0].sigmoid().sqrt() * NEARER**steps).masked_fill(~valid, -1)
+            lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)
+        else:
+            judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)
+            columns = torch.arange(count, device=device)[None]
+            scores = torch.cat(
+                [judged(rows, columns).entails for rows in row_slices(len(terms.known), count / GRID_FACTOR, device)]
+            )
+            names = [[reading.text for reading in candidates.readings]] * len(terms.known)
+            lists = ranked(scores.view(-1, count) * scores.new_tensor(candidates.known), options, threshold=0.5)
+        return [
+            Hypernyms([term], [Scored(listed[at], score) for at, score in best] if known else [])
+            for term, known, listed, best in zip(terms.describe(), terms.known, names, lists, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""The two papers' networks, under their equation numbers."""

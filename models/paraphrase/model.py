@@ -1,0 +1,196 @@
+"""The paraphrase task: classify a compound's relation, choose templates, and write them out."""
+
+from collections.abc import Container, Iterable
+from typing import Self
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from lexsem.models.api.results import Paraphrase, Paraphrases, Term
+from lexsem.models.api.tasks import ParaphraseOptions
+from lexsem.models.config import Strict
+from lexsem.models.papers.compounds import Paraphraser, RelationClassifier, SequenceConfig
+from lexsem.models.paraphrase import english
+from lexsem.models.paraphrase.english import Form
+from lexsem.models.paraphrase.idioms import Literalness
+from lexsem.models.paraphrase.nouns import Nouns, NounsConfig, Sight, blends
+from lexsem.models.paraphrase.relations import Relations
+from lexsem.models.runtime.devices import download, upload
+from lexsem.models.runtime.network import Network, ranked
+from lexsem.models.runtime.precision import reduce_precision
+from lexsem.models.terms.space import HINT, Reading, Terms
+from lexsem.models.terms.text import ARTICLE
+
+SURE = 4  # the log odds of a listed count noun, and the most that a predicted one gets
+ECHO = 3.0  # against a verb that repeats the head
+INSISTENCE = 4.0  # how hard a fixed relation pulls toward its own templates
+
+
+class Template(Strict):
+    """`H for M`, and format strings that write it for a singular and for a plural head."""
+
+    name: str
+    singular: str
+    plural: str
+    family: str = ""  # near-duplicates share one, and a list shows only the best of them
+
+
+Chosen = tuple[Template, int, float]  # with the modifier's form, and its score
+
+
+class ParaphraseConfig(Strict):
+    classifier: SequenceConfig
+    paraphraser: SequenceConfig
+    relations: list[str]
+    templates: list[Template]
+    nouns: NounsConfig | None = None
+    count_nouns: list[str] = Field([])
+    mass_nouns: list[str] = Field([])
+    top_k: int = 5
+
+
+def as_written(reading: Reading, term: Term) -> str:
+    """The user's own spelling, without a hint or a sense's number."""
+    if reading.candidate >= 0:
+        return term.lemma
+    if reading.text.isalpha():
+        return reading.text
+    hinted = HINT.fullmatch(reading.text.strip()) if reading.hint else None
+    return " ".join((hinted[1] if hinted else reading.text).replace("_", " ").split())
+
+
+def stays_bare(modifier: str, term: Term, head: str) -> bool:
+    """A name, a letter, a number, an adjective, or a noun that came with its article."""
+    last = english.last_word(modifier)
+    name = term.source != "lexicon" and last.istitle() and head.islower()
+    return (
+        name or len(last) < 2 or not last[-1].isalpha() or ".a." in (term.sense or "") or bool(ARTICLE.match(modifier))
+    )
+
+
+def write(
+    readings: tuple[Reading, Reading],
+    terms: list[Term],
+    chosen: Iterable[Chosen],
+    dictionary: Container[str],
+) -> list[Paraphrase]:
+    """Fill each chosen template with the user's own words."""
+    modifier, head = map(as_written, readings, terms)
+    bare = stays_bare(modifier, terms[0], head)
+    several, plural = english.is_plural(modifier, dictionary), english.is_plural(head, dictionary)
+    slots: dict[int, dict[str, str]] = {}
+    written = []
+    for template, form, score in chosen:
+        if form not in slots:
+            slots[form] = {"h": head, **english.inflected(modifier, Form.BARE if bare else form, is_plural=several)}
+        text = (template.plural if plural else template.singular).format_map(slots[form])
+        written.append(Paraphrase(text, template.name, score))
+    return written
+
+
+class ParaphraseModel(Network[ParaphraseConfig]):
+    """The paper's two networks. All that stands beside them starts out neutral, and only the default preset sets it."""
+
+    config_type = ParaphraseConfig
+
+    def __init__(self, config: ParaphraseConfig) -> None:
+        super().__init__(config)
+        dimensions, templates = config.classifier.dimensions, len(config.templates)
+        self.nouns: Sight = Nouns(config.nouns) if config.nouns else blends
+        self.classifier = RelationClassifier(config.classifier)
+        self.paraphraser = Paraphraser(config.paraphraser)
+        self.label_vectors = nn.Buffer(torch.zeros(len(config.relations), dimensions))
+        self.relations = Relations(config.relations)
+        self.literalness = Literalness(dimensions)
+        self.dial = nn.Buffer(torch.zeros(templates, 2))  # added to a template's logit at w_l = 0 and at w_l = 1
+        self.implied = nn.Buffer(torch.ones(templates, len(config.relations)))  # P(relation | template)
+        self.countable = nn.Linear(dimensions, 1)
+        self.noun_forms = nn.Parameter(torch.zeros(1 + 2 * dimensions, len(Form)))
+        self.noun_forms.data[0, Form.INDEFINITE] = 1
+        self.template_forms = nn.Parameter(torch.zeros(templates, len(Form)))
+        self.known_nouns = dict.fromkeys(config.count_nouns, SURE) | dict.fromkeys(config.mass_nouns, -SURE)
+        kin: dict[str, list[int]] = {}
+        for at, template in enumerate(config.templates):
+            kin.setdefault(template.family or template.name, []).append(at)
+        family = {at: number for number, members in enumerate(kin.values()) for at in members}
+        most = max(map(len, kin.values()))
+        self.families = nn.Buffer(torch.tensor([family[at] for at in range(templates)]), persistent=False)
+        self.members = nn.Buffer(torch.tensor([(members * most)[:most] for members in kin.values()]), persistent=False)
+        verbs = [template.family.partition(" ")[0] for template in config.templates]
+        self.verb_numbers = {verb: at for at, verb in enumerate(verbs) if verb}
+        self.verbs = nn.Buffer(torch.tensor([self.verb_numbers.get(verb, -2) for verb in verbs]), persistent=False)
+
+    def to_serve(self, device: torch.device) -> Self:
+        if not isinstance(self.nouns, Nouns):  # the paper's preset keeps its arithmetic
+            return self.to(device)
+        self.classifier.unroll()
+        self.paraphraser.unroll()
+        self.to(device)
+        self.nouns.rows, self.nouns.usages  # noqa: B018 (built now, so that forked workers share them)
+        for network in self.nouns, self.classifier, self.paraphraser:
+            reduce_precision(network, device)
+        return self
+
+    def tilt(self, w_l: Tensor) -> Tensor:
+        return torch.stack([1 - w_l, w_l], dim=1) @ self.dial.T
+
+    def template_logits(self, modifiers: Tensor, labels: Tensor, heads: Tensor, w_l: Tensor) -> Tensor:
+        """`w_l` has a weight for each compound, or one for all."""
+        logits: Tensor = self.paraphraser(modifiers, torch.embedding(self.label_vectors, labels), heads, w_l)
+        return logits.add_(self.tilt(w_l))
+
+    def echoes(self, heads: Terms) -> Tensor:
+        """The templates whose verb is the head over again, and explains nothing: `guard that guards a museum`."""
+        numbers = [self.verb_numbers.get(heads.space.forms[reading.entry], -1) for reading in heads.readings]
+        return self.verbs == upload(numbers, self.verbs.device)[:, None]
+
+    def noun_features(self, modifiers: Terms, vectors: tuple[Tensor, Tensor]) -> Tensor:
+        """What decides the modifier's form besides the template: whether it is a count noun, and both vectors."""
+        predicted = self.countable(vectors[0]).clamp(-SURE, SURE)
+        words = (reading.form.lower().rpartition(" ")[2] for reading in modifiers.readings)
+        known = upload([self.known_nouns.get(word, 0) for word in words], predicted.device)[:, None]
+        return torch.cat([predicted.where(known == 0, known), *vectors], dim=1)
+
+    def choose(self, scores: Tensor, nouns: Tensor, options: ParaphraseOptions) -> list[list[Chosen]]:
+        """The best families of templates, by their summed scores. Each is shown by its best member."""
+        totals = scores.new_zeros(len(scores), len(self.members))
+        totals.scatter_add_(1, self.families.expand_as(scores), scores)
+        best = [list(row) for row in ranked(totals, options, threshold=0, top_k=self.config.top_k, decimals=5)]
+        places = [number for row, found in enumerate(best) for family, _ in found for number in (row, family)]
+        rows, families = upload(places, scores.device).view(-1, 2).T
+        members = torch.embedding(self.members, families)
+        columns = members.gather(1, scores[rows[:, None], members].argmax(1, keepdim=True))[:, 0]
+        forms = torch.embedding(nouns @ self.noun_forms, rows) + torch.embedding(self.template_forms, columns)
+        shown = zip(*(part.tolist() for part in download(columns, forms.argmax(1))), strict=True)
+        templates = self.config.templates
+        return [
+            [(templates[column], form, score) for (_, score), (column, form) in zip(found, shown, strict=False)]
+            for found in best
+        ]
+
+    def answer(self, modifiers: Terms, heads: Terms, options: ParaphraseOptions) -> list[Paraphrases]:
+        allowed = None if options.relation is None else self.relations.allowed(options.relation)
+        vectors = self.nouns(modifiers), self.nouns(heads)
+        choice = self.relations.choose(self.classifier(*vectors), allowed)
+        logits = self.template_logits(vectors[0], choice.labels, vectors[1], self.dial.new_full((1,), options.w_l))
+        logits.add_(self.echoes(heads), alpha=-ECHO)
+        if allowed is not None:
+            logits += INSISTENCE * (self.implied @ allowed + 0.01).log()
+        rows = zip(
+            zip(modifiers.readings, heads.readings, strict=True),
+            map(list, zip(modifiers.describe(), heads.describe(), strict=True)),
+            self.relations.describe(choice),
+            self.literalness(modifiers, heads, vectors, self.nouns),
+            self.choose(logits.softmax(1), self.noun_features(modifiers, vectors), options),
+            strict=True,
+        )
+        w_l, dictionary = options.w_l, heads.space.index
+        return [
+            Paraphrases(terms, None, w_l, None, None, [])
+            if "unknown" in (terms[0].source, terms[1].source)
+            else Paraphrases(
+                terms, relation, w_l, literal, definition, write(readings, terms, chosen, dictionary), fine
+            )
+            for readings, terms, (relation, fine), (literal, definition), chosen in rows
+        ]

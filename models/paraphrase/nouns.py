@@ -1,0 +1,84 @@
+"""What the compound networks see of a noun: what it means, and how the word is used."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lexsem.models.config import Strict
+from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
+from lexsem.models.terms.space import Terms
+
+WORD = re.compile("[a-z]{3,}")
+GLOSS_WORDS = 16
+Sight = Callable[[Terms], Tensor]  # what a network sees of each term
+
+
+class NounsConfig(Strict):
+    senses: int  # the dimensions of the space
+    meaning: int
+    usage: int
+    words: int
+    word_bytes: int
+
+
+def blends(terms: Terms) -> Tensor:
+    """All that the paper's preset sees."""
+    return terms.blends
+
+
+def flattened(terms: Terms) -> Tensor:
+    """A blend in which rarer senses count for more: a compound often takes one."""
+    return terms.mean(terms.weights.sqrt())
+
+
+class Nouns(nn.Module):
+    """Glosses do not say that `ratio` and `density` keep the same company, and a language model's word vectors do.
+
+    Common words have such a usage vector. That of any other term, or of one chosen sense, is guessed from its meaning.
+    """
+
+    def __init__(self, config: NounsConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.dimensions = config.meaning + config.usage
+        self.project = nn.Linear(config.senses, self.dimensions).requires_grad_(False)
+        self.words = nn.Buffer(torch.zeros(config.word_bytes, dtype=torch.uint8))
+        self.codes = nn.Buffer(torch.zeros(config.words, config.usage // 2, dtype=torch.uint8))
+        self.steps = nn.Buffer(torch.ones(config.usage))
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(unpack_strings(self.words))}
+
+    @cached_property
+    def usages(self) -> Tensor:
+        """The last row, of zeros, is for words that have none."""
+        return F.pad(F.normalize(unpack_nibbles(self.codes, self.steps)), (0, 0, 0, 1))
+
+    def mentions(self, glosses: list[str], vectors: Tensor) -> Tensor:
+        """How near each gloss's words come to some (glosses, nouns, dimensions): at best and on average."""
+        missing = self.config.words
+        found = [
+            [row for word in WORD.findall(gloss.lower()) if (row := self.rows.get(word) or self.rows.get(word[:-1]))]
+            for gloss in glosses
+        ]
+        rows = upload([(row + [missing] * GLOSS_WORDS)[:GLOSS_WORDS] for row in found], vectors.device)
+        near = torch.embedding(self.usages, rows) @ vectors[..., self.config.meaning :].mT
+        return torch.cat([near.amax(1), near.sum(1) / (rows < missing).sum(1, keepdim=True).clamp(min=1)], dim=1)
+
+    def forward(self, terms: Terms) -> Tensor:
+        """(terms, meaning + usage), of unit length."""
+        lemmas, missing = terms.space.forms, self.config.words
+        found = [
+            self.rows.get(lemmas[r.entry], missing) if r.listed and not r.hint and r.candidate < 0 else missing
+            for r in terms.readings
+        ]
+        rows = upload(found, self.steps.device)
+        meaning, guess = self.project(flattened(terms)).tensor_split([self.config.meaning], dim=1)
+        usage = torch.where(rows[:, None] == missing, F.normalize(guess), torch.embedding(self.usages, rows))
+        return torch.cat([F.normalize(meaning), usage], dim=1).mul_(0.5**0.5)

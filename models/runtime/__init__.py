@@ -1,0 +1,1 @@
+"""How networks are stored and run: packing, precision and devices."""

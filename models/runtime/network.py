@@ -1,0 +1,89 @@
+"""What every network shares: a config that rebuilds it, weights in a bundle, and lists cut by score."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lexsem.models.api.results import DECIMALS
+from lexsem.models.api.tasks import ListOptions
+from lexsem.models.config import Strict
+from lexsem.models.runtime.devices import download
+from lexsem.models.runtime.packing import pack_weights, unpack_weights
+
+C = TypeVar("C", bound=Strict)
+T = TypeVar("T")
+
+
+class Network(nn.Module, Generic[C]):
+    """Large matrices are stored rounded to `levels` on each side of zero, and all else at full precision."""
+
+    config_type: ClassVar[type[Strict]]
+    levels: ClassVar[int] = 127
+
+    def __init__(self, config: C) -> None:
+        super().__init__()
+        self.config = config
+
+    def tensors(self) -> dict[str, Tensor]:
+        stored = {}
+        for name, tensor in self.state_dict().items():
+            if tensor.is_floating_point() and tensor.dim() == 2 and tensor.numel() > 2**14:
+                tensor, stored[f"{name}.scale"] = pack_weights(tensor.cpu(), self.levels)
+            stored[name] = tensor.cpu().contiguous()
+        return stored
+
+    @classmethod
+    def restore(cls, config: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        network = cls(cls.config_type.model_validate(config))  # type: ignore[arg-type]
+        for name, tensor in network.state_dict().items():
+            scale = tensors.get(f"{name}.scale")
+            tensor.copy_(tensors[name] if scale is None else unpack_weights(tensors[name], scale))
+        return network.eval().requires_grad_(False)
+
+    def to_serve(self, device: torch.device) -> Self:
+        """Make this network as fast as it can be on `device`. It may then be neither trained nor stored."""
+        return self.to(device)
+
+    def configure(self, **changes: Any) -> None:
+        self.config = self.config.model_copy(update=changes)
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """On large CPU batches oneDNN is twice as fast as the default library, at the same precision."""
+    large = len(inputs) * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
+    if large and torch.is_inference_mode_enabled() and torch.backends.mkldnn.is_available():
+        return F.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+    return F.linear(inputs, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn.Sequential:
+    return nn.Sequential(Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), Linear(hidden, outputs))
+
+
+def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def rounded(scores: Tensor, decimals: int = DECIMALS) -> list[Any]:
+    return scores.double().round(decimals=decimals).tolist()
+
+
+def ranked(
+    scores: Tensor, options: ListOptions, *, threshold: float, top_k: int | None = None, decimals: int = DECIMALS
+) -> Iterator[Iterator[tuple[int, float]]]:
+    """Each row's best (column, score) pairs. The defaults cut it if `options` does not. Negative scores are out."""
+    if options.top_k is not None or options.threshold is not None:
+        threshold, top_k = options.threshold or 0, options.top_k
+    most = min(top_k, scores.shape[1]) if top_k else int((scores >= threshold).sum(1).max())
+    best, columns = download(*scores.topk(most))
+    counts = (best >= threshold).sum(1)
+    for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
+        yield zip(row[:count], values, strict=False)

@@ -1,0 +1,1 @@
+"""Users' tables, from delimited text or a workbook."""

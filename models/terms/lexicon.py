@@ -1,0 +1,269 @@
+"""The default way from terms to vectors: WordNet's senses, weighted, and an encoder for everything else."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress, count, product
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lexsem.models.errors import InputError
+from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.network import chunks
+from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
+from lexsem.models.terms.encoder import Encoded, Encoder, around
+from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, Bend, Reading, Space, Terms
+from lexsem.models.terms.taxonomy import Taxonomy
+from lexsem.models.terms.text import Case, key
+
+SENSE_ID = re.compile(r"(.+)\.([nva])\.(\d{1,3})", re.IGNORECASE)
+SENSES_KEPT = 5
+RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
+ANCESTOR_DECAY = 0.75
+HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
+PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
+UNGUIDED = (-1, "", "")  # the end of a reading that has no sense id, hint or context
+WORD = re.compile("[A-Za-z]{3,}")
+
+
+class Lexicon(Space):
+    """A form has a run of candidates, each one sense of one lemma. The last sense is the empty one.
+
+    Each sense's vector and each form's usual senses are worked out at load, so most terms are a few lookups.
+    """
+
+    codes: Tensor  # (senses, dimensions / 4): gloss vectors at four bits
+    steps: Tensor
+    starts: Tensor  # (forms + 1): where each form's candidates begin
+    sense: Tensor  # (candidates), as are the next five
+    lemma: Tensor
+    rank: Tensor
+    pos: Tensor
+    case: Tensor
+    prior: Tensor  # the log odds that a lower-case form means this candidate
+    case_bonus: Tensor  # added where the user's capitals are the sense's
+    usual_candidates: Tensor  # (forms + narrowed, SENSES_KEPT), as are the next two
+    usual_weights: Tensor
+    usual_focus: Tensor
+
+    def __init__(self, tensors: dict[str, Tensor], encoder: Encoder | None = None) -> None:
+        super().__init__(unpack_strings(tensors["forms"]))
+        for name in ("codes", "steps", "starts", "sense", "lemma", "rank", "pos", "case", "prior", "case_bonus"):
+            self.register_buffer(name, tensors[name])
+        self.tensors = tensors
+        self.encoder = encoder
+        self.taxonomy = Taxonomy(tensors)
+        self.sense_ids = unpack_strings(tensors["sense_ids"])
+        self.entry_pos = bytes(tensors["entry_pos"].numpy())
+        aliases = (line.split("\t") for line in unpack_strings(tensors["aliases"]))
+        self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
+        self.dimensions = 2 * len(self.steps)
+        self.on_host = {name: tensors[name].numpy() for name in ("starts", "sense", "lemma")}
+        self.narrowed: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
+        self.tabulate_senses()
+        self.tabulate_forms()
+        self.tabulate_rare_senses()
+
+    def tabulate_senses(self) -> None:
+        """Each sense's gloss vector, beside the mean over itself and its ancestors."""
+        self.table = nn.Buffer(torch.empty(len(self.codes), self.dimensions, dtype=torch.half), persistent=False)
+        inner = F.normalize(unpack_nibbles(self.codes[self.taxonomy.inner], self.steps))
+        for senses in torch.arange(len(self.codes)).split(512):
+            own = F.normalize(unpack_nibbles(self.codes[senses], self.steps))
+            ancestors, steps, offsets = self.taxonomy.lineage(senses)
+            above = F.embedding_bag(ancestors, inner, offsets, mode="sum", per_sample_weights=ANCESTOR_DECAY**steps)
+            self.table[senses] = (torch.cat([own, F.normalize(own + above)], dim=1) * 0.5**0.5).half()
+        self.table[-1] = 0
+
+    def tabulate_forms(self) -> None:
+        """The senses of each lower-case form with nothing to guide it, and again as only a noun or only a verb."""
+        rows = np.flatnonzero(np.diff(self.on_host["starts"]) > 1).tolist()
+        readings = [Reading("", "", entry, True) for entry in rows]
+        for pos in POS_BITS["n"], POS_BITS["v"]:
+            for entry, open_to in enumerate(self.entry_pos):
+                if open_to & pos and open_to != pos:
+                    rows.append(self.narrowed.setdefault((entry, pos), len(self.forms) + len(self.narrowed)))
+                    readings.append(Reading("", "", entry, True, pos))
+        candidates = F.pad(self.starts[:-1], (0, len(self.narrowed))).long()[:, None].repeat(1, SENSES_KEPT)
+        weights = torch.eye(1, SENSES_KEPT).repeat(len(candidates), 1)
+        focus = weights.clone()
+        for at, batch in zip(torch.tensor(rows).split(256), chunks(readings, 256), strict=True):
+            terms = self.combine(batch, None)
+            candidates[at], weights[at], focus[at] = terms.candidates, terms.weights, terms.focused()
+        for name, tensor in ("candidates", candidates), ("weights", weights), ("focus", focus):
+            self.register_buffer(f"usual_{name}", tensor, persistent=False)
+
+    def tabulate_rare_senses(self) -> None:
+        """Row 0 has none. Any other is for one entry and its open parts of speech."""
+        entries = np.flatnonzero(np.diff(self.on_host["starts"]) > SENSES_KEPT).tolist()
+        places = [(0, ANY_POS), *product(entries, (ANY_POS, POS_BITS["n"], POS_BITS["v"]))]
+        readings = [Reading("", "", entry, True, pos) for entry, pos in places]
+        candidates, logits = self.weigh(readings, None)
+        weights, order = logits.softmax(1).nan_to_num().sort(descending=True, stable=True)
+        rare = slice(SENSES_KEPT, SENSES_KEPT + RARE_SENSES)
+        self.rare_rows = {place: row for row, place in enumerate(places)}
+        self.rare_candidates = nn.Buffer(candidates.gather(1, order[:, rare]), persistent=False)
+        self.rare_weights = nn.Buffer(weights[:, rare].clone(), persistent=False)
+
+    def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
+        """The terms' candidates and weights, and then the rare ones of those that nothing holds to a sense."""
+        rows = [
+            self.rare_rows.get((r.entry, r.pos), 0) if r.listed and r[-3:] == UNGUIDED else 0 for r in terms.readings
+        ]
+        index = upload(rows, self.table.device)
+        return (
+            torch.cat([terms.candidates, self.rare_candidates.index_select(0, index)], dim=1),
+            torch.cat([terms.weights, self.rare_weights.index_select(0, index)], dim=1),
+        )
+
+    @cached_property
+    def definitions(self) -> list[str]:
+        return unpack_strings(self.tensors["glosses"])
+
+    def to_serve(self, device: torch.device) -> Self:
+        if self.encoder is not None:
+            self.encoder.to_serve(device)
+        return self.to(device)
+
+    def parts_of_speech(self, entry: int) -> int:
+        return self.entry_pos[entry]
+
+    def spellings(self, form: str) -> Iterator[tuple[str, int]]:
+        for spelling, allowed in super().spellings(form):
+            if alias := self.aliases.get(spelling):
+                yield alias[0], alias[1] & allowed
+            yield spelling, allowed
+            start, _, last = spelling.rpartition(" ")
+            if start and (alias := self.aliases.get(last)):
+                yield f"{start} {alias[0]}", alias[1] & allowed
+
+    def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
+        entry, wanted = self.index.get(text, 0), POS_BITS[pos[0]] if pos else ANY_POS
+        if self.entry_pos[entry] & wanted and text not in self.aliases and not text.startswith(ARTICLES):
+            return Reading(text, text, entry, True, wanted, -1, "", context)  # most terms, at once
+        named = SENSE_ID.fullmatch(text.strip()) if "." in text else None
+        if not named:
+            return super().read(text, context, pos)
+        lemma, kind, rank = named[1].lower().replace(" ", "_"), named[2].lower(), int(named[3])
+        entry = self.index.get(key(lemma), 0)
+        letters = {bit: letter for letter, bit in POS_BITS.items()}
+        own = [c for c in range(*self.starts[entry : entry + 2].tolist()) if self.rank[c] and self.lemma[c] == entry]
+        choices = {f"{lemma}.{letters[int(self.pos[c])]}.{int(self.rank[c]):02}": c for c in own}
+        # Spellings that fold to one form, such as "t-bar" and "t bar", number their senses separately.
+        canonical = {self.sense_ids[self.sense[c]]: c for c in own}
+        candidate = (choices | canonical).get(f"{lemma}.{kind}.{rank:02}")
+        if candidate is None:
+            glosses = [f"{name} ({self.definitions[self.sense[c]]})" for name, c in sorted(choices.items())]
+            listing = f"Choose from: {'; '.join(glosses)}." if own else "The dictionary does not list this lemma."
+            raise InputError(f"There is no sense {text.strip()!r}. {listing}", "unknown_sense")
+        return Reading(text, self.forms[entry], entry, True, ANY_POS, candidate)
+
+    def rows(self, candidates: Tensor) -> Tensor:
+        return self.sense.take(candidates)
+
+    def sense_vectors(self, senses: Tensor) -> Tensor:
+        """(..., dimensions)"""
+        return torch.embedding(self.table, senses).float()
+
+    def senses(self, reading: Reading) -> dict[str, str]:
+        if not reading.listed:
+            return {}
+        [candidates], [logits] = self.weigh([reading._replace(candidate=-1)], None)
+        likeliest = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
+        return {self.sense_ids[sense]: self.definitions[sense] for sense in self.rows(candidates[likeliest]).tolist()}
+
+    def weigh(
+        self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT
+    ) -> tuple[Tensor, Tensor]:
+        """Every candidate of each reading and its log odds, both (readings, most candidates)."""
+        entries, starts = np.array([reading.entry for reading in readings]), self.on_host["starts"]
+        rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate, bool(r.context)) for r in readings]
+        entry, pos, case, named, in_context = upload(rows, self.table.device).T[..., None]
+        first, end = self.starts.take(entry), self.starts.take(entry + 1)
+        most = max(SENSES_KEPT, int((starts[entries + 1] - starts[entries]).max()))
+        slots = first + torch.arange(most, device=first.device)
+        candidates = torch.where(slots < end, slots, first)
+        allowed = (slots < end) & (self.pos.take(candidates) & pos > 0) & ((named < 0) | (named == slots))
+        logits = self.prior.take(candidates) + self.case_bonus * ((self.case.take(candidates) == case) & (case > 0))
+        if evidence is not None:
+            logits = logits * torch.where(in_context > 0, prior_in_context, 1)
+            row, slot = (allowed & (end - first > 1)).nonzero(as_tuple=True)
+            agreement = torch.linalg.vecdot(self.sense_vectors(self.rows(candidates[row, slot])), evidence[row])
+            logits = logits.index_put((row, slot), agreement, accumulate=True)
+        return candidates, logits.masked_fill(~allowed, -torch.inf)
+
+    def with_clues(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
+        """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
+        words, weights, rows = [], [], []
+        for row, reading in enumerate(readings):
+            if reading.hint or reading.context:
+                hint = [reading.hint] if self.find(reading.hint)[0] else WORD.findall(reading.hint)
+                nearby = [word for word in WORD.findall(around(reading.form, reading.context)) if len(word) > 3]
+                for texts, weight in ((hint, HINT_WEIGHT), (nearby, CONTEXT_WEIGHT)):
+                    found = [
+                        Reading(t, t, entry, True)
+                        for t in texts
+                        if (entry := self.find(t)[0]) not in (0, reading.entry)
+                    ]
+                    words += found
+                    weights += [weight / len(found) ** 0.5 for _ in found]
+                    rows += [row] * len(found)
+        if not words:
+            return evidence
+        vectors = self.embed(words).blends * evidence.new_tensor(weights)[:, None]
+        return evidence.index_add(0, upload(rows, evidence.device), vectors)
+
+    def encode(self, readings: Sequence[Reading]) -> Encoded:
+        assert self.encoder is not None
+        encoded = self.encoder.encode(readings)
+        return encoded._replace(evidence=self.with_clues(readings, encoded.evidence))
+
+    def embed(self, readings: Sequence[Reading]) -> Terms:
+        narrowed = self.narrowed.get
+        rows = [
+            (r.entry if r.pos == ANY_POS else narrowed((r.entry, r.pos), r.entry))
+            if r.listed and r[-3:] == UNGUIDED and r.form.islower()
+            else 0
+            for r in readings
+        ]
+        if all(rows):
+            return self.look_up(readings, rows)
+        others = [reading for reading, row in zip(readings, rows, strict=True) if not row]
+        needed = self.encoder is not None and any(reading.needs_encoder for reading in others)
+        weighed = self.combine(others, self.encode(others) if needed else None)
+        if not any(rows):
+            return weighed
+        usual = self.look_up(list(compress(readings, rows)), list(filter(None, rows)))
+        places = count(), count(len(others))
+        return Terms.joined([weighed, usual]).take([next(places[row > 0]) for row in rows])
+
+    def look_up(self, readings: Sequence[Reading], rows: list[int]) -> Terms:
+        index = upload(rows, self.table.device)
+        candidates, weights = self.usual_candidates.index_select(0, index), self.usual_weights.index_select(0, index)
+        return Terms(
+            self, readings, [True] * len(rows), candidates, weights, None, self.usual_focus.index_select(0, index)
+        )
+
+    def combine(self, readings: Sequence[Reading], encoded: Encoded | None) -> Terms:
+        """An unlisted phrase takes its head's senses, each bent toward what the encoder read."""
+        candidates, logits = self.weigh(readings, encoded.evidence if encoded else None)
+        logits, slots = logits.sort(descending=True, stable=True)
+        candidates = candidates.gather(1, slots[:, :SENSES_KEPT])
+        known, bend = [reading.listed for reading in readings], None
+        if encoded is not None:
+            is_word = encoded.word_logits[:, None] > 0
+            known, bend = is_word[:, 0].tolist(), Bend(encoded.kept[:, None], encoded.vectors)
+            bend = bend if self.training else Bend(bend.kept * is_word, bend.shifts * is_word)
+        return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), bend)
+
+    def names(self, candidates: Tensor) -> Iterable[tuple[str, str]]:
+        at = candidates.cpu().numpy()
+        lemmas, senses = self.on_host["lemma"][at].tolist(), self.on_host["sense"][at].tolist()
+        return zip(map(self.forms.__getitem__, lemmas), map(self.sense_ids.__getitem__, senses), strict=True)
+
+    def glosses(self, candidates: Tensor) -> list[str | None]:
+        return [self.definitions[sense] or None for sense in self.on_host["sense"][candidates.cpu().numpy()].tolist()]

@@ -1,0 +1,234 @@
+"""Terms to vectors: the interface that the lexicon and word vectors share."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from lexsem.models.api.results import Term
+from lexsem.models.runtime.devices import upload
+from lexsem.models.terms.text import ARTICLE, normalise, stems
+
+POS_BITS = {"n": 1, "v": 2, "a": 4}
+ANY_POS = 7
+PREPOSITION = re.compile(" (?:of|for|with|in|on|from) ")
+ARTICLES = ("a ", "an ", "the ")
+QUOTES = "\"'\u2018\u201c\u201d"
+HINT = re.compile(r"([^(]*[^(\s])\s*\((.*)\)")
+
+
+class Reading(NamedTuple):
+    """A term after lookup, before any tensor work. Entry 0 of every space is the empty one."""
+
+    text: str
+    form: str  # normalised, with its case
+    entry: int  # its own, or its head's if it is not listed
+    listed: bool
+    pos: int = ANY_POS
+    candidate: int = -1  # the sense that the user named
+    hint: str = ""
+    context: str = ""
+
+    @property
+    def needs_encoder(self) -> bool:
+        return not self.listed or bool(self.hint or self.context)
+
+
+class Bend(NamedTuple):
+    """How terms depart from their senses: each sense's vector is multiplied by `kept`, and `shifts` is added."""
+
+    kept: Tensor  # (terms, 1)
+    shifts: Tensor  # (terms, dimensions)
+
+
+@dataclass
+class Terms:
+    """A batch of terms, each with its likeliest senses in falling order. Vectors are computed when first used."""
+
+    space: "Space"
+    readings: Sequence[Reading]
+    known: list[bool]
+    candidates: Tensor  # (terms, senses)
+    weights: Tensor  # (terms, senses), each row summing to 1
+    bend: Bend | None = None
+    focus: Tensor | None = None  # what `focused` gives, where that is already known
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """Of each sense in the space's table."""
+        return self.space.rows(self.candidates)
+
+    @cached_property
+    def sense_vectors(self) -> Tensor:
+        """(terms, senses, dimensions)"""
+        vectors = torch.embedding(self.space.table, self.rows).float()
+        return vectors if self.bend is None else self.bend.shifts[:, None].addcmul(self.bend.kept[:, None], vectors)
+
+    def mixed(self, shares: Tensor) -> Tensor:
+        """The senses' vectors, in shares that sum to 1. They are summed straight from the table."""
+        table, rows = self.space.table, self.rows
+        starts = torch.arange(0, rows.numel(), rows.shape[1], dtype=rows.dtype, device=rows.device)
+        shares = shares.flatten().to(table.dtype)
+        vectors = torch.embedding_bag(table, rows.flatten(), starts, per_sample_weights=shares)[0].float()
+        return vectors if self.bend is None else self.bend.shifts.addcmul(self.bend.kept, vectors)
+
+    def mean(self, weights: Tensor) -> Tensor:
+        return self.mixed(as_shares(weights))
+
+    def focused(self) -> Tensor:
+        """Shares for the likeliest sense and those close to it: a bat is never half animal and half club."""
+        if self.focus is None:
+            senses = self.sense_vectors
+            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / senses.norm(dim=2).clamp(min=1e-8)
+            self.focus = as_shares(self.weights * closeness.clamp(min=0) ** 3)
+        return self.focus
+
+    @cached_property
+    def blends(self) -> Tensor:
+        """The weighted mean of all senses, for a network that sees enough to choose among them."""
+        return self.mixed(self.weights)
+
+    @cached_property
+    def vectors(self) -> Tensor:
+        """The likeliest sense, helped only by senses close to it."""
+        return self.mixed(self.focused())
+
+    def reweighted(self, weights: Tensor) -> "Terms":
+        weights, slots = as_shares(weights).sort(descending=True, stable=True)
+        return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.bend)
+
+    def take(self, rows: Sequence[int] | slice) -> "Terms":
+        index: Tensor | slice
+        if isinstance(rows, slice):
+            index, readings, known = rows, self.readings[rows], self.known[rows]
+        else:
+            index = upload(rows, self.weights.device)
+            readings, known = [self.readings[row] for row in rows], [self.known[row] for row in rows]
+        bend = self.bend and Bend(self.bend.kept[index], self.bend.shifts[index])
+        focus = None if self.focus is None else self.focus[index]
+        return Terms(self.space, readings, known, self.candidates[index], self.weights[index], bend, focus)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Terms"]) -> "Terms":
+        space, bend = batches[0].space, None
+        readings = [reading for batch in batches for reading in batch.readings]
+        known = [flag for batch in batches for flag in batch.known]
+        columns = zip(*((batch.candidates, batch.weights, batch.focused()) for batch in batches), strict=True)
+        candidates, weights, focus = map(torch.cat, columns)
+        if any(batch.bend for batch in batches):
+            bends = (batch.bend or space.unbent(len(batch.known)) for batch in batches)
+            bend = Bend(*map(torch.cat, zip(*bends, strict=True)))
+        return cls(space, readings, known, candidates, weights, bend, focus)
+
+    def describe(self, chosen: Tensor | None = None) -> list[Term]:
+        """How each term was understood, through its likeliest sense unless other candidates are `chosen`."""
+        names = self.space.names(self.candidates[:, 0] if chosen is None else chosen)
+        return [
+            Term(reading.text, lemma, sense, "lexicon")
+            if reading.listed
+            else Term(reading.text, reading.form.lower(), None, "encoded" if known else "unknown")
+            for reading, known, (lemma, sense) in zip(self.readings, self.known, names, strict=True)
+        ]
+
+
+def as_shares(weights: Tensor) -> Tensor:
+    return weights / weights.sum(1, keepdim=True).clamp(min=1e-30)
+
+
+class Space(nn.Module, ABC):
+    """Gives terms vectors of about unit length."""
+
+    dimensions: int
+    table: Tensor  # (rows, dimensions)
+
+    def __init__(self, forms: list[str]) -> None:
+        super().__init__()
+        self.forms = forms
+        self.index = {form: entry for entry, form in enumerate(forms) if entry}
+
+    @abstractmethod
+    def embed(self, readings: Sequence[Reading]) -> Terms: ...
+
+    @abstractmethod
+    def names(self, candidates: Tensor) -> Iterable[tuple[str, str | None]]:
+        """The lemma and the sense id of each candidate."""
+
+    def rows(self, candidates: Tensor) -> Tensor:
+        return candidates
+
+    def unbent(self, count: int) -> Bend:
+        device = self.table.device
+        return Bend(torch.ones(count, 1, device=device), torch.zeros(count, self.dimensions, device=device))
+
+    def senses(self, reading: Reading) -> dict[str, str]:
+        """The id and the gloss of each sense that a term's entry has, likeliest first."""
+        return {}
+
+    def to_serve(self, device: torch.device) -> Self:
+        return self.to(device)
+
+    def glosses(self, candidates: Tensor) -> list[str | None]:
+        return [None] * len(candidates)
+
+    def parts_of_speech(self, entry: int) -> int:
+        return ANY_POS
+
+    def spellings(self, form: str) -> Iterator[tuple[str, int]]:
+        """The keys that a form may be listed under, likeliest first, with the parts of speech that each allows."""
+        lower = form.lower()
+        yield lower, ANY_POS
+        if len(form) > 3 or not form.endswith("S"):  # SMS and iOS are not plurals
+            yield from ((stem, ANY_POS) for stem in stems(lower))
+        yield from ((stem, POS_BITS["v"]) for stem in stems(lower, "v"))
+        if lower.count(" ") == 1 and not ARTICLE.match(lower):
+            yield from self.spellings(form.replace(" ", ""))
+
+    def find(self, form: str, pos: int = ANY_POS) -> tuple[int, int]:
+        """The entry of a normalised form, or 0, and the parts of speech left open."""
+        for spelling, allowed in self.spellings(form):
+            if (entry := self.index.get(spelling)) and self.parts_of_speech(entry) & allowed & pos:
+                return entry, allowed & pos
+        return 0, ANY_POS
+
+    def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
+        hinted = HINT.fullmatch(text.strip()) if "(" in text else None
+        form, hint = (normalise(hinted[1]), normalise(hinted[2])) if hinted else (normalise(text), "")
+        wanted = POS_BITS[pos[0]] if pos else ANY_POS
+        unquoted = form.lstrip(QUOTES).rstrip(QUOTES + ".,;:!?") or form
+        bare = ARTICLE.sub("", unquoted)
+        # "a list" is a list, though the dictionary has A-list. "The Hague" keeps its article.
+        tried = (bare, form, unquoted) if text.lstrip().startswith(ARTICLES) else (form, unquoted, bare)
+        for spelling in dict.fromkeys(tried):
+            entry, allowed = self.find(spelling, wanted)
+            if entry:
+                return Reading(text, spelling, entry, True, allowed, -1, hint, context)
+        entry, allowed = self.head(bare)
+        if entry and bare[-3:].islower() and not bare.lower().endswith(self.forms[entry]):
+            bare = next((stem for stem in stems(bare) if stem.lower().endswith(self.forms[entry])), bare)
+        return Reading(text, bare, entry, False, allowed, -1, hint, context)
+
+    def head(self, form: str) -> tuple[int, int]:
+        """The longest listed noun that ends a term, before any preposition: `drill` or, in `smartphone`, `phone`."""
+        words = PREPOSITION.split(form, maxsplit=1)[0].lower().split(" ")
+        phrases = (" ".join(words[start:]) for start in range(max(0, len(words) - 3), len(words)))
+        last = words[-1]
+        endings = (last[cut:] for cut in range(3, len(last) - 2) if last[:cut] in self.index)
+        for ending in chain(phrases, endings):
+            if len(ending) < len(form) and (entry := self.find(ending, POS_BITS["n"])[0]):
+                return entry, POS_BITS["n"]
+        return 0, ANY_POS
+
+    def unlisted(self, text: str) -> Reading:
+        """A term as it would be read if the space lacked it."""
+        form = normalise(text)
+        entry, allowed = self.head(form)
+        return Reading(text, form, entry, False, allowed)
+
+    def terms(self, texts: Iterable[str], pos: str | None = None) -> Terms:
+        return self.embed([self.read(text, pos=pos) for text in texts])

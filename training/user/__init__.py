@@ -1,0 +1,1 @@
+"""Recipes that learn from a user's own table."""

@@ -1,0 +1,162 @@
+"""`lexsem train paraphrase --compounds FILE`: teach a bundle a user's paraphrases without losing the rest."""
+
+import random
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.errors import InputError
+from lexsem.models.paraphrase import english
+from lexsem.models.paraphrase.bracketing import split
+from lexsem.models.paraphrase.english import Form
+from lexsem.models.paraphrase.model import ParaphraseModel, Template
+from lexsem.models.terms.space import Space
+from lexsem.models.terms.text import key, stems
+from lexsem.training.data.compounds import Compound
+from lexsem.training.data.labels import table
+from lexsem.training.paraphrase import evidence, fillers
+from lexsem.training.paraphrase.default import Targets
+from lexsem.training.paraphrase.evidence import Example
+from lexsem.training.paraphrase.templates import plural_verb, third_person
+from lexsem.training.paraphrase.wording import form_features
+from lexsem.training.recipe import Run, Score, Trained, fit
+from lexsem.training.user.tables import read_table
+
+BATCH, LEAST_STEPS, PASSES = 32, 150, 20
+REHEARSED = 4000
+
+
+class Written(NamedTuple):
+    compound: Compound
+    template: str
+    form: Form
+    people: float
+
+
+def spellings(noun: str) -> str:
+    forms = {key(noun), key(english.plural(noun)), *stems(key(noun))}
+    return "|".join(re.escape(form).replace(r"\ ", "[ _-]") for form in sorted(forms, key=len, reverse=True))
+
+
+def as_template(space: Space, paraphrase: str, compound: Compound) -> tuple[str, Form]:
+    """`Knives that cut the bread.` becomes `H that cuts M`, with the modifier's form."""
+    text, found = " ".join(paraphrase.lower().rstrip(".").split()), {}
+    for slot, noun in sorted(zip("MH", compound, strict=True), key=lambda pair: -len(pair[1])):
+        if not (match := re.search(rf"(?<!\w)(?:(an?|the) )?({spellings(noun)})(?!\w)", text)):
+            raise InputError(f"the paraphrase {paraphrase[:80]!r} must hold both nouns, and lacks {noun!r}.")
+        text, found[slot] = text[: match.start()] + slot + text[match.end() :], match
+    if english.is_plural(found["H"][2], space.index):
+        text = re.sub(r"(H (?:that|which|who) )(\w+)", lambda verb: verb[1] + singular_verb(verb[2]), text)
+    article, noun = found["M"].groups()
+    bare = Form.PLURAL if english.is_plural(noun, space.index) else Form.BARE
+    return text, evidence.ARTICLES.get(article, bare)
+
+
+def singular_verb(verb: str) -> str:
+    forms = ("is", "was", *([third_person(verb)] if fillers.verb_of(verb) == verb else []))
+    return next((form for form in forms if plural_verb(form) == verb), verb)
+
+
+def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[Written]:
+    found = read_table(
+        path,
+        columns={"compound": ["compound"], "paraphrase": ["paraphrase"]},
+        optional={"count": ["count", "frequency"]},
+        sheet=sheet,
+        encoding=encoding,
+    )
+    rows = []
+    for row in found.rows:
+        count = found.number(row, "count") if "count" in found.columns else None
+        if count is not None and count <= 0:
+            raise found.fault(row, f"the count is {count:g}. It must be above 0, or empty.")
+        try:
+            compound = split(space, found.text(row, "compound"))
+            rows.append(Written(compound, *as_template(space, found.text(row, "paraphrase"), compound), count or 1))
+        except InputError as error:
+            raise found.fault(row, str(error)) from error
+        with torch.no_grad():
+            if not all(space.terms(compound).known):
+                raise found.fault(row, f"this bundle knows nothing of a noun in {' '.join(compound)!r}.")
+    return rows
+
+
+def widened(model: ParaphraseModel, added: list[Template]) -> ParaphraseModel:
+    """A copy with more templates, which start out unlikely, and unmoved by the dial."""
+    templates = [*model.config.templates, *added]
+    sizes = model.config.paraphraser.model_copy(update={"outputs": len(templates)})
+    wider = ParaphraseModel(model.config.model_copy(update={"templates": templates, "paraphraser": sizes}))
+    state = wider.state_dict()
+    state["paraphraser.perceptron.3.bias"].fill_(-8)
+    wider.implied.div_(len(model.config.relations))
+    for name, tensor in model.state_dict().items():
+        state[name][: len(tensor)] = tensor
+    return wider.eval()
+
+
+def rehearsal() -> list[Compound]:
+    """Ordinary compounds, on which the adapted model is held to the answers that it gave before."""
+    rows = [(modifiers.split(", "), heads.split(", ")) for modifiers, heads, _ in table("compound_paraphrases")]
+    chance = random.Random(0)
+    return [(evidence.marked(chance.choice(m))[0], chance.choice(h)) for m, h in chance.choices(rows, k=REHEARSED)]
+
+
+def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:
+    rows = read(run.space, path, sheet, encoding)
+    before = run.bundle.network("paraphrase", ParaphraseModel)
+    new = {row.template for row in rows} - {template.name for template in before.config.templates}
+    model = widened(before, list(map(fillers.written, sorted(new))))
+    counts = defaultdict[Compound, dict[str, float]](lambda: defaultdict(float))
+    for row in rows:
+        counts[row.compound][row.template] += row.people
+    own = Targets.of(run, model, [Example(*item) for item in counts.items()])
+    any_template = {model.config.templates[0].name: 1.0}
+    others = Targets.of(run, model, [Example(c, any_template) for c in rehearsal() if c not in counts])
+
+    def loss(batch: Tensor) -> Tensor:
+        drawn = torch.randint(len(others.heads), (4 * BATCH,))
+        inputs = others.modifiers[drawn], others.labels[drawn], others.heads[drawn], torch.rand(len(drawn))
+        earlier = F.pad(before.template_logits(*inputs).softmax(1), (0, len(new)))
+        return own.loss(model, batch) + 3 * F.cross_entropy(model.template_logits(*inputs), earlier)
+
+    steps = max(LEAST_STEPS, PASSES * len(counts) // BATCH)
+    fit(
+        model.paraphraser,
+        "your paraphrases",
+        batches=lambda: torch.randint(len(counts), (steps // 10, BATCH)),
+        loss=loss,
+        epochs=10,
+        rate=1e-3,
+        anneal=True,
+    )
+    adapt_forms(run, model, rows)
+    scores = [share_first(candidate, own) for candidate in (model, before)]
+    score = Score("Your compounds whose first template is one of yours (training data)", scores[0], "before", scores[1])
+    return Trained(model, run.bundle.records["paraphrase"].data, [score])
+
+
+def adapt_forms(run: Run, model: ParaphraseModel, rows: list[Written]) -> None:
+    """Follow the user's articles and plurals, by the smallest change that does it."""
+    column = {template.name: at for at, template in enumerate(model.config.templates)}
+    columns, forms = [column[row.template] for row in rows], torch.tensor([row.form for row in rows])
+    features = form_features(run, model, [row.compound for row in rows])
+    weights = torch.nn.ParameterList([model.noun_forms, model.template_forms])
+    starts = [weight.detach().clone() for weight in weights]
+
+    def loss(_: None) -> Tensor:
+        logits = features @ model.noun_forms + model.template_forms[columns]
+        moved = sum((weight - start).square().sum() for weight, start in zip(weights, starts, strict=True))
+        return F.multi_margin_loss(logits, forms, reduction="sum") + 0.01 * moved
+
+    fit(weights, "your articles", batches=lambda: [None] * 200, loss=loss, epochs=1, rate=0.05, anneal=True)
+
+
+@torch.no_grad()
+def share_first(model: ParaphraseModel, own: Targets) -> float:
+    logits = model.template_logits(own.modifiers, own.labels, own.heads, torch.full(own.labels.shape, 0.5))
+    return ((own.columns == logits.argmax(1, keepdim=True)) & (own.shares > 0)).any(1).float().mean().item()
