@@ -22,8 +22,9 @@ from starlette.types import Receive, Scope
 from lexsem.app.errors import FAILED, RefusedError, item_error
 from lexsem.app.settings import ServiceLimits
 from lexsem.app.work import Question
-from lexsem.models.api.results import Failure, Sense, Senses
-from lexsem.models.api.tasks import InContext, Task, validated
+from lexsem.models.api.results import Failure, Sense, SenseList
+from lexsem.models.api.tasks import InContext, Task
+from lexsem.models.api.validation import validated
 from lexsem.models.config import Strict
 from lexsem.models.errors import InputError
 
@@ -143,7 +144,7 @@ def add_task(app: FastAPI, task: Task[Any], bodies: Bodies) -> None:
     many = create_model(f"{title}Request", __base__=Strict, **items | in_body)
     answers = create_model(f"{title}Response", results=(list[task.result | Failure], ...))  # type: ignore[name-defined]
 
-    state, dictionary = app.state, app.state.engine.space.index
+    state, dictionary = app.state, app.state.engine.networks.space.index
     required, allowed = set(task.example), set(one.model_fields)
 
     @lru_cache(maxsize=256)
@@ -207,6 +208,6 @@ def add_senses(app: FastAPI) -> None:
 
     async def get(scope: Scope, receive: Receive) -> bytes:
         found = app.state.engine.senses(validated(SensesQuery, query_fields(scope["query_string"])).word)
-        return orjson.dumps(Senses([Sense(sense, gloss) for sense, gloss in found.items()]))
+        return orjson.dumps(SenseList([Sense(sense, gloss) for sense, gloss in found.items()]))
 
-    add_route(app, "GET", "/senses", get, senses, response_model=Senses, tags=["service"])
+    add_route(app, "GET", "/senses", get, senses, response_model=SenseList, tags=["service"])

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from lexsem.app.settings import Settings
+from lexsem.models.runtime.devices import limit_kernel_caches
 
 
 def quotas(root: Path) -> Iterator[float]:
@@ -38,5 +39,6 @@ def thread_count(settings: Settings) -> int:
 
 
 def limit_threads(settings: Settings) -> None:
+    limit_kernel_caches()
     torch.set_num_threads(thread_count(settings))
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # or it starts a second pool, of one thread for each core

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from lexsem.models.api.tasks import PARAPHRASE, HypernymOptions, ListOptions, Options, Task
+from lexsem.models.api.tasks import HypernymOptions, ListOptions, Options, Task
 from lexsem.models.entailment.hypernyms import PROPOSALS
 
 ITEM = 5
@@ -57,6 +57,6 @@ class Question:
 
     def cost(self, items: Sequence[Any]) -> tuple[float, int, int]:
         """The work of the average item, that of the request, and the encoder's part of it."""
-        encoded = encoding(self.dictionary, items, self.task is PARAPHRASE)
+        encoded = encoding(self.dictionary, items, self.task.compound)
         each = self.each + encoded / len(items)
         return each, ceil(self.once + each * len(items)), self.encoded + encoded

@@ -21,7 +21,7 @@ from lexsem.training.terms.encoder import STUDENT
 
 
 def main() -> None:
-    space = LexSem.load(device="cpu").space
+    space = LexSem.load(device="cpu").networks.space
     unlisted = sorted({entry.term for entry in glossary.entries() if not space.read(entry.term).listed})
     terms, peer = random.Random(0).sample(unlisted, 4096), SentenceTransformer(STUDENT, device="cpu")
     with torch.inference_mode():

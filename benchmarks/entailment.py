@@ -56,8 +56,8 @@ def quality(engine: LexSem) -> None:
 
 
 def speed(engine: LexSem) -> None:
-    rng, words = random.Random(0), [form for form in engine.space.forms if form.isalpha()]
-    terms, categories = rng.sample(words, 10000), rng.sample(engine.hypernym_model.config.categories, 200)
+    rng, words = random.Random(0), [form for form in engine.networks.space.forms if form.isalpha()]
+    terms, categories = rng.sample(words, 10000), rng.sample(engine.networks.hypernyms.config.categories, 200)
     [grid] = rates((1, lambda: engine.hypernyms(terms, candidates=categories)), repeats=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(f"10,000 terms against 200 categories: {1 / grid:.1f} s, with a peak of {peak:.0f} MB.")

@@ -35,12 +35,12 @@ class Run(NamedTuple):
 
 def random_items(engine: LexSem, task: Task[Any], count: int, unlisted: float, rng: random.Random) -> list[Any]:
     """Terms drawn evenly from the dictionary. A share that it lacks are two words, apart or run together."""
-    words = [form for form in engine.space.forms if form.isalpha() and form.isascii() and len(form) > 2]
+    words = [form for form in engine.networks.space.forms if form.isalpha() and form.isascii() and len(form) > 2]
 
     def term() -> str:
         if rng.random() >= unlisted:
             return rng.choice(words)
-        while not engine.space.read(text := rng.choice([" ", ""]).join(rng.sample(words, 2))).needs_encoder:
+        while not engine.networks.space.read(text := rng.choice([" ", ""]).join(rng.sample(words, 2))).needs_encoder:
             pass
         return text
 
@@ -48,7 +48,7 @@ def random_items(engine: LexSem, task: Task[Any], count: int, unlisted: float, r
     while len(items) < count:
         parts = tuple(" ".join(term() for _ in example.split()) for example in task.example.values())
         item = parts if parts[1:] else parts[0]
-        if not isinstance(engine.read(task, item, task.options()), Failure):
+        if not isinstance(engine.networks.reader.item(task, item, task.options()), Failure):
             items.append(item)
     return items
 

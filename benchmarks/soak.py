@@ -58,7 +58,7 @@ UNFINISHED = [b"GET /attributes?word=dog HTT", message("/attributes", b'{"words"
 
 def good_requests(engine: LexSem, sizes: dict[int, int], rng: random.Random) -> list[Good]:
     """With the library's answers. One term in five is outside the dictionary."""
-    words = [form for form in engine.space.forms if form.isalpha() and form.isascii()]
+    words = [form for form in engine.networks.space.forms if form.isalpha() and form.isascii()]
 
     def term(example: str) -> str:
         return " ".join(rng.sample(words, len(example.split()) + (rng.random() < 0.2)))

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
-from lexsem.models.api import results
 from lexsem.models.api.results import Failure, Label, Relation, Result, Term
+from lexsem.models.api.tasks import TASKS
 
 Columns = dict[str, list[Any]]
-ONE_TERM = (results.Attributes, results.Hypernyms)
+ONE_TERM = {task.result for task in TASKS if task.terms == 1}
 
 
 def fields(shape: Any) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lexsem.app.settings import Settings, read_settings
-from lexsem.models.api.tasks import TASKS, unknown_choice
+from lexsem.models.api.tasks import TASKS
+from lexsem.models.errors import unknown_choice
 
 try:
     from ray import serve

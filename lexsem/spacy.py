@@ -1,7 +1,5 @@
 """lexsem in a spaCy pipeline: `nlp.add_pipe("lexsem")`. spaCy imports this module through an entry point."""
 
-import multiprocessing
-import os
 import re
 import warnings
 from collections import defaultdict
@@ -25,7 +23,6 @@ except ModuleNotFoundError as error:
 if TYPE_CHECKING:
     from lexsem.models.engine import LexSem
 
-IMPORTED_BY = os.getpid()
 CONTEXT_TOKENS, CONTEXT_CHARS = 16, 400  # on each side of a term
 MOST_MODIFIERS = 5
 CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
@@ -52,14 +49,6 @@ def load(artifacts: str | None, device: str) -> "LexSem":
     from lexsem.models.engine import LexSem
 
     return LexSem.load(artifacts, device=device)
-
-
-def keep_workers_to_one_thread() -> None:
-    """A fork inherits PyTorch's thread pool without the threads, and would wait for them for ever."""
-    if os.getpid() != IMPORTED_BY or multiprocessing.parent_process():
-        import torch
-
-        torch.set_num_threads(1)
 
 
 def spelling(term: Span) -> str:
@@ -136,7 +125,6 @@ class Annotator:
             yield from batch
 
     def annotate(self, docs: list[Doc]) -> None:
-        keep_workers_to_one_thread()
         found = [list(self.nouns(doc)) for doc in docs]
         if self.attributes is not None or self.hypernyms is not None:
             self.describe([noun for nouns in found for noun in nouns])
@@ -219,7 +207,6 @@ def create(
     """A bad bundle or option is refused here, and not in the middle of a corpus."""
     if nlp.lang not in ("en", "xx"):
         raise InputError(f"lexsem knows only English, and this pipeline's language is {nlp.lang!r}.")
-    keep_workers_to_one_thread()
     engine = load(artifacts, device)
     engine.ask(tasks.ATTRIBUTES, ["poodle"], **attributes or {})
     engine.ask(tasks.HYPERNYMS, ["poodle"], **hypernyms or {})

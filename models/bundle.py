@@ -1,6 +1,7 @@
 """A bundle on disk: manifest.json, a safetensors file for each part, and a model card."""
 
 import hashlib
+import json
 import shutil
 import tempfile
 from dataclasses import dataclass, field
@@ -8,7 +9,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
-import orjson
 import safetensors.torch
 from pydantic import Field, ValidationError
 from torch import Tensor
@@ -21,7 +21,7 @@ from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.vectors import WordVectors
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same, without the manifest's `fingerprint`
 MANIFEST = "manifest.json"
 CARD = "README.md"
 SHIPPED = Path(str(files("lexsem.artifacts"))) / "default"
@@ -43,12 +43,20 @@ class Record(Strict):
 class Manifest(Strict):
     format: int
     parts: dict[str, Record]
+    fingerprint: str = ""
 
 
 @dataclass
 class Bundle:
     records: dict[str, Record] = field(default_factory=dict)
     tensors: dict[str, dict[str, Tensor]] = field(default_factory=dict)
+    folder: Path | None = None  # where it was read from, unless it is the shipped one
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that decides an answer: each part's weights and its config."""
+        parts = {name: (record.sha256, record.space, record.config) for name, record in self.records.items()}
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     @property
     def space_name(self) -> str:
@@ -74,30 +82,22 @@ class Bundle:
         """Add or replace a part: a network, or the tensors of the space."""
         changes: dict[str, Any] = {}
         if not isinstance(content, dict):
-            changes = {"config": content.config.model_dump(), "space": self.records[self.space_name].sha256}
+            changes = {"config": content.config.model_dump(mode="json"), "space": self.records[self.space_name].sha256}
             content = content.tensors()
         changes["sha256"] = hashlib.sha256(safetensors.torch.save(content)).hexdigest()
         self.records[name], self.tensors[name] = record.model_copy(update=changes), content
 
     @classmethod
     def read(cls, folder: Path | str | None = None) -> "Bundle":
-        """Tensors are mapped from their files, not copied."""
-        folder = Path(folder or SHIPPED)
-        bundle = cls(read_manifest(folder / MANIFEST).parts)
-        for name, record in bundle.records.items():
-            path = folder / f"{name}.safetensors"
-            try:
-                with path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                raise BundleError(f"{path} cannot be read: {error.strerror}.") from error
-            if digest != record.sha256:
-                raise BundleError(
-                    f"{path} is not the file that {MANIFEST} lists: it is cut short, damaged or replaced."
-                )
-            bundle.tensors[name] = safetensors.torch.load_file(path)
+        """The tensors are copied into memory, so whatever then happens to the files leaves them whole."""
+        source = Path(folder or SHIPPED)
+        manifest = read_manifest(source / MANIFEST)
+        bundle = cls(manifest.parts, folder=source.absolute() if folder else None)
+        if manifest.format > 1 and manifest.fingerprint != bundle.fingerprint:
+            raise BundleError(f"{source / MANIFEST} does not match its own fingerprint: it was edited or damaged.")
         if bundle.space_name not in bundle.records:
-            raise BundleError(f"{folder / MANIFEST} lists neither a lexicon nor vectors.")
+            raise BundleError(f"{source / MANIFEST} lists neither a lexicon nor vectors.")
+        bundle.tensors = {name: read_part(source, name, record) for name, record in bundle.records.items()}
         return bundle
 
     def write(self, folder: Path, card: str) -> None:
@@ -110,7 +110,8 @@ class Bundle:
             new.mkdir()
             for name, tensors in self.tensors.items():
                 (new / f"{name}.safetensors").write_bytes(safetensors.torch.save(tensors))
-            (new / MANIFEST).write_text(Manifest(format=FORMAT, parts=self.records).model_dump_json(), "utf-8")
+            manifest = Manifest(format=FORMAT, parts=self.records, fingerprint=self.fingerprint)
+            (new / MANIFEST).write_text(manifest.model_dump_json(), "utf-8")
             (new / CARD).write_text(card, "utf-8")
             try:
                 if folder.exists():
@@ -123,7 +124,7 @@ class Bundle:
 
 def read_manifest(path: Path) -> Manifest:
     try:
-        content = orjson.loads(path.read_bytes())
+        content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
             raise BundleError(f"{path} has format {content['format']}, and this lexsem reads {FORMAT}. Upgrade it.")
         return Manifest.model_validate(content)
@@ -131,6 +132,17 @@ def read_manifest(path: Path) -> Manifest:
         raise BundleError(f"{path} cannot be read: {error.strerror}. Is this folder a bundle?") from error
     except (ValueError, KeyError, TypeError) as error:
         raise BundleError(f"{path} is not a bundle's manifest.") from error
+
+
+def read_part(folder: Path, name: str, record: Record) -> dict[str, Tensor]:
+    path = folder / f"{name}.safetensors"
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise BundleError(f"{path} cannot be read: {error.strerror}.") from error
+    if hashlib.sha256(content).hexdigest() != record.sha256:
+        raise BundleError(f"{path} is not the file that {MANIFEST} lists: it is cut short, damaged or replaced.")
+    return safetensors.torch.load(content)
 
 
 def check_target(folder: Path) -> None:

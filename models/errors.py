@@ -1,5 +1,8 @@
 """The errors that lexsem raises on purpose, each under a stable code."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class LexSemError(Exception):
     """A failure whose message is meant for the user."""
@@ -27,3 +30,15 @@ class DataError(LexSemError):
     """A data file that is missing or is not what it should be."""
 
     code = "invalid_data"
+
+
+class DeviceError(LexSemError):
+    """A GPU that has stopped working. Only a new process can use it again."""
+
+    code = "device_failed"
+
+
+def unknown_choice(what: str, value: str, choices: Iterable[str]) -> InputError:
+    choices = list(choices)
+    guess = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(value.lower(), choices, 1))
+    return InputError(f"Unknown {what} {value[:50]!r}.{guess} Choose from: {', '.join(choices)}.")

@@ -19,7 +19,7 @@ class Echo:
     """An engine that records its batches, and holds any with one unlisted term until it is released."""
 
     def __init__(self, engine):
-        self.index, self.batches, self.released = engine.space.index, [], threading.Event()
+        self.index, self.batches, self.released = engine.networks.space.index, [], threading.Event()
 
     def run(self, task, items, options):
         self.batches.append(items)
@@ -180,7 +180,7 @@ def test_a_stuck_batch_fails_every_waiting_request_and_the_probes(echo):
 
 def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
     def work(task, items, **options):
-        return Question(task, task.options(**options), engine.space.index).cost(items)[1]
+        return Question(task, task.options(**options), engine.networks.space.index).cost(items)[1]
 
     plain = work(ATTRIBUTES, ["dog"] * 1000)
     assert work(ATTRIBUTES, ["dog"] * 2000) == 2 * plain
@@ -192,7 +192,7 @@ def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
 
 def test_one_unlisted_term_anywhere_is_counted(engine):
     def is_listed(task, items, **options):
-        return not Question(task, task.options(**options), engine.space.index).cost(items)[2]
+        return not Question(task, task.options(**options), engine.networks.space.index).cost(items)[2]
 
     assert is_listed(ATTRIBUTES, ["dog", "Ice cream"])
     assert is_listed(PARAPHRASE, ["office desk", ("ice cream", "van")])

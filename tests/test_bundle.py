@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,7 +47,9 @@ def test_a_newer_format_is_refused(folder):
 
 
 def test_a_network_from_another_space_is_refused(folder):
-    edit_manifest(folder, lambda manifest: manifest["parts"]["paraphrase"].update(space="0" * 64))
+    bundle = Bundle.read(folder)
+    bundle.records["paraphrase"] = bundle.records["paraphrase"].model_copy(update={"space": "0" * 64})
+    bundle.write(folder, "")
     with pytest.raises(BundleError, match=r"paraphrase\.safetensors was trained on another lexicon"):
         LexSem.load(folder)
 
@@ -71,15 +75,26 @@ def test_an_interrupted_write_leaves_the_old_bundle(folder, monkeypatch):
     assert (folder / "README.md").read_text() == (SHIPPED / "README.md").read_text()
 
 
-@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's memory map")
-def test_the_lexicon_is_mapped_from_its_file(engine):
-    address = engine.space.codes.data_ptr()
-    spans = [
-        line.split()[0].split("-")
-        for line in Path("/proc/self/maps").read_text().splitlines()
-        if "lexicon.safetensors" in line
-    ]
-    assert any(int(start, 16) <= address < int(end, 16) for start, end in spans)
+def test_a_loaded_bundle_keeps_answering_when_its_files_are_overwritten(folder):
+    """In a process of its own, since a mapped file that shrinks kills its reader."""
+    program = """
+import pathlib, sys
+from lexsem import LexSem
+engine = LexSem.load(sys.argv[1], device="cpu")
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    path.write_bytes(b"")
+[answer] = engine.entailment([("trout", "Fish")], explain=True)
+assert answer.relation == "hypernym" and answer.explanation.glosses[0]
+assert engine.attributes(["cordless sander"])[0].attributes
+"""
+    subprocess.run([sys.executable, "-c", program, folder], check=True)
+
+
+@pytest.mark.parametrize(("part", "field", "value"), [("encoder", "heads", 16), ("attributes", "threshold", 0.1)])
+def test_an_edited_config_is_refused(folder, part, field, value):
+    edit_manifest(folder, lambda manifest: manifest["parts"][part]["config"].update({field: value}))
+    with pytest.raises(BundleError, match=r"manifest\.json does not match"):
+        LexSem.load(folder)
 
 
 def test_packing_round_trips():

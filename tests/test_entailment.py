@@ -3,8 +3,9 @@ import random
 import pytest
 import torch
 
+from lexsem.models.entailment.features import feature
 from lexsem.models.entailment.model import CONVERSE, RELATIONS, verdicts
-from lexsem.models.entailment.pairing import LINKED_SHARE, SENSES
+from lexsem.models.entailment.pairing import SENSES
 from lexsem.models.errors import InputError
 from lexsem.models.terms.lexicon import SENSES_KEPT
 from lexsem.training.data.wordnet import looked_up
@@ -71,17 +72,21 @@ def test_a_made_up_word_is_not_surely_anything(engine):
 
 
 def test_paths_agree_with_wordnet_in_every_sense(engine):
-    rng, judge = random.Random(0), engine.entailment_model
-    words = [word for word in engine.hypernym_model.config.categories if 0 < len(engine.senses(word)) <= SENSES]
-    words = [word for word in words if word.isalpha() and not word.endswith("s") and word not in engine.space.aliases]
+    rng, judge = random.Random(0), engine.networks.entailment
+    words = [word for word in engine.networks.hypernyms.config.categories if 0 < len(engine.senses(word)) <= SENSES]
+    words = [
+        word
+        for word in words
+        if word.isalpha() and not word.endswith("s") and word not in engine.networks.space.aliases
+    ]
     first, second = (
-        rng.sample([word for word in words if engine.space.read(word, pos="noun").listed], 60) for _ in "12"
+        rng.sample([word for word in words if engine.networks.space.read(word, pos="noun").listed], 60) for _ in "12"
     )
     rows = torch.arange(60)
-    found = judge.judge(engine.space.terms(first, "noun"), engine.space.terms(second, "noun"))(
+    found = judge.judge(engine.networks.space.terms(first, "noun"), engine.networks.space.terms(second, "noun"))(
         rows[:, None], rows[None]
     )
-    linked = (found.pairing.features[0, :, LINKED_SHARE] > 0).tolist()
+    linked = (feature(found.pairing.features[0], "path_chance") > 0).tolist()
     assert linked == [looked_up(one, other) for one in first for other in second]
     assert 5 < sum(linked) < 1000
 
@@ -93,7 +98,7 @@ def test_a_robin_is_more_of_a_bird_than_a_penguin(engine):
 
 
 def test_swapping_the_words_swaps_the_answer(engine):
-    words = random.Random(0).sample(engine.hypernym_model.config.categories, 150)
+    words = random.Random(0).sample(engine.networks.hypernyms.config.categories, 150)
     pairs = [
         (found.terms[0].text, kind.name) for found in engine.hypernyms(words, top_k=12) for kind in found.hypernyms[::4]
     ]

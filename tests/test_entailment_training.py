@@ -13,9 +13,9 @@ from lexsem.training.entailment.examples import Syllabus, examples
 def test_showing_easy_claims_seldom_leaves_the_loss_as_it_was(engine):
     torch.manual_seed(0)
     rng, model = random.Random(0), engine.bundle.network("entailment", EntailmentModel)
-    words = rng.sample(engine.hypernym_model.config.categories, 200)
+    words = rng.sample(engine.networks.hypernyms.config.categories, 200)
     claims = [Claim(*rng.sample(words, 2), KIND, chance=float(rng.random() < 0.1)) for _ in range(2000)]
-    data = examples(model, engine.space, claims)
+    data = examples(model, engine.networks.space, claims)
     syllabus = Syllabus(model, data)
 
     def epoch():

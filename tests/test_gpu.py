@@ -11,7 +11,7 @@ import torch
 from lexsem import LexSem
 from lexsem.models.api import tasks
 from lexsem.models.errors import InputError
-from lexsem.models.runtime.gpu import within_memory
+from lexsem.models.runtime.gpu import Gpu
 from lexsem.training import teachers
 from lexsem.training.placement import training_on
 from lexsem.training.recipe import fit, mixed_precision, shuffled
@@ -115,7 +115,7 @@ def test_no_item_is_lost_or_repeated_as_memory_comes_and_goes(seed):
             raise torch.OutOfMemoryError
         return list(batch)
 
-    assert within_memory(range(50), on_gpu, list) == list(range(50))
+    assert Gpu(torch.device("cuda"), None, optional=True).run(range(50), on_gpu, list) == list(range(50))
 
 
 def test_auto_starts_the_gpu_only_for_a_large_batch(simulated):

@@ -121,8 +121,8 @@ def test_the_verb_does_not_repeat_the_head(engine):
 
 
 def test_a_chosen_sense_is_not_overruled_by_the_words_usage(engine):
-    nouns = engine.paraphrase_model.nouns
-    vectors = nouns(engine.space.terms(["Bat", "bat.n.01", "bat (animal)", "baseball bat", "犬"]))
+    nouns = engine.networks.paraphrase.nouns
+    vectors = nouns(engine.networks.space.terms(["Bat", "bat.n.01", "bat (animal)", "baseball bat", "犬"]))
     stored = torch.cosine_similarity(vectors[:, nouns.config.meaning :], nouns.usages[None, nouns.rows["bat"]])
     assert (stored > 0.99).tolist() == [True, False, False, False, False]
     assert vectors.norm(dim=1).tolist() == pytest.approx([1] * 5, abs=1e-4)

@@ -75,7 +75,7 @@ def test_the_tree_decodes_as_t5_does():
 
 
 def test_a_users_paraphrase_becomes_a_template(engine):
-    found = own_compounds.as_template(engine.space, "Vans that sell the ice-cream.", ("ice cream", "van"))
+    found = own_compounds.as_template(engine.networks.space, "Vans that sell the ice-cream.", ("ice cream", "van"))
     assert found == ("H that sells M", Form.DEFINITE)
 
 
@@ -88,7 +88,7 @@ def test_a_bad_row_is_named(engine, tmp_path, row, message):
     path = tmp_path / "own.csv"
     path.write_text(f"compound,paraphrase,count\n{row}\n", "utf-8")
     with pytest.raises(DataError, match=f"row 2.*{message}"):
-        own_compounds.read(engine.space, path, None, "utf-8")
+        own_compounds.read(engine.networks.space, path, None, "utf-8")
 
 
 def test_adapting_learns_the_table_and_keeps_the_rest(tmp_path, monkeypatch):

@@ -84,13 +84,13 @@ def test_the_sense_follows_case_id_hint_and_context(engine, word, sense):
 @pytest.mark.parametrize("word", ["crane", "bat", "bass"])
 def test_an_ambiguous_word_is_one_sense_and_no_blur(engine, word):
     sense = term(engine, word).sense
-    vectors = engine.space.terms([word, sense]).vectors
+    vectors = engine.networks.space.terms([word, sense]).vectors
     assert torch.cosine_similarity(*vectors, dim=0) > 0.97
 
 
 @pytest.mark.parametrize("pos", [None, "noun", "verb"])
 def test_precomputed_senses_are_those_that_weighing_gives(engine, pos):
-    space = engine.space
+    space = engine.networks.space
     words = [*random.Random(0).sample(space.forms[1:], 300), "run", "duck", "geese", "saw", "Turkey"]
     readings = [reading for word in words if (reading := space.read(word, pos=pos)).listed]
     quick, slow = space.embed(readings), space.combine(readings, None)
@@ -145,7 +145,7 @@ def test_noise_is_unknown(engine, word):
 )
 def test_modern_terms_are_encoded_near_their_kind(engine, word, near, far):
     assert term(engine, word).source == "encoded"
-    vectors = engine.space.terms([word, near, far]).vectors
+    vectors = engine.networks.space.terms([word, near, far]).vectors
     to_near, to_far = torch.cosine_similarity(vectors[:1], vectors[1:])
     assert to_near > to_far + 0.2
 

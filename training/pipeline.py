@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 
 from lexsem.models.bundle import Bundle, Record, check_target
-from lexsem.models.engine import LexSem, choose_device
+from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
-from lexsem.models.runtime.devices import CPU
+from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.training.attributes import default as attributes
 from lexsem.training.card import card
 from lexsem.training.entailment import default as entailment

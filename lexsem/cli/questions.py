@@ -19,8 +19,9 @@ from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
 from lexsem.cli.records import Reader, Record, Records, item_of
 from lexsem.cli.terminal import progress, say
 from lexsem.models.api import tasks
-from lexsem.models.api.results import Failure, collector_paused
+from lexsem.models.api.results import Failure
 from lexsem.models.api.tasks import Options, Task
+from lexsem.models.api.validation import validated
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.tables.sources import STANDARD, open_source
 from lexsem.models.terms.text import SEPARATORS
@@ -45,7 +46,7 @@ def from_arguments(task: Task[Any], terms: list[str], context: str | None) -> Re
     """Terms go in twos where the task takes pairs. Two that are not both compounds are a modifier and a head."""
     refuse_files(terms, "--input")
     names, size = list(task.example), len(task.example)
-    if task is tasks.PARAPHRASE:
+    if task.compound:
         phrases = [bool(SEPARATORS.search(term.strip())) for term in terms]
         if len(terms) == 2 and not all(phrases):
             names, size = ["modifier", "head"], 2
@@ -73,7 +74,7 @@ def read_candidates(listed: list[str] | None, path: Path | None, encoding: str) 
 
 def checked(task: Task[Any], options: dict[str, Any]) -> Options:
     try:
-        return tasks.validated(task.options, options)
+        return validated(task.options, options)
     except InputError as error:
         name, _, reason = str(error).partition(":")
         raise InputError(f"--{name.replace('_', '-')}:{reason}") from None
@@ -93,11 +94,14 @@ def interruptible() -> Iterator[None]:
 
 
 def load(artifacts: Path | None, device: str) -> "LexSem":
-    with collector_paused():
-        from lexsem.models.engine import LexSem
+    gc.disable()
+    from lexsem.models.engine import LexSem
+    from lexsem.models.runtime.devices import limit_kernel_caches
 
-        engine = LexSem.load(artifacts, device=device)
-        gc.freeze()  # or the collector walks all of PyTorch again and again
+    limit_kernel_caches()
+    engine = LexSem.load(artifacts, device=device)
+    gc.freeze()  # or the collector walks all of PyTorch again and again
+    gc.enable()
     gc.set_threshold(100 * BATCH)  # and every batch of answers, which hold no cycles
     return engine
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic_core import from_json, to_json
 
-from lexsem.models.api.methods import validated_items
 from lexsem.models.api.results import Failure, Problem
 from lexsem.models.api.tasks import InContext, Task
+from lexsem.models.api.validation import validated_items
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.tables.sources import DELIMITERS, WORKBOOKS, Columns, Header, Row, Source, TextFile, locate
 from lexsem.models.terms.text import key

@@ -15,9 +15,10 @@ import numpy as np
 from lexsem.client import replies
 from lexsem.client.errors import BusyError, ServiceError, UnreachableError
 from lexsem.models.api import tasks
-from lexsem.models.api.methods import Answers, Word, validated_items
-from lexsem.models.api.results import AttributeMatrix, Failure, Problem, Senses, collector_paused
+from lexsem.models.api.methods import Answers, Word
+from lexsem.models.api.results import AttributeMatrix, Failure, Problem, SenseList
 from lexsem.models.api.tasks import Pos, R, Task
+from lexsem.models.api.validation import validated, validated_items
 from lexsem.models.errors import InputError
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
@@ -83,7 +84,6 @@ class Call:
             self.keep(span.start, [Failure(Problem("too_long", f"This item alone is {limit}"))])
         return None
 
-    @collector_paused()
     def settle(self, span: range, content: bytes) -> None:
         answers = replies.answers(self.task, content)
         if len(answers) != len(span):
@@ -167,7 +167,7 @@ class Session(ABC, Generic[H]):
 
     async def _senses(self, word: str) -> dict[str, str]:
         request = self.http.build_request("GET", "senses", params={"word": sendable(word)})
-        found = replies.decoded(await self._request(request, self.retries), Senses)
+        found = replies.decoded(await self._request(request, self.retries), SenseList)
         return {entry.sense: entry.gloss for entry in found.senses}
 
     async def _drain(self, call: Call, *, alone: bool) -> None:
@@ -192,7 +192,7 @@ class Session(ABC, Generic[H]):
         return None
 
     async def _run(self, task: Task[Any], items: list[Any], options: dict[str, Any], keep: Keep) -> None:
-        in_body = tasks.validated(task.options, options).model_dump(exclude_defaults=True)
+        in_body = validated(task.options, options).model_dump(exclude_defaults=True)
         query = {name: in_body.pop(name) for name in (task.query or task.options).model_fields if name in in_body}
         limits = self.limits or msgspec.convert((await self._info())["limits"], replies.Capacity)
         call = Call(task, items, query, in_body, limits, keep, min(BATCH, limits.max_items))

@@ -1,8 +1,5 @@
 """What the tasks answer. The JSON of the service has exactly these fields."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -15,19 +12,6 @@ if TYPE_CHECKING:
 Source = Literal["lexicon", "encoded", "unknown"]
 Relation = Literal["hypernym", "hyponym", "cohyponym", "synonym", "holonym", "meronym", "unrelated"]
 DECIMALS = 3
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Results hold no cycles, and searching them for some again and again costs more than making them."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 class Result:
@@ -157,7 +141,7 @@ class Sense:
 
 
 @dataclass
-class Senses:
+class SenseList:
     senses: list[Sense]
 
 

@@ -1,15 +1,12 @@
 """Each task, declared once: its items, options and result. Every interface derives from these."""
 
-import difflib
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from lexsem.models.api import results
 from lexsem.models.config import Strict
-from lexsem.models.errors import InputError
 
 R = TypeVar("R")
 Pos = Literal["noun", "verb"]
@@ -77,6 +74,12 @@ class Task(Generic[R]):
     options: type[Options]
     result: type[R]
     query: type[Options] | None = None  # the options in a query string, where a POST's body has the rest
+    compound: bool = False  # whether an item is a modifier and a head, which may come as one string
+
+    @property
+    def terms(self) -> int:
+        """How many terms an item has, and so a result."""
+        return 2 if self.compound else len(self.example)
 
 
 ATTRIBUTES = Task(
@@ -105,6 +108,7 @@ PARAPHRASE = Task(
     item=Text | Two,
     options=ParaphraseOptions,
     result=results.Paraphrases,
+    compound=True,
 )
 HYPERNYMS = Task(
     name="hypernyms",
@@ -135,34 +139,3 @@ MATRIX = Task(  # how a client's `attribute_matrix` travels
     options=TermOptions,
     result=results.MatrixRow,
 )
-
-
-def unknown_choice(what: str, value: str, choices: Iterable[str]) -> InputError:
-    choices = list(choices)
-    guess = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(value.lower(), choices, 1))
-    return InputError(f"Unknown {what} {value[:50]!r}.{guess} Choose from: {', '.join(choices)}.")
-
-
-def explain(error: ValidationError, model: type[BaseModel]) -> InputError:
-    """The first fault, naming the field and what it accepts."""
-    fault = error.errors(include_url=False)[0]
-    if not fault["loc"]:
-        return InputError(f"{fault['msg']}.")
-    name, *inner = fault["loc"]
-    if fault["type"] == "extra_forbidden" and not inner:
-        return unknown_choice("field", str(name), model.model_fields)
-    schema: Mapping[str, Any] = model.model_json_schema()["properties"].get(name, {})
-    schema = schema.get("anyOf", [schema])[0]
-    place = str(name) + "".join(f"[{step}]" for step in inner if isinstance(step, int))
-    bounds = f" Its range is {schema['minimum']} to {schema['maximum']}." if "maximum" in schema else ""
-    return InputError(f"{place}: {fault['msg']}.{bounds}")
-
-
-M = TypeVar("M", bound=BaseModel)
-
-
-def validated(model: type[M], values: Any) -> M:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        raise explain(error, model) from None

@@ -1,65 +1,21 @@
 """How alike two terms are: cosines of several views of them, mixed into a semantic and a visual score."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from lexsem.models.config import Strict
-from lexsem.models.runtime.devices import upload
-from lexsem.models.runtime.network import linear
-from lexsem.models.runtime.packing import unpack_nibbles
-from lexsem.models.terms.space import Reading, Terms
+from lexsem.models.api.results import Similarity
+from lexsem.models.api.tasks import PairOptions
+from lexsem.models.attributes.explanation import explain
+from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.attributes.usage import broad
+from lexsem.models.runtime.devices import download
+from lexsem.models.runtime.ranking import rounded
+from lexsem.models.terms.space import Terms
 
-VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
-VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "texture_material"}  # VisA's own groups
-PURPOSE = {"function", "behaviour", "place", "domain"}
 ATTRACTION = 5  # how far each term of a pair draws the other's senses toward itself
-BREADTH = 0.3  # the power of the sense weights in association, which rare senses also feed
-USAGE_SHARE = 0.6
-USAGE_DIMENSIONS = 192
-
-
-class Mix(Strict):
-    """A logistic curve over cosines, scaled so that a term scores 1 with itself."""
-
-    weights: dict[str, float]
-    bias: float
-
-    def __call__(self, names: Sequence[str], cosines: Tensor) -> Tensor:
-        logits = torch.linalg.vecdot(cosines, cosines.new_tensor([self.weights.get(name, 0) for name in names]))
-        highest = 1 / (1 + math.exp(-sum(self.weights.values()) - self.bias))
-        return (torch.sigmoid(logits + self.bias) / highest).clamp(max=1)
-
-
-def picked(reading: Reading) -> bool:
-    return reading.candidate >= 0 or bool(reading.hint or reading.context)
-
-
-def broad(terms: Terms) -> Tensor:
-    """A mean that heeds every sense, unless the user has picked one."""
-    if not any(flags := list(map(picked, terms.readings))):
-        return terms.mean(terms.weights**BREADTH)
-    return terms.mean(terms.weights.where(upload(flags, terms.weights.device)[:, None] > 0, terms.weights**BREADTH))
-
-
-class Usage(nn.Module):
-    """The company that a word keeps, which glosses miss: stored for common words, and predicted for all."""
-
-    def __init__(self, words: int, dimensions: int) -> None:
-        super().__init__()
-        self.entries: Tensor = nn.Buffer(torch.zeros(words, dtype=torch.int32))  # sorted
-        self.codes: Tensor = nn.Buffer(torch.zeros(words, USAGE_DIMENSIONS // 2, dtype=torch.uint8))
-        self.steps: Tensor = nn.Buffer(torch.ones(USAGE_DIMENSIONS))
-        self.projection: Tensor = nn.Buffer(torch.zeros(USAGE_DIMENSIONS, dimensions))
-
-    def forward(self, readings: Sequence[Reading], broad_vectors: Tensor) -> Tensor:
-        entries = upload([r.entry if r.listed and not picked(r) else -1 for r in readings], self.entries.device).int()
-        rows = torch.searchsorted(self.entries, entries).clamp(max=len(self.entries) - 1)
-        shares = USAGE_SHARE * (self.entries.take(rows) == entries)[:, None]
-        stored = unpack_nibbles(self.codes.index_select(0, rows), self.steps)
-        return linear(broad_vectors, self.projection).lerp(stored, shares)
+CATEGORY_TEMPERATURE = 4  # softens the category's probabilities, so that neighbouring categories overlap
 
 
 def attracted(both: Terms) -> Terms:
@@ -75,3 +31,42 @@ def cosines(views: Mapping[str, Tensor]) -> tuple[list[str], Tensor]:
     first, second = torch.stack([torch.linalg.vector_norm(view, dim=1) for view in views.values()], dim=1).chunk(2)
     plain = products / (first * second).clamp(min=1e-12)
     return [*views, *(f"{name} cubed" for name in views)], torch.cat([plain, plain**3], dim=1)
+
+
+def views_of(model: AttributeModel, alone: Terms, paired: Terms) -> dict[str, Tensor]:
+    """What similarity compares: a term by itself, and as its partner suggests reading it."""
+    chances = model.probabilities(paired.blends)
+    softened = chances.sqrt()
+    gloss, ancestors = paired.blends.chunk(2, dim=1)
+    views = {
+        "gloss": gloss,
+        "ancestors": ancestors,
+        "category": (model.category_layer(paired.blends) / CATEGORY_TEMPERATURE).softmax(1),
+        "attributes": chances * model.rarities,
+        "visible": softened * model.visible,
+        "purpose": softened * model.purpose,
+    }
+    if model.usage:
+        vectors = broad(alone)
+        views |= {"usage": model.usage(alone.readings, vectors), "senses": vectors.chunk(2, dim=1)[0]}
+    return views
+
+
+def compare(model: AttributeModel, both: Terms) -> tuple[list[str], Tensor, Terms]:
+    """Between the halves of a batch: the cosines' names, their values, and the terms as each pair reads them."""
+    paired = attracted(both)
+    return *cosines(views_of(model, both, paired)), paired
+
+
+def answer(model: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Similarity]:
+    names, found, paired = compare(model, Terms.joined([first, second]))
+    found, chosen = download(found, paired.candidates[:, 0])
+    scores = rounded(model.config.semantic(names, found)), rounded(model.config.visual(names, found))
+    described, count = paired.describe(chosen), len(found)
+    answers = [
+        Similarity([one, other], *((None, None) if "unknown" in (one.source, other.source) else pair))
+        for one, other, *pair in zip(described[:count], described[count:], *scores, strict=True)
+    ]
+    if options.explain:
+        explain(model, answers, paired.take(slice(count)), paired.take(slice(count, None)))
+    return answers

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from lexsem.models.runtime.network import Linear, perceptron
 
 
-class Evidence(NamedTuple):
+class DegreeInputs(NamedTuple):
     attributes: Tensor  # (2, pairs, attributes)
     summary: Tensor  # (pairs, ...): the pairing's features and the relations' probabilities
     estimate: Tensor  # the pair network's own, as a logit
@@ -23,7 +23,7 @@ class Typicality(nn.Module):
         self.member, self.category = Linear(attributes + summary, hidden), Linear(attributes, hidden)
         self.output = nn.Linear(hidden, 1)
 
-    def forward(self, evidence: Evidence) -> Tensor:
+    def forward(self, evidence: DegreeInputs) -> Tensor:
         member, category = F.rms_norm(evidence.attributes.float(), evidence.attributes.shape[2:])
         traits = self.member(torch.cat([member, evidence.summary], dim=1)).relu()
         output: Tensor = self.output(traits * (1 + self.category(category)))
@@ -38,6 +38,6 @@ class Grader(nn.Module):
         self.typicality = Typicality(attributes, summary)
         self.correction = perceptron(summary + 2, 64, 1)
 
-    def forward(self, evidence: Evidence) -> Tensor:
+    def forward(self, evidence: DegreeInputs) -> Tensor:
         estimates = torch.stack([evidence.estimate, self.typicality(evidence)], dim=1)
         return torch.sigmoid(evidence.estimate + self.correction(torch.cat([evidence.summary, estimates], dim=1))[:, 0])

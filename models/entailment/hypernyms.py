@@ -1,35 +1,36 @@
 """The hypernyms task: propose what a term may be a kind of, let the pair network judge, and rank."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import ceil
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.api.results import Failure, Hypernyms, Scored
-from lexsem.models.api.tasks import HypernymOptions, Options, Text
+from lexsem.models.api.results import Hypernyms, Scored
+from lexsem.models.api.tasks import HypernymOptions
 from lexsem.models.config import Strict
+from lexsem.models.entailment.features import FEATURES, STEPS_SCALE, feature
 from lexsem.models.entailment.model import RELATIONS, SYNONYM, EntailmentModel
-from lexsem.models.entailment.pairing import FEATURES, HAS_PATH, PATH_STEPS
-from lexsem.models.errors import InputError
 from lexsem.models.papers.word2attr import LayerConfig, WordLayer
 from lexsem.models.runtime.devices import upload
-from lexsem.models.runtime.network import Network, chunks, perceptron, ranked
+from lexsem.models.runtime.network import Network, chunks, perceptron
+from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import Reading, Space, Terms
+from lexsem.models.terms.space import Space, Terms
 from lexsem.models.terms.text import key
 
 PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
 GRID_FACTOR = 4  # a grid's pairs share their terms, and so take less memory
 PROPOSALS = 26
-FROM_TAXONOMY = 10
-NEARER, USUAL_STEPS = 0.975, 3  # what is left of a score at each step up, and the steps to a kind that has no path
+SPARE_PROPOSALS = 11  # beyond `top_k`, since the term itself and its synonyms are then dropped
+FROM_TAXONOMY = 10  # how many proposals may be the dictionary's own
+KEPT_PER_STEP = 0.975  # what is left of a score at each step up the taxonomy
+USUAL_STEPS = 3  # to a kind that has no path
+SYNONYM_CUT = 0.6  # a proposal this likely to be a synonym is no hypernym
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
-Reader = Callable[[Text, Options], list[Reading] | Failure]
 
 
 class HypernymConfig(Strict):
@@ -43,6 +44,7 @@ class Proposals(NamedTuple):
     names: list[list[str]]
     entails: Tensor  # (terms, proposals)
     inputs: Tensor  # (terms, proposals, RANKER_INPUTS)
+    steps: Tensor  # up the taxonomy
     valid: Tensor
 
 
@@ -75,8 +77,6 @@ class HypernymModel(Network[HypernymConfig]):
         self.column = {name: at for at, name in enumerate(config.categories)}
         self.priors = torch.nn.Buffer(torch.zeros(len(config.categories) + 1))  # log counts; the last is for any other
         self.categories: Terms | None = None
-        # A request's candidates: embedded once for all its slices, and dropped with it.
-        self.embedded: WeakKeyDictionary[Options, Terms] = WeakKeyDictionary()
 
     def kinds(self, space: Space, names: Iterable[str]) -> tuple[list[str], Terms]:
         """The names, with the proposer's own first, and their terms. Its own are embedded only once."""
@@ -101,43 +101,33 @@ class HypernymModel(Network[HypernymConfig]):
             for word, listed in zip(own, names, strict=True)
         ]
         rows2, columns, differs = upload(cells, device).unbind(2)
-        judged, inputs, entails = judge.judge(terms, kinds), [], []
+        judged, inputs, entails, steps = judge.judge(terms, kinds), [], [], []
         for rows in row_slices(len(names), count, device):
             found = judged(rows, rows2[rows[:, 0]])
-            features = found.pairing.features.transpose(0, 1).flatten(1)
-            features = F.pad(features, (0, 2 * FEATURES - features.shape[1]))
+            both_ways = found.pairing.features
+            upward, features = both_ways[0], both_ways.transpose(0, 1).flatten(1)
+            path_steps = STEPS_SCALE * feature(upward, "path_steps")
+            steps.append(path_steps.where(feature(upward, "has_path") > 0, USUAL_STEPS))
             inputs.append(torch.cat([found.probabilities, found.evidence.estimate[:, None] / 2, features], dim=1))
             entails.append(found.entails)
         proposed = F.pad(chances, (0, 1), value=-12).clamp(min=-12).gather(1, columns)
         hints = torch.stack([proposed / 4, self.priors[columns] / 4, columns == other], dim=2)
         judgements = torch.cat(inputs).unflatten(0, rows2.shape)
-        valid = (differs > 0) & (judgements[..., SYNONYM] < 0.6)
-        return Proposals(names, torch.cat(entails).view_as(rows2), torch.cat([hints, judgements], dim=2), valid)
-
-    def rank(self, judge: EntailmentModel, read: Reader, terms: Terms, options: HypernymOptions) -> list[Hypernyms]:
-        if options.candidates is None:
-            return self.answer(judge, terms, None, options)
-        if not options.candidates:
-            raise InputError("candidates is empty. Leave it out to rank every category.")
-        if (candidates := self.embedded.get(options)) is None:
-            readings = []
-            for at, candidate in enumerate(options.candidates):
-                if isinstance(row := read(candidate, options), Failure):
-                    raise InputError(f"candidates[{at}]: {row.error.message}", row.error.code)
-                readings += row
-            batches = [terms.space.embed(batch) for batch in chunks(list(dict.fromkeys(readings)), 256)]
-            candidates = self.embedded[options] = Terms.joined(batches)
-        return self.answer(judge, terms, candidates, options)
+        valid = (differs > 0) & (judgements[..., SYNONYM] < SYNONYM_CUT)
+        ranker_inputs = torch.cat([hints, judgements], dim=2)
+        return Proposals(
+            names, torch.cat(entails).view_as(rows2), ranker_inputs, torch.cat(steps).view_as(rows2), valid
+        )
 
     def answer(
         self, judge: EntailmentModel, terms: Terms, candidates: Terms | None, options: HypernymOptions
     ) -> list[Hypernyms]:
         """Among a user's candidates the score is `entails`. Otherwise it is lowered for a far or rare name."""
         if candidates is None:
-            names, entails, inputs, valid = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + 11))
-            features = inputs[..., -2 * FEATURES :]
-            steps = torch.where(features[..., HAS_PATH] > 0, 5 * features[..., PATH_STEPS], USUAL_STEPS)
-            scores = (entails * self.ranker(inputs)[..., 0].sigmoid().sqrt() * NEARER**steps).masked_fill(~valid, -1)
+            proposals = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
+            nameable = self.ranker(proposals.inputs)[..., 0].sigmoid().sqrt()
+            scores = (proposals.entails * nameable * KEPT_PER_STEP**proposals.steps).masked_fill(~proposals.valid, -1)
+            names = proposals.names
             lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)
         else:
             judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)

@@ -9,14 +9,17 @@ from torch.nn import functional as F
 
 from lexsem.models.api.results import DECIMALS, Entailment, Relation
 from lexsem.models.api.tasks import PairOptions
+from lexsem.models.attributes.explanation import explain
 from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.config import Strict
-from lexsem.models.entailment.degree import Evidence, Grader
-from lexsem.models.entailment.pairing import FEATURES, SENSES, Pairing, Senses, UsualSenses
+from lexsem.models.entailment.degree import DegreeInputs, Grader
+from lexsem.models.entailment.features import FEATURES
+from lexsem.models.entailment.pairing import SENSES, Pairing, SenseOptions, UsualSenses
 from lexsem.models.papers.word2attr import Inputs, LayerConfig, Word2Attr
 from lexsem.models.runtime.devices import download, upload
-from lexsem.models.runtime.network import Network, perceptron, rounded
+from lexsem.models.runtime.network import Network, perceptron
 from lexsem.models.runtime.precision import fast_dtype
+from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.space import Terms
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
@@ -28,7 +31,9 @@ CONVERSE: dict[Relation, Relation] = {
 }
 SWAPPED = [RELATIONS.index(CONVERSE.get(name, name)) for name in RELATIONS]
 HYPERNYM, HYPONYM, SYNONYM, UNRELATED = map(RELATIONS.index, ("hypernym", "hyponym", "synonym", "unrelated"))
-SURE_LENGTH = 0.8
+SURE_LENGTH = 0.8  # the length of a vector that the encoder is sure of. A guess has a shorter one
+IDENTITY_LOGIT = 60  # outweighs any output of the network, so that a sense is always its own synonym
+ABSENT_LOGIT = -30  # for a relation that a network was not trained to tell
 SUMMARY = 2 * (FEATURES + len(RELATIONS))
 
 
@@ -45,7 +50,7 @@ class EntailmentConfig(Strict):
 class Judgement(NamedTuple):
     pairing: Pairing
     probabilities: Tensor  # (pairs, relations)
-    evidence: Evidence
+    evidence: DegreeInputs
     same: Tensor  # whether the two are one word in one sense
 
     @property
@@ -73,7 +78,7 @@ def spelling_keys(terms: Terms) -> Tensor:
 
 
 def misreadings(terms: Terms) -> Tensor | None:
-    """The chance that the encoder has misread each term, if any has no listed head. A guess has a short vector."""
+    """The chance that the encoder has misread each term, if any has no listed head."""
     headless = [not reading.entry for reading in terms.readings]
     if not any(headless):
         return None
@@ -90,12 +95,14 @@ class EntailmentModel(Network[EntailmentConfig]):
         self.network = Word2Attr(
             config.attribute_layer, inputs=config.inputs, hidden=config.hidden, outputs=outputs, extra=config.extra
         )
-        self.reader = perceptron(2 * FEATURES, config.extra, config.extra) if config.extra else nn.Identity()
+        self.reader = perceptron(2 * FEATURES, config.extra, config.extra) if config.extra else None
         self.grader = Grader(config.attribute_layer.outputs, SUMMARY) if config.graded else None
         self.columns = nn.Buffer(torch.tensor([RELATIONS.index(name) for name in config.relations]), persistent=False)
         self.opposites = nn.Buffer(torch.zeros(config.opposites, dtype=torch.long))
 
-    def forward(self, inputs: Callable[[Tensor], Tensor], slots: Tensor, features: Tensor) -> tuple[Tensor, Evidence]:
+    def forward(
+        self, inputs: Callable[[Tensor], Tensor], slots: Tensor, features: Tensor
+    ) -> tuple[Tensor, DegreeInputs]:
         """From a pairing and its slots' `inputs` to relation logits, and the evidence for `degree`.
 
         Both orders vote, so swapping the words swaps the answer.
@@ -103,22 +110,23 @@ class EntailmentModel(Network[EntailmentConfig]):
         unique, inverse = slots.unique(return_inverse=True)
         vectors = F.embedding(inverse, self.network.features(inputs(unique).to(next(self.network.parameters())))[0])
         features = torch.cat([features, features.flip(0)], dim=2)
-        outputs = self.network.semantic_layer(vectors, vectors.flip(0), self.reader(features).to(vectors)).float()
-        forth, back = outputs.new_full((*outputs.shape[:2], len(RELATIONS)), -30).index_copy(
+        extra = [self.reader(features).to(vectors)] if self.reader else []
+        outputs = self.network.semantic_layer(vectors, vectors.flip(0), *extra).float()
+        forth, back = outputs.new_full((*outputs.shape[:2], len(RELATIONS)), ABSENT_LOGIT).index_copy(
             2, self.columns, outputs[..., : len(self.columns)]
         )
         logits = (forth + back[:, SWAPPED]) / 2
         logs = logits.detach().log_softmax(1)
         summary = torch.cat([features[0], logs.exp(), logs.clamp(min=-9) / 5], dim=1)
-        return logits, Evidence(vectors, summary, outputs[0, :, -1])
+        return logits, DegreeInputs(vectors, summary, outputs[0, :, -1])
 
     def to_serve(self, device: torch.device) -> Self:
         if self.config.extra:
             self.network.to(fast_dtype(device))
         return self.to(device)
 
-    def senses(self, terms: Terms) -> Senses | UsualSenses:
-        return Senses(terms, self.opposites) if self.config.extra else UsualSenses(terms)
+    def senses(self, terms: Terms) -> SenseOptions | UsualSenses:
+        return SenseOptions(terms, self.opposites) if self.config.extra else UsualSenses(terms)
 
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
@@ -131,7 +139,7 @@ class EntailmentModel(Network[EntailmentConfig]):
             logits, evidence = self(senses.inputs, pairing.slots, pairing.features)
             rows = pairing.slots // SENSES
             same = torch.eq(*(pairing.candidates + spellings[rows]))
-            logits[:, SYNONYM] += 60 * same
+            logits[:, SYNONYM] += IDENTITY_LOGIT * same
             probabilities = logits.softmax(1)
             if misread is not None:
                 doubt = misread[rows].amax(0) * ~same
@@ -170,5 +178,5 @@ class EntailmentModel(Network[EntailmentConfig]):
                 [reading._replace(candidate=candidate) for reading, candidate in zip(terms.readings, row, strict=True)]
                 for terms, row in zip((first, second), chosen.tolist(), strict=True)
             )
-            attributes.explain(answers, *map(first.space.embed, named))
+            explain(attributes, answers, *map(first.space.embed, named))
         return answers

@@ -1,4 +1,4 @@
-"""How a pair of terms chooses its senses, and what the dictionary says about those senses."""
+"""How a pair of terms chooses its senses."""
 
 from typing import NamedTuple
 
@@ -6,20 +6,29 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lexsem.models.entailment.features import (
+    FEATURES,
+    Paths,
+    TermFeatures,
+    TermTraits,
+    path_features,
+    scaled_log,
+    sense_features,
+)
 from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.lexicon import RARE_SENSES, SENSES_KEPT, Lexicon
 from lexsem.models.terms.space import POS_BITS, Terms
-from lexsem.models.terms.taxonomy import Taxonomy
 
 # A pair of senses scores by how usual each is, how alike they are, and whether the taxonomy links them.
-USUAL, HINTED, ALIKE, LINKED, SAME_POS = 0.5, 2.0, 6.0, 3.5, 2.0
+PRIOR_WEIGHT = 0.5  # of a sense's log probability
+HINTED_PRIOR_WEIGHT = 2.0  # the same, once a hint, a sentence or a modifier has spoken
+ALIKE_WEIGHT = 6.0  # of the two senses' cosine
+PATH_BONUS = 3.5
+SAME_POS_BONUS = 2.0
 RARE_ALIKE = 0.45  # assumed of linked senses that are too rare to be worth comparing
 SENSES = SENSES_KEPT + RARE_SENSES
 MOST_STEPS = 32
 BLEND = 0.25  # the share of a term's other senses in what the network sees
-OF_TERMS, OF_TAXONOMY = 11, 14
-FEATURES = OF_TERMS + OF_TAXONOMY  # for each direction
-LINKED_SHARE, HAS_PATH, PATH_STEPS = OF_TERMS + 1, OF_TERMS + 2, OF_TERMS + 5  # three of the features `of_paths`
 
 
 class Pairing(NamedTuple):
@@ -31,7 +40,7 @@ class Pairing(NamedTuple):
 
 
 class UsualSenses(NamedTuple):
-    """The paper's setting: each term has one vector, and a pair has no features."""
+    """The paper's setting: each term has one vector, and a pair's features are all 0."""
 
     terms: Terms
 
@@ -40,22 +49,16 @@ class UsualSenses(NamedTuple):
 
     def pair(self, rows1: Tensor, rows2: Tensor, *, taxonomy: bool = True) -> Pairing:
         rows = listed(rows1, rows2)
-        return Pairing(rows * SENSES, self.terms.candidates[rows, 0], self.terms.weights.new_zeros(*rows.shape, 0))
+        return Pairing(
+            rows * SENSES, self.terms.candidates[rows, 0], self.terms.weights.new_zeros(*rows.shape, FEATURES)
+        )
 
 
 def listed(rows1: Tensor, rows2: Tensor) -> Tensor:
     return torch.stack(torch.broadcast_tensors(rows1, rows2)).flatten(1)
 
 
-class Paths(NamedTuple):
-    """For each word, and each sense of the other word, the likeliest path up to that sense. (2, pairs, SENSES)"""
-
-    found: Tensor
-    columns: Tensor  # of the sense that it starts from
-    steps: Tensor
-
-
-class Senses:
+class SenseOptions:
     """The senses that a batch of terms can take in pairs. A slot is a term's row times SENSES, plus a column."""
 
     def __init__(self, terms: Terms, opposites: Tensor) -> None:
@@ -65,7 +68,7 @@ class Senses:
         self.candidates, self.weights = lexicon.all_senses(terms)
         self.senses, self.pos = lexicon.rows(self.candidates), lexicon.pos.take(self.candidates)
         unlisted, hinted = upload([(not r.listed, r.needs_encoder) for r in terms.readings], self.pos.device).T
-        self.usualness = torch.where(hinted > 0, HINTED, USUAL)[:, None] * self.weights.log()
+        self.usualness = torch.where(hinted > 0, HINTED_PRIOR_WEIGHT, PRIOR_WEIGHT)[:, None] * self.weights.log()
 
         # One sorted number for each path up from each sense, so that a search finds a term's likeliest first.
         rows, columns = self.weights.nonzero().T[..., None]
@@ -75,11 +78,17 @@ class Senses:
         self.keys = F.pad(keys[above >= 0].sort().values, (0, 1), value=2**62)
 
         doubt = drift = torch.zeros_like(self.weights[:, 0])
-        if terms.bend:
+        if terms.adjustment:
             usual, head = terms.sense_vectors[:, 0], lexicon.sense_vectors(self.senses[:, 0])
             doubt, drift = unlisted * (1 - usual.norm(dim=1)), unlisted * (1 - F.cosine_similarity(usual, head))
-        ambiguity = 1 - self.weights[:, 0], self.weights.count_nonzero(1).log() / 2
-        self.traits = torch.stack([unlisted, *ambiguity, 5 * doubt, 3 * drift], dim=1)
+        traits = TermTraits(
+            is_unlisted=unlisted,
+            ambiguity=1 - self.weights[:, 0],
+            log_senses=self.weights.count_nonzero(1).log() / 2,
+            encoder_doubt=5 * doubt,
+            drift_from_head=3 * drift,
+        )
+        self.traits = torch.stack(traits, dim=1)
         self.breadth = (self.weights * self.taxonomy.breadth[self.senses]).sum(1)
 
     def key(self, rows: Tensor, senses: Tensor) -> Tensor:
@@ -88,8 +97,8 @@ class Senses:
     def inputs(self, slots: Tensor) -> Tensor:
         """What the network sees of each slot."""
         rows, vectors = slots // SENSES, self.lexicon.sense_vectors(self.senses.take(slots))
-        if bend := self.terms.bend:
-            vectors = torch.embedding(bend.shifts, rows).addcmul_(bend.kept[rows], vectors)
+        if adjustment := self.terms.adjustment:
+            vectors = torch.embedding(adjustment.shifts, rows).addcmul_(adjustment.kept[rows], vectors)
         return vectors.lerp_(torch.embedding(self.terms.blends, rows), BLEND)
 
     def pair(self, rows1: Tensor, rows2: Tensor, *, taxonomy: bool = True) -> Pairing:
@@ -107,17 +116,20 @@ class Senses:
         slots = rows * SENSES + columns
         candidates, weight, usual = self.candidates.take(slots), self.weights.take(slots), weights[..., :SENSES_KEPT]
         overall = (usual[0, :, :, None] * alike * usual[1, :, None]).sum((1, 2))
-        features = [
-            weight,
-            scaled_log(weight),
-            self.lexicon.rank.take(candidates).clamp(min=1).log() / 2,
-            self.pos.take(slots) == POS_BITS["v"],
-            *(2 * both.expand_as(rows) for both in (closeness, overall)),
+        features: list[Tensor] = [
+            *TermFeatures(
+                weight=weight,
+                log_weight=scaled_log(weight),
+                log_rank=self.lexicon.rank.take(candidates).clamp(min=1).log() / 2,
+                is_verb=self.pos.take(slots) == POS_BITS["v"],
+                sense_cosine=2 * closeness.expand_as(rows),
+                mean_cosine=2 * overall.expand_as(rows),
+            ),
             *torch.embedding(self.traits, rows).unbind(-1),
         ]
         if taxonomy:
-            features += [torch.ones_like(weight), *of_paths(paths, weights), self.breadth.take(rows)]
-            features += of_senses(self.taxonomy, self.senses.take(slots), self.opposites)
+            features += path_features(paths, weights, self.breadth.take(rows))
+            features += sense_features(self.taxonomy, self.senses.take(slots), self.opposites)
         return Pairing(slots, candidates, F.pad(torch.stack(features, dim=2), (0, FEATURES - len(features))))
 
     def choose(self, rows: Tensor, alike: Tensor, paths: Paths) -> tuple[Tensor, Tensor]:
@@ -129,38 +141,8 @@ class Senses:
         slots, places = options + rows[..., None] * SENSES, options.clamp(max=SENSES_KEPT)
         alike = F.pad(alike, (0, 1, 0, 1), value=RARE_ALIKE).flatten(1)
         closeness = alike.gather(1, places[0] * (SENSES_KEPT + 1) + places[1])
-        linked = F.pad(torch.where(torch.cat([*paths.found], dim=1), LINKED, -torch.inf), (SENSES_KEPT**2, 0))
+        linked = F.pad(torch.where(torch.cat([*paths.found], dim=1), PATH_BONUS, -torch.inf), (SENSES_KEPT**2, 0))
         same_pos = torch.bitwise_and(*self.pos.take(slots)) > 0
-        fit = self.usualness.take(slots).sum(0) + ALIKE * closeness + linked + SAME_POS * same_pos
+        fit = self.usualness.take(slots).sum(0) + ALIKE_WEIGHT * closeness + linked + SAME_POS_BONUS * same_pos
         best = fit.argmax(1, keepdim=True)
         return options.gather(2, best.expand(2, -1, -1))[..., 0], closeness.gather(1, best)[:, 0]
-
-
-def scaled_log(chances: Tensor) -> Tensor:
-    return chances.clamp(min=1e-5).log() / 5
-
-
-def of_paths(paths: Paths, weights: Tensor) -> list[Tensor]:
-    """How likely a path is over all the words' senses, and then the likeliest path: its two ends and its length."""
-    own, other = weights.gather(2, paths.columns) * paths.found, weights.flip(0)
-    chances = own * other
-    likeliest = chances.argmax(2, keepdim=True)
-    found, own, other, steps = (each.gather(2, likeliest)[..., 0] for each in (paths.found, own, other, paths.steps))
-    return [chances.sum(2), found, found * scaled_log(own), found * scaled_log(other), found * steps / 5]
-
-
-def of_senses(taxonomy: Taxonomy, senses: Tensor, opposites: Tensor) -> list[Tensor]:
-    """How near the other sense is, and a common ancestor; depth and breadth; being a part; being an antonym."""
-    above, others = torch.embedding(taxonomy.above, senses), senses.flip(0)
-    real = above >= 0
-    nearness = real / (1 + torch.embedding(taxonomy.heights, senses))
-    shared = (above[0, :, :, None] == above[1, :, None]).view(torch.uint8)
-    return [
-        (nearness * (above == others[..., None])).amax(2),
-        (nearness * torch.stack([shared.amax(2), shared.amax(1)])).amax(2),
-        real.sum(2) / 10,
-        taxonomy.breadth[senses],
-        taxonomy.lists(taxonomy.part_keys, above[..., :3], others[..., None]).any(2),
-        taxonomy.lists(taxonomy.part_keys, senses[..., None], above.flip(0)[..., 1:6].clamp(min=0)).any(2),
-        taxonomy.lists(opposites, senses, others),
-    ]

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.paraphrase.nouns import Nouns, Sight
+from lexsem.models.paraphrase.nouns import NounFeatures, Nouns
 from lexsem.models.runtime.devices import upload
-from lexsem.models.runtime.network import rounded
+from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.space import POS_BITS, Terms
 
 BANDS = 5  # two vectors are compared in so many runs of their dimensions, which hold different things
 NEARNESS = 4  # the measures of how near one noun's senses are to the compound's
-COMMON_CLUES, LISTED_CLUES = 1 + BANDS, 2 + 2 * (NEARNESS + BANDS + 2)
+COMMON_FEATURES, LISTED_FEATURES = 1 + BANDS, 2 + 2 * (NEARNESS + BANDS + 2)
 
 
 def nearness(part: Terms, whole: Terms) -> Tensor:
@@ -30,8 +30,8 @@ class Literalness(nn.Module):
 
     def __init__(self, dimensions: int) -> None:
         super().__init__()
-        self.common = nn.Parameter(torch.zeros(COMMON_CLUES + 2 * dimensions))
-        self.listed = nn.Parameter(torch.zeros(LISTED_CLUES + dimensions))
+        self.common = nn.Parameter(torch.zeros(COMMON_FEATURES + 2 * dimensions))
+        self.listed = nn.Parameter(torch.zeros(LISTED_FEATURES + dimensions))
         self.common.data[0], self.listed.data[:9] = 3, torch.tensor([-10.0, 4, 4, 0, 0, 4, 4, 0, 0])
         self.bands = nn.Buffer(2.0 * F.one_hot(torch.arange(dimensions) * BANDS // dimensions), persistent=False)
 
@@ -39,7 +39,7 @@ class Literalness(nn.Module):
         return torch.cat([heads.new_ones(len(heads), 1), (modifiers * heads) @ self.bands, modifiers, heads], dim=1)
 
     def listed_features(
-        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], see: Sight
+        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], featurise: NounFeatures
     ) -> tuple[dict[int, str | None], Tensor]:
         """The definition of each listed compound, by its row, and their features."""
         space, pairs = heads.space, zip(modifiers.readings, heads.readings, strict=True)
@@ -51,7 +51,7 @@ class Literalness(nn.Module):
         if not readings:
             return {}, self.listed[None][:0]
         rows, whole = list(readings), space.embed(list(readings.values()))
-        glosses, seen = space.glosses(whole.candidates[:, 0]), see(whole)
+        glosses, seen = space.glosses(whole.candidates[:, 0]), featurise(whole)
         nouns = torch.stack(vectors, dim=1).index_select(0, upload(rows, seen.device))
         texts = [gloss or "" for gloss in glosses]
         features = [
@@ -59,17 +59,17 @@ class Literalness(nn.Module):
             nearness(modifiers.take(rows), whole),
             nearness(heads.take(rows), whole),
             ((nouns * seen[:, None]) @ self.bands).flatten(1),
-            see.mentions(texts, nouns) if isinstance(see, Nouns) else seen.new_zeros(len(rows), 4),
+            featurise.mentions(texts, nouns) if isinstance(featurise, Nouns) else seen.new_zeros(len(rows), 4),
             whole.weights[:, :1],
             seen,
         ]
         return dict(zip(rows, glosses, strict=True)), torch.cat(features, dim=1)
 
     def forward(
-        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], see: Sight
+        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], featurise: NounFeatures
     ) -> list[tuple[float, str | None]]:
         logits = self.common_features(*vectors) @ self.common
-        definitions, features = self.listed_features(modifiers, heads, vectors, see)
+        definitions, features = self.listed_features(modifiers, heads, vectors, featurise)
         if definitions:
             logits.index_add_(0, upload(list(definitions), logits.device), features @ self.listed)
         return [(literal, definitions.get(row)) for row, literal in enumerate(rounded(logits.sigmoid()))]

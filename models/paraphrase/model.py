@@ -14,17 +14,18 @@ from lexsem.models.papers.compounds import Paraphraser, RelationClassifier, Sequ
 from lexsem.models.paraphrase import english
 from lexsem.models.paraphrase.english import Form
 from lexsem.models.paraphrase.idioms import Literalness
-from lexsem.models.paraphrase.nouns import Nouns, NounsConfig, Sight, blends
+from lexsem.models.paraphrase.nouns import NounFeatures, Nouns, NounsConfig, blends
 from lexsem.models.paraphrase.relations import Relations
 from lexsem.models.runtime.devices import download, upload
-from lexsem.models.runtime.network import Network, ranked
+from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision
+from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.space import HINT, Reading, Terms
 from lexsem.models.terms.text import ARTICLE
 
-SURE = 4  # the log odds of a listed count noun, and the most that a predicted one gets
-ECHO = 3.0  # against a verb that repeats the head
-INSISTENCE = 4.0  # how hard a fixed relation pulls toward its own templates
+COUNTABLE_LOGIT = 4  # the log odds of a listed count noun, and the most that a predicted one gets
+REPEATED_VERB_PENALTY = 3.0  # against a verb that repeats the head
+FIXED_RELATION_WEIGHT = 4.0  # how hard a fixed relation pulls toward its own templates
 
 
 class Template(Strict):
@@ -97,7 +98,7 @@ class ParaphraseModel(Network[ParaphraseConfig]):
     def __init__(self, config: ParaphraseConfig) -> None:
         super().__init__(config)
         dimensions, templates = config.classifier.dimensions, len(config.templates)
-        self.nouns: Sight = Nouns(config.nouns) if config.nouns else blends
+        self.nouns: NounFeatures = Nouns(config.nouns) if config.nouns else blends
         self.classifier = RelationClassifier(config.classifier)
         self.paraphraser = Paraphraser(config.paraphraser)
         self.label_vectors = nn.Buffer(torch.zeros(len(config.relations), dimensions))
@@ -109,7 +110,9 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         self.noun_forms = nn.Parameter(torch.zeros(1 + 2 * dimensions, len(Form)))
         self.noun_forms.data[0, Form.INDEFINITE] = 1
         self.template_forms = nn.Parameter(torch.zeros(templates, len(Form)))
-        self.known_nouns = dict.fromkeys(config.count_nouns, SURE) | dict.fromkeys(config.mass_nouns, -SURE)
+        self.known_nouns = dict.fromkeys(config.count_nouns, COUNTABLE_LOGIT) | dict.fromkeys(
+            config.mass_nouns, -COUNTABLE_LOGIT
+        )
         kin: dict[str, list[int]] = {}
         for at, template in enumerate(config.templates):
             kin.setdefault(template.family or template.name, []).append(at)
@@ -132,22 +135,22 @@ class ParaphraseModel(Network[ParaphraseConfig]):
             reduce_precision(network, device)
         return self
 
-    def tilt(self, w_l: Tensor) -> Tensor:
+    def w_l_bias(self, w_l: Tensor) -> Tensor:
         return torch.stack([1 - w_l, w_l], dim=1) @ self.dial.T
 
     def template_logits(self, modifiers: Tensor, labels: Tensor, heads: Tensor, w_l: Tensor) -> Tensor:
         """`w_l` has a weight for each compound, or one for all."""
         logits: Tensor = self.paraphraser(modifiers, torch.embedding(self.label_vectors, labels), heads, w_l)
-        return logits.add_(self.tilt(w_l))
+        return logits.add_(self.w_l_bias(w_l))
 
-    def echoes(self, heads: Terms) -> Tensor:
+    def repeated_verbs(self, heads: Terms) -> Tensor:
         """The templates whose verb is the head over again, and explains nothing: `guard that guards a museum`."""
         numbers = [self.verb_numbers.get(heads.space.forms[reading.entry], -1) for reading in heads.readings]
         return self.verbs == upload(numbers, self.verbs.device)[:, None]
 
     def noun_features(self, modifiers: Terms, vectors: tuple[Tensor, Tensor]) -> Tensor:
         """What decides the modifier's form besides the template: whether it is a count noun, and both vectors."""
-        predicted = self.countable(vectors[0]).clamp(-SURE, SURE)
+        predicted = self.countable(vectors[0]).clamp(-COUNTABLE_LOGIT, COUNTABLE_LOGIT)
         words = (reading.form.lower().rpartition(" ")[2] for reading in modifiers.readings)
         known = upload([self.known_nouns.get(word, 0) for word in words], predicted.device)[:, None]
         return torch.cat([predicted.where(known == 0, known), *vectors], dim=1)
@@ -174,9 +177,9 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         vectors = self.nouns(modifiers), self.nouns(heads)
         choice = self.relations.choose(self.classifier(*vectors), allowed)
         logits = self.template_logits(vectors[0], choice.labels, vectors[1], self.dial.new_full((1,), options.w_l))
-        logits.add_(self.echoes(heads), alpha=-ECHO)
+        logits.add_(self.repeated_verbs(heads), alpha=-REPEATED_VERB_PENALTY)
         if allowed is not None:
-            logits += INSISTENCE * (self.implied @ allowed + 0.01).log()
+            logits += FIXED_RELATION_WEIGHT * (self.implied @ allowed + 0.01).log()
         rows = zip(
             zip(modifiers.readings, heads.readings, strict=True),
             map(list, zip(modifiers.describe(), heads.describe(), strict=True)),

@@ -15,7 +15,7 @@ from lexsem.models.terms.space import Terms
 
 WORD = re.compile("[a-z]{3,}")
 GLOSS_WORDS = 16
-Sight = Callable[[Terms], Tensor]  # what a network sees of each term
+NounFeatures = Callable[[Terms], Tensor]  # gives each term's input to the compound networks
 
 
 class NounsConfig(Strict):

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from lexsem.models.api.results import CompoundRelation
-from lexsem.models.api.tasks import unknown_choice
+from lexsem.models.errors import unknown_choice
 from lexsem.models.runtime.devices import download
-from lexsem.models.runtime.network import rounded
+from lexsem.models.runtime.ranking import rounded
 
 DESCRIPTIONS = {
     "attribute": "The head is the modifier, or is like it.",

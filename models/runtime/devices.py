@@ -1,5 +1,7 @@
-"""Moving data to a device and back. Each transfer makes the host wait for a GPU, so a batch makes few."""
+"""Choosing a device, and moving data to it and back. Each transfer waits for the GPU, so a batch makes few."""
 
+import os
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +9,27 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from lexsem.models.errors import InputError, unknown_choice
+
 CPU = torch.device("cpu")
+
+
+def choose_device(name: str) -> torch.device:
+    """This only counts the GPUs, which leaves a process free to fork."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise unknown_choice("device", name, ["auto", "cpu", "cuda"])
+    if name.startswith("cuda") and (torch.device(name).index or 0) >= torch.cuda.device_count():
+        raise InputError(f"The device {name} was asked for, but PyTorch finds no such GPU. Use cpu or auto.")
+    return torch.device(("cuda" if torch.cuda.device_count() else "cpu") if name == "auto" else name)
+
+
+def limit_kernel_caches() -> None:
+    """PyTorch keeps a compiled kernel for each batch shape that it meets. Its default 1,024 take hundreds of MB.
+
+    This changes the whole process, so the service and the command call it, and the library does not.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "48")
 
 
 def upload(integers: ArrayLike, device: torch.device) -> Tensor:

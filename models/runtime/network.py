@@ -1,16 +1,14 @@
-"""What every network shares: a config that rebuilds it, weights in a bundle, and lists cut by score."""
+"""What every network shares: a config that rebuilds it, and weights in a bundle."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.api.results import DECIMALS
-from lexsem.models.api.tasks import ListOptions
 from lexsem.models.config import Strict
-from lexsem.models.runtime.devices import download
+from lexsem.models.runtime.isolation import SkipRandomInit
 from lexsem.models.runtime.packing import pack_weights, unpack_weights
 
 C = TypeVar("C", bound=Strict)
@@ -37,7 +35,8 @@ class Network(nn.Module, Generic[C]):
 
     @classmethod
     def restore(cls, config: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
-        network = cls(cls.config_type.model_validate(config))  # type: ignore[arg-type]
+        with SkipRandomInit():
+            network = cls(cls.config_type.model_validate(config))  # type: ignore[arg-type]
         for name, tensor in network.state_dict().items():
             scale = tensors.get(f"{name}.scale")
             tensor.copy_(tensors[name] if scale is None else unpack_weights(tensors[name], scale))
@@ -70,20 +69,3 @@ def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn
 
 def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def rounded(scores: Tensor, decimals: int = DECIMALS) -> list[Any]:
-    return scores.double().round(decimals=decimals).tolist()
-
-
-def ranked(
-    scores: Tensor, options: ListOptions, *, threshold: float, top_k: int | None = None, decimals: int = DECIMALS
-) -> Iterator[Iterator[tuple[int, float]]]:
-    """Each row's best (column, score) pairs. The defaults cut it if `options` does not. Negative scores are out."""
-    if options.top_k is not None or options.threshold is not None:
-        threshold, top_k = options.threshold or 0, options.top_k
-    most = min(top_k, scores.shape[1]) if top_k else int((scores >= threshold).sum(1).max())
-    best, columns = download(*scores.topk(most))
-    counts = (best >= threshold).sum(1)
-    for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
-        yield zip(row[:count], values, strict=False)

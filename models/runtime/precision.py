@@ -37,7 +37,7 @@ class IntegerLinear(nn.Module):
             low, high = sample.amin(1).mean().item(), sample.amax(1).mean().item()
             zero = round(120 * (low + high) / (low - high))
         self.codes, self.steps, self.offsets = codes.char().T, steps, -zero * codes.sum(1) * steps
-        self.above, self.below, self.rounder = torch.tensor([1 / (127 - zero), 1 / (-127 - zero), ROUNDER + zero])
+        self.above, self.below, self.rounder = steps.new_tensor([1 / (127 - zero), 1 / (-127 - zero), ROUNDER + zero])
         self.bias = torch.zeros_like(steps) if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -17,12 +17,11 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import Linear, Network, chunks
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.runtime.precision import reduce_precision, sampled
+from lexsem.models.terms.context import around
 from lexsem.models.terms.space import Reading
-from lexsem.models.terms.text import key
 
 MAX_TOKENS = 40
 TEXTS_IN_CACHE = 64  # on a CPU, the states of more than these spill from a core's own cache
-CONTEXT_WORDS = 10  # on each side of the term
 EVIDENCE_SCALE = 10  # from cosines to log odds
 ENGLISH = re.compile(r"[A-Za-z0-9]")
 OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
@@ -45,14 +44,6 @@ class Encoded(NamedTuple):
     kept: Tensor
     word_logits: Tensor  # the log odds that the text is English and not noise
     evidence: Tensor  # its dot product with a sense's vector adds to that sense's log odds
-
-
-def around(form: str, context: str) -> str:
-    """The words of `context` near the best match for `form`, which may be inflected there."""
-    words, stem = key(context).split(), form.lower().split(" ")[0]
-    prefixes = (stem[:length] for length in range(len(stem), 0, -1))
-    at = next((at for prefix in prefixes for at, word in enumerate(words) if word.lstrip("\"'(").startswith(prefix)), 0)
-    return " ".join(words[max(0, at - CONTEXT_WORDS) : at + CONTEXT_WORDS + 1])
 
 
 def is_readable(form: str) -> bool:

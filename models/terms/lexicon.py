@@ -15,8 +15,9 @@ from lexsem.models.errors import InputError
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
-from lexsem.models.terms.encoder import Encoded, Encoder, around
-from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, Bend, Reading, Space, Terms
+from lexsem.models.terms.context import around
+from lexsem.models.terms.encoder import Encoded, Encoder
+from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, EncoderAdjustment, Reading, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case, key
 
@@ -26,7 +27,6 @@ RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
 ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
-UNGUIDED = (-1, "", "")  # the end of a reading that has no sense id, hint or context
 WORD = re.compile("[A-Za-z]{3,}")
 
 
@@ -111,9 +111,7 @@ class Lexicon(Space):
 
     def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
         """The terms' candidates and weights, and then the rare ones of those that nothing holds to a sense."""
-        rows = [
-            self.rare_rows.get((r.entry, r.pos), 0) if r.listed and r[-3:] == UNGUIDED else 0 for r in terms.readings
-        ]
+        rows = [self.rare_rows.get((r.entry, r.pos), 0) if r.listed and not r.guided else 0 for r in terms.readings]
         index = upload(rows, self.table.device)
         return (
             torch.cat([terms.candidates, self.rare_candidates.index_select(0, index)], dim=1),
@@ -196,7 +194,7 @@ class Lexicon(Space):
             logits = logits.index_put((row, slot), agreement, accumulate=True)
         return candidates, logits.masked_fill(~allowed, -torch.inf)
 
-    def with_clues(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
+    def with_nearby_words(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
         """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
         words, weights, rows = [], [], []
         for row, reading in enumerate(readings):
@@ -220,13 +218,13 @@ class Lexicon(Space):
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
         encoded = self.encoder.encode(readings)
-        return encoded._replace(evidence=self.with_clues(readings, encoded.evidence))
+        return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
         narrowed = self.narrowed.get
         rows = [
             (r.entry if r.pos == ANY_POS else narrowed((r.entry, r.pos), r.entry))
-            if r.listed and r[-3:] == UNGUIDED and r.form.islower()
+            if r.listed and not r.guided and r.form.islower()
             else 0
             for r in readings
         ]
@@ -249,16 +247,20 @@ class Lexicon(Space):
         )
 
     def combine(self, readings: Sequence[Reading], encoded: Encoded | None) -> Terms:
-        """An unlisted phrase takes its head's senses, each bent toward what the encoder read."""
+        """An unlisted phrase takes its head's senses, each moved toward what the encoder read."""
         candidates, logits = self.weigh(readings, encoded.evidence if encoded else None)
         logits, slots = logits.sort(descending=True, stable=True)
         candidates = candidates.gather(1, slots[:, :SENSES_KEPT])
-        known, bend = [reading.listed for reading in readings], None
+        known, adjustment = [reading.listed for reading in readings], None
         if encoded is not None:
             is_word = encoded.word_logits[:, None] > 0
-            known, bend = is_word[:, 0].tolist(), Bend(encoded.kept[:, None], encoded.vectors)
-            bend = bend if self.training else Bend(bend.kept * is_word, bend.shifts * is_word)
-        return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), bend)
+            known, adjustment = is_word[:, 0].tolist(), EncoderAdjustment(encoded.kept[:, None], encoded.vectors)
+            adjustment = (
+                adjustment
+                if self.training
+                else EncoderAdjustment(adjustment.kept * is_word, adjustment.shifts * is_word)
+            )
+        return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), adjustment)
 
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str]]:
         at = candidates.cpu().numpy()

@@ -36,11 +36,16 @@ class Reading(NamedTuple):
     context: str = ""
 
     @property
+    def guided(self) -> bool:
+        """Whether the user pointed to a sense: by its id, a hint or a sentence."""
+        return self.candidate >= 0 or bool(self.hint or self.context)
+
+    @property
     def needs_encoder(self) -> bool:
         return not self.listed or bool(self.hint or self.context)
 
 
-class Bend(NamedTuple):
+class EncoderAdjustment(NamedTuple):
     """How terms depart from their senses: each sense's vector is multiplied by `kept`, and `shifts` is added."""
 
     kept: Tensor  # (terms, 1)
@@ -56,7 +61,7 @@ class Terms:
     known: list[bool]
     candidates: Tensor  # (terms, senses)
     weights: Tensor  # (terms, senses), each row summing to 1
-    bend: Bend | None = None
+    adjustment: EncoderAdjustment | None = None
     focus: Tensor | None = None  # what `focused` gives, where that is already known
 
     @cached_property
@@ -68,7 +73,11 @@ class Terms:
     def sense_vectors(self) -> Tensor:
         """(terms, senses, dimensions)"""
         vectors = torch.embedding(self.space.table, self.rows).float()
-        return vectors if self.bend is None else self.bend.shifts[:, None].addcmul(self.bend.kept[:, None], vectors)
+        return (
+            vectors
+            if self.adjustment is None
+            else self.adjustment.shifts[:, None].addcmul(self.adjustment.kept[:, None], vectors)
+        )
 
     def mixed(self, shares: Tensor) -> Tensor:
         """The senses' vectors, in shares that sum to 1. They are summed straight from the table."""
@@ -76,7 +85,7 @@ class Terms:
         starts = torch.arange(0, rows.numel(), rows.shape[1], dtype=rows.dtype, device=rows.device)
         shares = shares.flatten().to(table.dtype)
         vectors = torch.embedding_bag(table, rows.flatten(), starts, per_sample_weights=shares)[0].float()
-        return vectors if self.bend is None else self.bend.shifts.addcmul(self.bend.kept, vectors)
+        return vectors if self.adjustment is None else self.adjustment.shifts.addcmul(self.adjustment.kept, vectors)
 
     def mean(self, weights: Tensor) -> Tensor:
         return self.mixed(as_shares(weights))
@@ -101,7 +110,7 @@ class Terms:
 
     def reweighted(self, weights: Tensor) -> "Terms":
         weights, slots = as_shares(weights).sort(descending=True, stable=True)
-        return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.bend)
+        return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.adjustment)
 
     def take(self, rows: Sequence[int] | slice) -> "Terms":
         index: Tensor | slice
@@ -110,21 +119,21 @@ class Terms:
         else:
             index = upload(rows, self.weights.device)
             readings, known = [self.readings[row] for row in rows], [self.known[row] for row in rows]
-        bend = self.bend and Bend(self.bend.kept[index], self.bend.shifts[index])
+        adjustment = self.adjustment and EncoderAdjustment(self.adjustment.kept[index], self.adjustment.shifts[index])
         focus = None if self.focus is None else self.focus[index]
-        return Terms(self.space, readings, known, self.candidates[index], self.weights[index], bend, focus)
+        return Terms(self.space, readings, known, self.candidates[index], self.weights[index], adjustment, focus)
 
     @classmethod
     def joined(cls, batches: Sequence["Terms"]) -> "Terms":
-        space, bend = batches[0].space, None
+        space, adjustment = batches[0].space, None
         readings = [reading for batch in batches for reading in batch.readings]
         known = [flag for batch in batches for flag in batch.known]
         columns = zip(*((batch.candidates, batch.weights, batch.focused()) for batch in batches), strict=True)
         candidates, weights, focus = map(torch.cat, columns)
-        if any(batch.bend for batch in batches):
-            bends = (batch.bend or space.unbent(len(batch.known)) for batch in batches)
-            bend = Bend(*map(torch.cat, zip(*bends, strict=True)))
-        return cls(space, readings, known, candidates, weights, bend, focus)
+        if any(batch.adjustment for batch in batches):
+            adjustments = (batch.adjustment or space.no_adjustment(len(batch.known)) for batch in batches)
+            adjustment = EncoderAdjustment(*map(torch.cat, zip(*adjustments, strict=True)))
+        return cls(space, readings, known, candidates, weights, adjustment, focus)
 
     def describe(self, chosen: Tensor | None = None) -> list[Term]:
         """How each term was understood, through its likeliest sense unless other candidates are `chosen`."""
@@ -162,9 +171,11 @@ class Space(nn.Module, ABC):
     def rows(self, candidates: Tensor) -> Tensor:
         return candidates
 
-    def unbent(self, count: int) -> Bend:
+    def no_adjustment(self, count: int) -> EncoderAdjustment:
         device = self.table.device
-        return Bend(torch.ones(count, 1, device=device), torch.zeros(count, self.dimensions, device=device))
+        return EncoderAdjustment(
+            torch.ones(count, 1, device=device), torch.zeros(count, self.dimensions, device=device)
+        )
 
     def senses(self, reading: Reading) -> dict[str, str]:
         """The id and the gloss of each sense that a term's entry has, likeliest first."""

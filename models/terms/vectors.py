@@ -49,15 +49,19 @@ class WordVectors(Space):
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
         device = self.table.device
-        entries, bend = upload([[reading.entry] for reading in readings], device), self.unbent(len(readings))
+        entries, adjustment = (
+            upload([[reading.entry] for reading in readings], device),
+            self.no_adjustment(len(readings)),
+        )
         for row, reading in enumerate(readings):
             if not reading.listed:
-                bend.kept[row], bend.shifts[row] = 0, self.compose(reading.form)
+                adjustment.kept[row], adjustment.shifts[row] = 0, self.compose(reading.form)
         known = [
-            reading.listed or shifted for reading, shifted in zip(readings, bend.shifts.any(1).tolist(), strict=True)
+            reading.listed or shifted
+            for reading, shifted in zip(readings, adjustment.shifts.any(1).tolist(), strict=True)
         ]
-        weights = torch.ones_like(bend.kept)
-        return Terms(self, readings, known, entries, weights, bend, weights)
+        weights = torch.ones_like(adjustment.kept)
+        return Terms(self, readings, known, entries, weights, adjustment, weights)
 
     def names(self, candidates: Tensor) -> Iterable[tuple[str, None]]:
         return [(self.forms[entry], None) for entry in candidates.tolist()]

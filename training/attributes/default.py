@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.attributes.model import AttributeConfig, AttributeModel
-from lexsem.models.attributes.similarity import Usage
+from lexsem.models.attributes.config import AttributeConfig
+from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.attributes.usage import UsageVectors
 from lexsem.models.papers.word2attr import LayerConfig, WordLayer
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.attributes import similarity
@@ -83,7 +84,7 @@ def categoriser(data: Targets) -> WordLayer:
     return layer
 
 
-def assemble(layer: WordLayer, category_layer: WordLayer, usage: Usage, rates: Tensor) -> AttributeModel:
+def assemble(layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, rates: Tensor) -> AttributeModel:
     attributes = inventory()
     by_classes = {name for entry in classes().values() for name in entry.verdicts}
     config = AttributeConfig(

@@ -7,8 +7,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from wordfreq import top_n_list
 
+from lexsem.models.attributes.config import Mix
 from lexsem.models.attributes.model import AttributeModel
-from lexsem.models.attributes.similarity import USAGE_DIMENSIONS, Mix, Usage, broad
+from lexsem.models.attributes.similarity import compare
+from lexsem.models.attributes.usage import USAGE_DIMENSIONS, UsageVectors, broad
 from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import pack_nibbles
 from lexsem.models.terms.lexicon import Lexicon
@@ -23,14 +25,14 @@ MEN_WEIGHT = 2.0  # against our own pairs
 
 
 @torch.no_grad()
-def usage(lexicon: Lexicon) -> Usage:
+def usage(lexicon: Lexicon) -> UsageVectors:
     """The teacher's vectors of bare words, reduced, and the least-squares map to them from the lexicon's."""
     common = [word for word in top_n_list("en", 2 * COMMON_WORDS) if word in lexicon.index][:COMMON_WORDS]
     words = sorted(common, key=lexicon.index.__getitem__)
     vectors = embed(words)
     vectors = (vectors - vectors.mean(0)) @ principal_axes(vectors, USAGE_DIMENSIONS)
     known = torch.cat([broad(lexicon.terms(batch)) for batch in chunks(words, 2048)])
-    layer = Usage(len(words), lexicon.dimensions)
+    layer = UsageVectors(len(words), lexicon.dimensions)
     layer.entries = torch.tensor([lexicon.index[word] for word in words], dtype=torch.int32)
     layer.codes, layer.steps = pack_nibbles(vectors)
     layer.projection = torch.linalg.solve(known.T @ known + 0.5 * torch.eye(lexicon.dimensions), known.T @ vectors).T
@@ -47,7 +49,7 @@ def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[R
     for pairs, weight in sets:
         firsts, seconds, ratings = zip(*(pair for pair in pairs if held_out().allows_pair(*pair[:2])), strict=True)
         with torch.no_grad():
-            names, cosines, _ = model.cosines(lexicon.terms(firsts + seconds))
+            names, cosines, _ = compare(model, lexicon.terms(firsts + seconds))
         examples.append((cosines, torch.tensor(ratings), weight))
     roots = torch.full([len(names)], 0.7, requires_grad=True)
     scales, biases = torch.ones(len(sets), requires_grad=True), torch.zeros(len(sets), requires_grad=True)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment.degree import Evidence, Grader
+from lexsem.models.entailment.degree import DegreeInputs, Grader
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.entailment.claims import Claim
@@ -12,11 +12,11 @@ from lexsem.training.entailment.examples import examples, judged
 from lexsem.training.recipe import fit
 
 
-def some(evidence: Evidence, rows: Tensor) -> Evidence:
-    return Evidence(evidence.attributes[:, rows], evidence.summary[rows], evidence.estimate[rows])
+def some(evidence: DegreeInputs, rows: Tensor) -> DegreeInputs:
+    return DegreeInputs(evidence.attributes[:, rows], evidence.summary[rows], evidence.estimate[rows])
 
 
-def teach_typicality(grader: Grader, evidence: Evidence, degrees: Tensor, weights: Tensor) -> None:
+def teach_typicality(grader: Grader, evidence: DegreeInputs, degrees: Tensor, weights: Tensor) -> None:
     fit(
         grader.typicality,
         "typicality",
@@ -29,7 +29,7 @@ def teach_typicality(grader: Grader, evidence: Evidence, degrees: Tensor, weight
     )
 
 
-def teach_correction(grader: Grader, evidence: Evidence, degrees: Tensor, weights: Tensor) -> None:
+def teach_correction(grader: Grader, evidence: DegreeInputs, degrees: Tensor, weights: Tensor) -> None:
     """People's ratings are new to both estimates, and so show how far to trust each."""
     grader.typicality.requires_grad_(False)
     fit(
@@ -46,7 +46,7 @@ def teach_correction(grader: Grader, evidence: Evidence, degrees: Tensor, weight
 
 def teach(model: EntailmentModel, lexicon: Lexicon, listed: list[Claim], ratings: list[Claim]) -> None:
     @torch.no_grad()
-    def lesson(graded: list[Claim]) -> tuple[Evidence, Tensor, Tensor]:
+    def lesson(graded: list[Claim]) -> tuple[DegreeInputs, Tensor, Tensor]:
         data = examples(model, lexicon, graded)
         return judged(model, data, torch.arange(len(graded)))[1], data.numbers[:, 2], data.numbers[:, 3]
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment.degree import Evidence
+from lexsem.models.entailment.degree import DegreeInputs
+from lexsem.models.entailment.features import feature
 from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
-from lexsem.models.entailment.pairing import LINKED_SHARE
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
@@ -50,7 +50,7 @@ def examples(model: EntailmentModel, lexicon: Lexicon, listed: list[Claim]) -> E
     return Examples(senses.inputs(used), slots_in_used, torch.cat(features), relations, numbers)
 
 
-def judged(model: EntailmentModel, data: Examples, rows: Tensor) -> tuple[Tensor, Evidence]:
+def judged(model: EntailmentModel, data: Examples, rows: Tensor) -> tuple[Tensor, DegreeInputs]:
     view = (torch.rand(len(rows)) < HIDDEN_SHARE * model.training).long()
     slots, features = data.slots[rows, view].T, data.features[rows, view].transpose(0, 1)
     with mixed_precision():
@@ -97,7 +97,7 @@ class Syllabus:
 
 def without_contradictions(data: Examples) -> Examples:
     """Sampled negatives are guesses. Drop those that the taxonomy contradicts in the words' usual senses."""
-    linked = (data.features[:, 0, :, LINKED_SHARE] > 0.15).any(1)
+    linked = (feature(data.features[:, 0], "path_chance") > 0.15).any(1)
     guessed = ~data.relations[:, HYPERNYM] & ~data.relations[:, SYNONYM]
     guessed |= data.numbers[:, 0] < 0.15
     data.numbers[linked & guessed & (data.numbers[:, 1] < 1), 1::2] = 0

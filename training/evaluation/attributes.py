@@ -69,8 +69,8 @@ def reviewed(engine: LexSem) -> Iterator[Score]:
 
 
 def scores(engine: LexSem) -> Iterator[Score]:
-    model = engine.attribute_model
-    alone = by_attribute_cosine(engine.space, model.attribute_layer)
+    model = engine.networks.attributes
+    alone = by_attribute_cosine(engine.networks.space, model.attribute_layer)
     for name, pairs in rated_pairs().items():
         answers = engine.similarity([pair[:2] for pair in pairs], pos="noun")
         found = [(a.visual if name == "VisSim" else a.semantic) if isinstance(a, Similarity) else 0 for a in answers]

@@ -103,7 +103,7 @@ def literality(engine: LexSem) -> Iterator[Score]:
     rated = compounds.reddy()
     answers = engine.paraphrase(list(rated), top_k=1)
     literal = [a.literal if isinstance(a, Paraphrases) and a.literal is not None else 0.5 for a in answers]
-    unlisted = [float(not engine.space.find(normalise(" ".join(compound)))[0]) for compound in rated]
+    unlisted = [float(not engine.networks.space.find(normalise(" ".join(compound)))[0]) for compound in rated]
     ours, baseline = (correlation(values, list(rated.values())) for values in (literal, unlisted))
     yield Score("Reddy literality, Spearman", ours, "literal unless the dictionary lists it", baseline)
 

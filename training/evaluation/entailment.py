@@ -113,7 +113,7 @@ def modern_score(engine: LexSem, part: str) -> Score:
 
 
 def scores(engine: LexSem) -> Iterator[Score]:
-    yield from hyperlex_scores(engine.entailment_model, engine.space, "random")
+    yield from hyperlex_scores(engine.networks.entailment, engine.networks.space, "random")
     yield from bless_scores(engine)
     yield from checked_scores(engine, "test")
     yield modern_score(engine, "test")
@@ -147,4 +147,4 @@ def discovery_score(model: HypernymModel, judge: EntailmentModel, space: Space, 
 
 def hypernym_scores(engine: LexSem) -> Iterator[Score]:
     """The shipped weights know some test terms as categories, so those terms are scored by a separate run."""
-    yield discovery_score(engine.hypernym_model, engine.entailment_model, engine.space, "dev")
+    yield discovery_score(engine.networks.hypernyms, engine.networks.entailment, engine.networks.space, "dev")

@@ -63,9 +63,9 @@ def senses_in_context(lexicon: Lexicon, part: Part) -> Score:
 
 @torch.no_grad()
 def scores(engine: LexSem) -> Iterator[Score]:
-    if isinstance(engine.space, Lexicon):
-        yield modern_terms(engine.space, "test")
-        yield senses_in_context(engine.space, "test")
+    if isinstance(engine.networks.space, Lexicon):
+        yield modern_terms(engine.networks.space, "test")
+        yield senses_in_context(engine.networks.space, "test")
 
 
 def hidden_words() -> Exclusions:

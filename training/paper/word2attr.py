@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.api.results import Relation
-from lexsem.models.attributes.model import AttributeConfig, AttributeModel
+from lexsem.models.attributes.config import AttributeConfig
+from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.entailment.model import EntailmentConfig, EntailmentModel
 from lexsem.models.papers.word2attr import Inputs, LayerConfig, Word2Attr, WordLayer
 from lexsem.training.data import norms, pairs

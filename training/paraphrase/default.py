@@ -54,11 +54,11 @@ class Targets(NamedTuple):
         """At a random w_l, a compound's own shares (NC-wise), tilted by each template's generality (overall)."""
         modifiers, labels, heads, columns, shares = (tensor[rows] for tensor in self)
         w_l = torch.rand(len(rows))
-        tilt = model.tilt(w_l)
+        w_l_bias = model.w_l_bias(w_l)
         with mixed_precision():
             logits = model.paraphraser(modifiers, model.label_vectors[labels], heads, w_l)
-        wanted = (shares.log() + tilt.gather(1, columns) / 2).softmax(1)
-        predicted = F.log_softmax(logits.float() + tilt / 2 + bias, dim=1).gather(1, columns)
+        wanted = (shares.log() + w_l_bias.gather(1, columns) / 2).softmax(1)
+        predicted = F.log_softmax(logits.float() + w_l_bias / 2 + bias, dim=1).gather(1, columns)
         return -(wanted * predicted).sum(1).mean()
 
 
@@ -98,7 +98,7 @@ def restricted(examples: list[Example], names: set[str]) -> list[Example]:
 
 
 def dial(names: list[str], overall: Tensor) -> Tensor:
-    """Each template's tilt at w_l = 0 and at w_l = 1, from its kind and its share of all paraphrases."""
+    """Each template's w_l_bias at w_l = 0 and at w_l = 1, from its kind and its share of all paraphrases."""
     commonness = (overall / 1e-3).clamp(min=1).log()
     tilts = commonness[:, None] * torch.tensor([-0.1, 0.2])
     tilts[[bool(VAGUE.search(name)) for name in names]] = torch.tensor([-3.0, 1.0])

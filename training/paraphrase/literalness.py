@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.paraphrase.idioms import COMMON_CLUES, LISTED_CLUES
+from lexsem.models.paraphrase.idioms import COMMON_FEATURES, LISTED_FEATURES
 from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.training.data.compounds import Compound, Labelled
 from lexsem.training.data.exclusions import held_out
@@ -47,6 +47,6 @@ def fit_literalness(run: Run, model: ParaphraseModel, transparent: list[Compound
     features = F.pad(common, (0, listed.shape[1]))
     features[list(definitions), common.shape[1] :] = listed
     scale = torch.ones(features.shape[1])
-    scale[:COMMON_CLUES] = scale[common.shape[1] :][:LISTED_CLUES] = CLUE_SCALE
+    scale[:COMMON_FEATURES] = scale[common.shape[1] :][:LISTED_FEATURES] = CLUE_SCALE
     weights = scale * regress(features * scale, torch.tensor(list(rated.values())))
     literalness.load_state_dict({"common": weights[: common.shape[1]], "listed": weights[common.shape[1] :]})

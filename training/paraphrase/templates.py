@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.paraphrase.model import Template
-from lexsem.models.paraphrase.nouns import Sight, blends
+from lexsem.models.paraphrase.nouns import NounFeatures, blends
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.text import stems
@@ -67,8 +67,8 @@ def compound_terms(run: Run, listed: Sequence[Compound]) -> tuple[Terms, Terms]:
 
 
 @torch.no_grad()
-def compound_vectors(run: Run, listed: Sequence[Compound], see: Sight = blends) -> tuple[Tensor, Tensor]:
-    modifiers, heads = zip(*(map(see, compound_terms(run, batch)) for batch in chunks(listed, 2048)), strict=True)
+def compound_vectors(run: Run, listed: Sequence[Compound], featurise: NounFeatures = blends) -> tuple[Tensor, Tensor]:
+    modifiers, heads = zip(*(map(featurise, compound_terms(run, batch)) for batch in chunks(listed, 2048)), strict=True)
     return torch.cat(modifiers), torch.cat(heads)
 
 

@@ -12,7 +12,7 @@ from wordfreq import zipf_frequency
 from lexsem.models.paraphrase import english
 from lexsem.models.paraphrase.english import Form
 from lexsem.models.paraphrase.model import ParaphraseModel
-from lexsem.models.paraphrase.nouns import Sight
+from lexsem.models.paraphrase.nouns import NounFeatures
 from lexsem.models.runtime.network import chunks
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
@@ -37,7 +37,7 @@ def attested(glossed: list[Example]) -> dict[str, bool]:
     return counted | {noun: kind == "count" for noun, kind in table("countability")}
 
 
-def countability(run: Run, see: Sight, glossed: list[Example]) -> tuple[list[str], list[str]]:
+def countability(run: Run, featurise: NounFeatures, glossed: list[Example]) -> tuple[list[str], list[str]]:
     """The common count nouns and mass nouns. A noun's meaning and how often its plural is written tell them apart."""
     counted = attested(glossed)
     listed = (lemma for lemma, pos in wordnet.read().senses if pos == "n" and lemma.isalpha())
@@ -45,7 +45,7 @@ def countability(run: Run, see: Sight, glossed: list[Example]) -> tuple[list[str
         {*counted, *(noun for noun in listed if zipf_frequency(noun, "en") >= COMMON and is_mostly_noun(noun))}
     )
     plurals = [[min(zipf_frequency(english.plural(noun), "en") - zipf_frequency(noun, "en"), 0)] for noun in nouns]
-    features = torch.cat([see(run.space.terms(nouns)), torch.tensor(plurals)], dim=1)
+    features = torch.cat([featurise(run.space.terms(nouns)), torch.tensor(plurals)], dim=1)
     fitted = LogisticRegression(C=3, max_iter=500).fit(
         features[[noun in counted for noun in nouns]], [counted[noun] for noun in nouns if noun in counted]
     )

@@ -12,9 +12,9 @@ from torch.nn import functional as F
 
 from lexsem.models.errors import InputError
 from lexsem.models.paraphrase import english
-from lexsem.models.paraphrase.bracketing import split
 from lexsem.models.paraphrase.english import Form
 from lexsem.models.paraphrase.model import ParaphraseModel, Template
+from lexsem.models.terms.phrases import split_compound
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import key, stems
 from lexsem.training.data.compounds import Compound
@@ -76,7 +76,7 @@ def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[Wri
         if count is not None and count <= 0:
             raise found.fault(row, f"the count is {count:g}. It must be above 0, or empty.")
         try:
-            compound = split(space, found.text(row, "compound"))
+            compound = split_compound(space, found.text(row, "compound"))
             rows.append(Written(compound, *as_template(space, found.text(row, "paraphrase"), compound), count or 1))
         except InputError as error:
             raise found.fault(row, str(error)) from error

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lexsem.models.attributes.model import AttributeModel, OwnNorms
+from lexsem.models.attributes.config import OwnNorms
+from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.tables.sources import Row
 from lexsem.models.terms.text import key

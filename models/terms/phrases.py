@@ -14,7 +14,7 @@ MATERIALS = re.compile(
 LONGEST_HEAD = 3
 
 
-def split(space: Space, compound: str) -> tuple[str, str]:
+def split_compound(space: Space, compound: str) -> tuple[str, str]:
     """The modifier and the head.
 
     The best cut leaves parts that the dictionary lists: (ice cream, van). Failing that, a material or an adjective

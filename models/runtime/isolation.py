@@ -1,0 +1,66 @@
+"""Keeps the engine and the program that hosts it from changing each other's PyTorch settings.
+
+Every override here is local to the calling thread. The host's other threads see nothing of it.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from lexsem.models.runtime.devices import CPU
+
+INITIALISERS = {"uniform_", "kaiming_uniform_", "normal_"}
+CASTS = {"to", "double", "half", "bfloat16"}
+
+
+class SkipRandomInit(TorchFunctionMode):
+    """A new layer draws its weights from the global generator. One whose weights are about to be loaded need not."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in INITIALISERS:
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs or {})
+
+
+class DefaultToFloat32(TorchFunctionMode):
+    """PyTorch's default dtype is global and cannot be set for one thread, so this converts what it gives rise to."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, default = kwargs or {}, torch.get_default_dtype()
+        result = func(*args, **kwargs)
+        if not isinstance(result, Tensor) or result.dtype != default:
+            return result
+        operands = [part for operand in args for part in (operand if type(operand) in (list, tuple) else [operand])]
+        inherited = any(getattr(operand, "dtype", None) == default for operand in operands)
+        asked_for = kwargs.get("dtype") is not None or getattr(func, "__name__", "") in CASTS
+        return result if inherited or asked_for else result.float()
+
+
+@contextmanager
+def standard_settings() -> Iterator[None]:
+    """Undo the host's autocast, default device and default dtype. A host that has set none of them pays nothing."""
+    with ExitStack() as overrides:
+        for device in "cpu", "cuda":
+            if torch.is_autocast_enabled(device):
+                overrides.enter_context(torch.autocast(device, enabled=False))
+        if torch.get_default_device() != CPU:
+            overrides.enter_context(CPU)
+        if torch.get_default_dtype() != torch.float32:
+            overrides.enter_context(DefaultToFloat32())
+        yield
+
+
+@cache
+def survive_forks() -> None:
+    """A forked child inherits PyTorch's thread pool without its threads, and would wait for them for ever.
+
+    So a child of a process that has loaded an engine computes on one thread.
+    """
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
