@@ -6,6 +6,7 @@ import pytest
 
 from lexsem.models.errors import DataError
 from lexsem.models.tables.sources import TextFile
+from lexsem.models.tables.table import Table
 from lexsem.training.user.tables import read_table
 
 COLUMNS = {"concept": ["concept", "word"], "attribute": ["attribute", "feature"]}
@@ -133,3 +134,10 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_table(tmp_path):
     with pytest.raises(DataError, match="--sheet"):
         contents(path)
     assert contents(path, sheet="norms") == CLEAN
+
+
+def test_an_optional_column_may_be_empty_or_absent(tmp_path):
+    (path := tmp_path / "glossary.csv").write_text("Term,Kind\n\noak,tree\nelm,\n")
+    table = Table.read(path, columns={"term": ["term"]}, optional={"kind": ["kind"], "sense": ["sense"]})
+    found = [(row.number, table.cell(row, "kind"), table.cell(row, "sense")) for row in table.rows]
+    assert found == [(3, "tree", ""), (4, "", "")]
