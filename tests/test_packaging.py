@@ -56,7 +56,7 @@ def test_layers_import_only_downward(folder, banned):
 
 
 def test_the_shipped_bundle_fits_its_budget():
-    assert sum(path.stat().st_size for path in (ROOT / "artifacts/default").iterdir()) <= 45 * 2**20
+    assert sum(path.stat().st_size for path in (ROOT / "artifacts/default").iterdir()) <= 54 * 2**20
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -19,6 +18,7 @@ from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.runtime.precision import reduce_precision, sampled
 from lexsem.models.terms.context import around
 from lexsem.models.terms.space import Reading
+from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
 MAX_TOKENS = 40
 TEXTS_IN_CACHE = 64  # on a CPU, the states of more than these spill from a core's own cache
@@ -96,11 +96,8 @@ class Encoder(Network[EncoderConfig]):
         self.head_weight = nn.Parameter(torch.tensor(1.0))
 
     @cached_property
-    def tokenizer(self) -> Tokenizer:
-        pieces = {piece: row for row, piece in enumerate(unpack_strings(self.pieces))}
-        tokenizer = Tokenizer(models.WordPiece(pieces, unk_token="[UNK]"))
-        tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
-        return tokenizer
+    def tokenizer(self) -> WordPieceTokenizer:
+        return WordPieceTokenizer(unpack_strings(self.pieces))
 
     def to_serve(self, device: torch.device) -> Self:
         words = [piece for piece in unpack_strings(self.pieces) if piece.isalpha()][::300]
@@ -111,8 +108,8 @@ class Encoder(Network[EncoderConfig]):
 
     def forward(self, texts: list[str]) -> Tensor:
         """The mean of each text's last states, (texts, width)."""
-        start, device = self.tokenizer.token_to_id("[CLS]"), self.codes.device
-        tokens = [[start, *encoding.ids][:MAX_TOKENS] for encoding in self.tokenizer.encode_batch_fast(texts)]
+        device = self.codes.device
+        tokens = [self.tokenizer.encode(text)[:MAX_TOKENS] for text in texts]
         order = np.argsort([len(pieces) for pieces in tokens], kind="stable")
         batches = chunks([tokens[row] for row in order], TEXTS_IN_CACHE if device.type == "cpu" else len(tokens))
         return torch.cat([self.pool(batch) for batch in batches]).index_select(0, upload(order.argsort(), device))
