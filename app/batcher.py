@@ -10,7 +10,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-import orjson
+import msgspec
 from starlette.requests import ClientDisconnect
 
 from lexsem.app.cache import Cache, Lookup
@@ -137,8 +137,7 @@ class Lane:
         try:
             answers = self.batcher.engine.run(job.question.task, items, job.question.options)
             codes = [answer.error.code for answer in answers if isinstance(answer, Failure)]
-            # orjson leaves spare room in what it returns, and a long job holds thousands of these.
-            encoded = [bytes(memoryview(orjson.dumps(answer))) for answer in answers]
+            encoded = [msgspec.json.encode(answer) for answer in answers]
             return encoded, codes, monotonic() - start
         finally:
             self.running_since = None

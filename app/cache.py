@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import Any
 
-import orjson
+import msgspec
 
 from lexsem.app.errors import FAILED
 
@@ -42,7 +42,7 @@ class Lookup:
         self.missing: list[Any] = []
         self.gaps: list[tuple[int, bytes]] = []
         for item in items:
-            key = question + orjson.dumps(item, default=vars)
+            key = question + msgspec.json.encode(item, enc_hook=vars)
             if not (answer := cache.get(key)):
                 self.missing.append(item)
                 self.gaps.append((len(self.answers), key))

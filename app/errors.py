@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
-import orjson
+import msgspec
 from fastapi import Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -21,13 +21,13 @@ class RefusedError(LexSemError):
         self.status, self.headers = status, headers or HEADERS.get(status)
 
     def response(self) -> Response:
-        content = orjson.dumps(Failure(Problem(self.code, str(self))))
+        content = msgspec.json.encode(Failure(Problem(self.code, str(self))))
         return Response(content, self.status, self.headers, "application/json")
 
 
 def item_error(answer: bytes) -> InputError:
     """On a GET, the item's failure is the request's."""
-    return InputError(**orjson.loads(answer)["error"])
+    return InputError(**msgspec.json.decode(answer)["error"])
 
 
 def refusal(error: Exception) -> RefusedError:

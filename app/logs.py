@@ -8,7 +8,7 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-import orjson
+import msgspec
 
 from lexsem.app.settings import Settings
 
@@ -31,7 +31,7 @@ class JsonFormatter(logging.Formatter):
         line = {"time": record.created, "level": record.levelname.lower(), "message": record.getMessage()}
         if record.exc_info and record.exc_info[1]:
             line |= described(record.exc_info[1], self.with_text)
-        return orjson.dumps(line).decode()
+        return msgspec.json.encode(line).decode()
 
 
 def log_config(settings: Settings) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class RequestLog:
 
     def add(self, line: dict[str, Any]) -> None:
         line["time"] = time.time()
-        text = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+        text = msgspec.json.encode(line) + b"\n"
         if len(self.lines) + len(text) > BYTES_AT_ONCE:
             self.write()
         self.lines += text

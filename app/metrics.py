@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
-import orjson
+import msgspec
 from prometheus_client import Metric, generate_latest
 
 SLOTS = 2**15
@@ -74,7 +74,7 @@ class Metrics:
         self.used += FAMILIES[name].width
         if self.path:
             with self.path.with_suffix(".slots").open("ab") as file:
-                file.write(orjson.dumps([name, labels, slot], option=orjson.OPT_APPEND_NEWLINE))
+                file.write(msgspec.json.encode([name, labels, slot]) + b"\n")
         return slot
 
     def add(self, name: str, labels: Labels, amount: float = 1) -> None:
@@ -96,7 +96,7 @@ class Metrics:
             yield self.slots, self.values
             return
         for listing in self.folder.glob("*.slots"):
-            rows = map(orjson.loads, listing.read_bytes().split(b"\n")[:-1])
+            rows = map(msgspec.json.decode, listing.read_bytes().split(b"\n")[:-1])
             slots = {(name, tuple(labels)): slot for name, labels, slot in rows}
             yield slots, memoryview(listing.with_suffix("").read_bytes()).cast("d")
 

@@ -12,7 +12,7 @@ from operator import itemgetter
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-import orjson
+import msgspec
 from fastapi import Body, FastAPI, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import FailFast, Field, create_model
@@ -208,6 +208,6 @@ def add_senses(app: FastAPI) -> None:
 
     async def get(scope: Scope, receive: Receive) -> bytes:
         found = app.state.engine.senses(validated(SensesQuery, query_fields(scope["query_string"])).word)
-        return orjson.dumps(SenseList([Sense(sense, gloss) for sense, gloss in found.items()]))
+        return msgspec.json.encode(SenseList([Sense(sense, gloss) for sense, gloss in found.items()]))
 
     add_route(app, "GET", "/senses", get, senses, response_model=SenseList, tags=["service"])

@@ -5,7 +5,7 @@ from hashlib import blake2b
 from math import ceil
 from typing import Any
 
-import orjson
+import msgspec
 
 from lexsem.models.api.tasks import HypernymOptions, ListOptions, Options, Task
 from lexsem.models.entailment.hypernyms import PROPOSALS
@@ -44,7 +44,7 @@ class Question:
 
     def __init__(self, task: Task[Any], options: Options, dictionary: Container[str]) -> None:
         self.task, self.options, self.dictionary = task, options, dictionary
-        self.key = blake2b(orjson.dumps([task.name, options], default=vars), digest_size=16).digest()
+        self.key = blake2b(msgspec.json.encode([task.name, options], enc_hook=vars), digest_size=16).digest()
         each, length = ITEM + EXPLANATION * getattr(options, "explain", False), entries(options)
         self.once = self.encoded = 0  # the work of reading the candidates, and the encoder's part of it
         if isinstance(options, HypernymOptions):

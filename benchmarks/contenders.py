@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
-import orjson
+import msgspec
 
 from benchmarks.load import Run, VoidError, request, send
 from benchmarks.serving import SERVE, Server, family, serving
@@ -34,7 +34,7 @@ class Contender(NamedTuple):
     def request(self, task: Task[Any], items: Sequence[Any]) -> str:
         if self.name in ("lexsem", "empty"):
             return request(task, items)
-        return f"POST /predict {orjson.dumps({'task': task.name, 'items': items}).decode()}"
+        return f"POST /predict {msgspec.json.encode({'task': task.name, 'items': items}).decode()}"
 
 
 def open_addresses(pid: int) -> set[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-import orjson
+import msgspec
 
 from lexsem import LexSem
 from lexsem.models.api.results import Failure
@@ -58,7 +58,7 @@ def request(task: Task[Any], items: Sequence[Any]) -> str:
     if len(items) == 1:
         parts = items[0] if isinstance(items[0], tuple) else items
         return f"GET /{task.name}?{urlencode(dict(zip(task.example, parts, strict=True)))} "
-    return f"POST /{task.name} {orjson.dumps({task.field: items}).decode()}"
+    return f"POST /{task.name} {msgspec.json.encode({task.field: items}).decode()}"
 
 
 def cores() -> tuple[int, int]:
@@ -76,4 +76,4 @@ def send(url: str, requests: Iterable[str], connections: int, seconds: float, co
     wrk = subprocess.run(command, input="\n".join(requests), capture_output=True, text=True, check=False)
     if wrk.returncode:
         raise VoidError(wrk.stdout[-400:] + wrk.stderr)
-    return Run(**orjson.loads(wrk.stdout.splitlines()[-1]))
+    return Run(**msgspec.json.decode(wrk.stdout.splitlines()[-1]))

@@ -2,7 +2,7 @@
 
 LEXSEM_PORT=8000 python -m benchmarks.rivals {empty,fastapi,litserve,mosec} [BATCH_SIZE WAIT_MILLISECONDS]
 
-Each listens on 127.0.0.1, writes JSON with orjson and logs no requests. One process serves all five tasks.
+Each listens on 127.0.0.1, writes JSON with msgspec and logs no requests. One process serves all five tasks.
 """
 
 import os
@@ -14,7 +14,7 @@ from typing import Any
 
 import litserve
 import mosec
-import orjson
+import msgspec
 import uvicorn
 from fastapi import FastAPI, Response
 from pydantic import BaseModel
@@ -37,7 +37,7 @@ def answers(engine: "lexsem.LexSem", requests: Sequence[dict[str, Any]]) -> list
 
 
 def as_json(results: list[Any]) -> Response:
-    return Response(orjson.dumps({"results": results}), media_type="application/json")
+    return Response(msgspec.json.encode({"results": results}), media_type="application/json")
 
 
 async def empty(scope: Scope, receive: Receive, send: Send) -> None:
@@ -82,13 +82,13 @@ class MosecWorker(mosec.Worker):  # type: ignore[misc]
         self.engine = lexsem.LexSem.load(device="cpu")
 
     def deserialize(self, data: bytes) -> Any:
-        return orjson.loads(data)
+        return msgspec.json.decode(data)
 
     def forward(self, asked: Any) -> Any:
         return answers(self.engine, asked) if self.max_batch_size > 1 else answers(self.engine, [asked])[0]
 
     def serialize(self, data: list[Any]) -> bytes:
-        return orjson.dumps({"results": data})
+        return msgspec.json.encode({"results": data})
 
 
 def main(name: str, batch: int = 1, wait: int = 0) -> None:

@@ -16,7 +16,7 @@ from statistics import median
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-import orjson
+import msgspec
 
 from benchmarks.serving import Server, serving
 from lexsem import LexSem
@@ -49,9 +49,9 @@ BAD = [
     (message("/attributes", b'{"words": ["\\ud800"]}'), 400),
     (message("/attributes", b"[" * 10000), 400),
     (message("/entailment", b'{"pairs": [["dog"]]}'), 422),
-    (message("/attributes", orjson.dumps({"words": ["dog"] * 5000})), 413),
+    (message("/attributes", msgspec.json.encode({"words": ["dog"] * 5000})), 413),
     (message("/attributes", b" " * (4 * 2**20 + 1)), 413),
-    (message("/hypernyms", orjson.dumps({"words": ["dog"] * 4096, "candidates": ["cat"] * 4096})), 413),
+    (message("/hypernyms", msgspec.json.encode({"words": ["dog"] * 4096, "candidates": ["cat"] * 4096})), 413),
 ]
 UNFINISHED = [b"GET /attributes?word=dog HTT", message("/attributes", b'{"words": [', 10**6)]
 
@@ -72,10 +72,10 @@ def good_requests(engine: LexSem, sizes: dict[int, int], rng: random.Random) -> 
             answers = engine.ask(task, items, **options)
             if size == 1:
                 query = urlencode({**dict(zip(task.example, rows[0], strict=True)), **options})
-                found.append(Good(message(f"/{task.name}?{query}"), orjson.dumps(answers[0]), size))
+                found.append(Good(message(f"/{task.name}?{query}"), msgspec.json.encode(answers[0]), size))
             else:
-                request = message(f"/{task.name}?{urlencode(options)}", orjson.dumps({task.field: items}))
-                found.append(Good(request, orjson.dumps({"results": answers}), size))
+                request = message(f"/{task.name}?{urlencode(options)}", msgspec.json.encode({task.field: items}))
+                found.append(Good(request, msgspec.json.encode({"results": answers}), size))
     return found
 
 
@@ -137,7 +137,7 @@ class Soak:
     async def ask(self, good: Good) -> None:
         status, head, body = await self.exchange(good.request)
         if status == 200:
-            right = body == good.answer or agree(orjson.loads(body), orjson.loads(good.answer))
+            right = body == good.answer or agree(msgspec.json.decode(body), msgspec.json.decode(good.answer))
             outcome = "right" if right else "FAULT: wrong"
         else:
             outcome = "429" if status == 429 and b"retry-after" in head else f"FAULT: status {status}"
@@ -147,7 +147,7 @@ class Soak:
     async def ask_badly(self) -> None:
         request, expected = self.rng.choice(BAD)
         status, _, body = await self.exchange(request)
-        refused = status in (expected, 429) and "error" in orjson.loads(body)
+        refused = status in (expected, 429) and "error" in msgspec.json.decode(body)
         self.outcomes["bad requests: " + ("refused" if refused else f"FAULT: status {status}")] += 1
 
     async def leave(self, request: bytes, after: float) -> None:

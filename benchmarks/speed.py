@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import orjson
+import msgspec
 import torch
 
 from benchmarks import report
@@ -66,7 +66,7 @@ class Benchmark:
         """Once for each server and task, which also warms it up: it must give the library's answers."""
         if contender.name != "empty" and (contender, task) not in self.checked:
             items = self.items(task, "mixed")[-64:]
-            expected = orjson.loads(orjson.dumps({"results": getattr(self.engine, task.name)(items)}))
+            expected = msgspec.json.decode(msgspec.json.encode({"results": getattr(self.engine, task.name)(items)}))
             if not agree(self.arena.ask(contender, task, items), expected):
                 raise VoidError(f"{contender} does not give the library's answers.")
             self.checked.add((contender, task))
@@ -142,7 +142,7 @@ def measure(options: argparse.Namespace, results: dict[str, Any], saved: Path) -
                 except Exception as error:
                     print(f"{name} is void: {error!r}", file=sys.stderr)
                     continue
-                saved.with_suffix(".new").write_bytes(orjson.dumps(results, option=orjson.OPT_INDENT_2))
+                saved.with_suffix(".new").write_bytes(msgspec.json.format(msgspec.json.encode(results)))
                 saved.with_suffix(".new").replace(saved)
                 print(f"{time.monotonic() - start:4.0f} s  {name}", file=sys.stderr)
     return [name for name in steps if name not in results]
@@ -155,7 +155,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that no stopped server is left behind
     options.out.mkdir(parents=True, exist_ok=True)
     saved = options.out / "performance.json"
-    results = orjson.loads(saved.read_bytes()) if options.resume and saved.exists() else {"machine": report.machine()}
+    results = (
+        msgspec.json.decode(saved.read_bytes()) if options.resume and saved.exists() else {"machine": report.machine()}
+    )
     try:
         void = measure(options, results, saved)
     finally:

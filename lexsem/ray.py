@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 from fastapi import FastAPI
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -82,7 +82,10 @@ class Answers:
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         texts = [batch[column] for column in self.columns]
         answers = self.engine.ask(self.task, zip(*texts, strict=True) if texts[1:] else texts[0], **self.options)
-        return {**batch, self.task.name: np.array([orjson.dumps(answer).decode() for answer in answers], dtype=object)}
+        return {
+            **batch,
+            self.task.name: np.array([msgspec.json.encode(answer).decode() for answer in answers], dtype=object),
+        }
 
 
 app = application(read_settings(), Scale())

@@ -1,7 +1,7 @@
 import asyncio
 import threading
 
-import orjson
+import msgspec
 import pytest
 from starlette.requests import ClientDisconnect
 
@@ -48,7 +48,7 @@ def run(echo, scenario, cache_size=0, **limits):
 
         async def answers(items, options, receive):
             question = Question(ATTRIBUTES, options, echo.index)
-            return [orjson.loads(answer) for answer in await batcher.answers(question, items, receive)]
+            return [msgspec.json.decode(answer) for answer in await batcher.answers(question, items, receive)]
 
         def ask(*items, receive=None, **options):
             return asyncio.ensure_future(answers(list(items), AttributeOptions(**options), receive))

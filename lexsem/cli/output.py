@@ -12,7 +12,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, Literal, TextIO
 
-import orjson
+import msgspec
 
 from lexsem.cli.records import Record, Records
 from lexsem.cli.terminal import printer, visible
@@ -77,7 +77,7 @@ def json_lines(stream: TextIO, records: Records | None) -> Writer:
     """The user's fields go under `input`, where they cannot clash with ours."""
 
     def write(rows: Sequence[Record], answers: Sequence[Result]) -> None:
-        lines = [orjson.dumps(answer).decode() for answer in answers]
+        lines = [msgspec.json.encode(answer).decode() for answer in answers]
         if records:
             lines = [f'{{"input":{records.json(row.own)},{line[1:]}' for row, line in zip(rows, lines, strict=True)]
         send(stream, "\n".join([*lines, ""]))
@@ -95,7 +95,7 @@ def cells_of(values: list[Any]) -> list[Any]:
         case str():
             return [value and inert(value) for value in values]
         case [float(), *_]:
-            return [orjson.dumps(value)[1:-1].decode().replace(",", JOINER) if value else "" for value in values]
+            return [msgspec.json.encode(value)[1:-1].decode().replace(",", JOINER) if value else "" for value in values]
         case [*_]:
             return [inert(JOINER.join([entry or "" for entry in value])) if value else "" for value in values]
     return [None if value == [] else value for value in values]

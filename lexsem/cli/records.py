@@ -9,7 +9,7 @@ from operator import itemgetter
 from statistics import median_low
 from typing import Any, NamedTuple
 
-import orjson
+import msgspec
 from pydantic_core import from_json, to_json
 
 from lexsem.models.api.results import Failure, Problem
@@ -66,7 +66,7 @@ class Records:
 
         def json(cells: list[str]) -> str:
             fields = {unique: cell for unique, name, cell in zip(keys, names, cells, strict=True) if name or cell}
-            return orjson.dumps(fields).decode()
+            return msgspec.json.encode(fields).decode()
 
         return cls(names, iter(rows), list, json)
 
@@ -263,7 +263,9 @@ class Reader:
 
         def record(number: int, line: str) -> Record:
             if (value := parsed(line)) is INVALID:
-                return Record(number, (orjson.dumps(line).decode(), None), bad_row("The line is not valid JSON."))
+                return Record(
+                    number, (msgspec.json.encode(line).decode(), None), bad_row("The line is not valid JSON.")
+                )
             if not isinstance(value, dict):
                 parts = value if isinstance(value, list) and len(value) == len(keys) > 1 else [value]
                 value = dict(zip(keys.values(), parts, strict=False))

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-import orjson
+import msgspec
 from typer import Argument, Option
 
 from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
@@ -100,7 +100,7 @@ def evaluate(artifacts: Artifacts = None, json: Json = None) -> None:
     scores = [score for part in evaluate(engine).values() for score in part]
     print(table(SCORE_COLUMNS, scores))
     if json:
-        json.write_bytes(orjson.dumps([score._asdict() for score in scores], option=orjson.OPT_INDENT_2))
+        json.write_bytes(msgspec.json.format(msgspec.json.encode([score._asdict() for score in scores])))
 
 
 def reproduce(

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-import orjson
+import msgspec
 import torch
 
 from lexsem.models.bundle import Bundle, Record
@@ -37,7 +37,7 @@ def reproduce(paper: Paper, file: Path, *, seeds: int = 1, json: Path | None = N
     report = Report(findings, experiment.PUBLISHED, experiment.HEADLINE)
     if json:
         content = {"paper": paper, "vectors": file.name, **report.json()}
-        json.write_bytes(orjson.dumps(content, option=orjson.OPT_INDENT_2))
+        json.write_bytes(msgspec.json.format(msgspec.json.encode(content)))
     if plot:
         paraphrase.draw(report, plot)
     return report.markdown()
