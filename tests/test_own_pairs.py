@@ -45,9 +45,9 @@ def test_adapting_learns_the_users_categories_and_keeps_the_rest(tmp_path, engin
 )
 def test_an_unusable_row_is_reported_by_number(tmp_path, engine, extra, message):
     with pytest.raises(DataError, match=message):
-        own_pairs.read_claims(write(tmp_path / "pairs.csv", [*shop_pairs(), extra]), engine.networks.space)
+        own_pairs.read_pairs(write(tmp_path / "pairs.csv", [*shop_pairs(), extra]), engine.networks.space)
 
 
 def test_too_few_pairs_are_refused(tmp_path, engine):
     with pytest.raises(DataError, match="at least 20"):
-        own_pairs.read_claims(write(tmp_path / "pairs.csv", shop_pairs()[:5]), engine.networks.space)
+        own_pairs.read_pairs(write(tmp_path / "pairs.csv", shop_pairs()[:5]), engine.networks.space)

@@ -31,6 +31,10 @@ class Pair(NamedTuple):
     score: float | None = None
     pos: str = "n"
 
+    @property
+    def words(self) -> tuple[str, str]:
+        return self.word1, self.word2
+
 
 def hyperlex(split: Literal["random", "lexical"], part: Part) -> list[Pair]:
     """`score`, from 0 to 1, is how far word1 is a kind of word2."""

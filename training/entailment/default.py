@@ -1,4 +1,4 @@
-"""Train the default pair network on claims."""
+"""Train the default pair network on labelled pairs."""
 
 import random
 from collections.abc import Iterable
@@ -14,19 +14,19 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out_from_pairs
 from lexsem.training.data.labels import table
-from lexsem.training.entailment import claims, degree, doubts, memberships
-from lexsem.training.entailment.claims import Claim
-from lexsem.training.entailment.examples import Syllabus, examples, without_contradictions
+from lexsem.training.entailment import degree, memberships, pair_sources, unlisted_negatives, wordnet_pairs
+from lexsem.training.entailment.labelled_pairs import LabelledPair, hypernyms_by_term, rated
+from lexsem.training.entailment.training_set import HardExampleSampler, featurise, ignore_contradicted
 from lexsem.training.evaluation.entailment import hyperlex_scores
 from lexsem.training.recipe import Run, Score, Trained, fit
 
 EPOCHS = 11
 HYPERLEX_WEIGHT = 50
-KIND_BIAS = 0.75  # most sampled pairs are negative, and far fewer of those that people ask about
+HYPERNYM_BIAS = 0.75  # most sampled pairs are negative, and far fewer of those that people ask about
 
 
-def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[Claim]:
-    """All claims. Where sources speak of one pair, the more trusted one stands."""
+def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[LabelledPair]:
+    """Every labelled pair. Where several sources label one pair, the most trusted one stands."""
     rng = random.Random(seed)
 
     @cache
@@ -43,38 +43,49 @@ def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[Claim]:
         queries=frozenset(map(spelled, excluded.queries)),
     )
 
-    def allowed(source: Iterable[Claim]) -> list[Claim]:
-        """Applied before claims are derived from others too, or a test pair would return as (red dog, pet)."""
+    def allowed(source: Iterable[LabelledPair]) -> list[LabelledPair]:
+        """Applied before pairs are derived from others too, or a test pair would return as (red dog, pet)."""
         return [
-            claim
-            for claim in source
-            if barred.allows_pair(spelled(claim.word1), spelled(claim.word2))
-            if not (is_test_compound(claim.word1) or is_test_compound(claim.word2))
+            pair
+            for pair in source
+            if barred.allows_pair(spelled(pair.word1), spelled(pair.word2))
+            if not (is_test_compound(pair.word1) or is_test_compound(pair.word2))
         ]
 
-    listed, graded = allowed(claims.from_lists(rng)), allowed(memberships.stated())
-    kinds = claims.closure(listed + graded)
-    dictionary = allowed(claims.from_wordnet(lexicon, rng))
-    sources = [
-        [*claims.from_ratings(), *listed, *graded],
-        list(claims.from_verdicts()),
-        [*claims.from_phrases(kinds, rng), *doubts.misleading_heads(lexicon, kinds)],
-        dictionary + list(doubts.as_new_words(lexicon, dictionary, kinds, rng)),
+    listed = allowed(pair_sources.from_lists(rng))
+    graded = allowed(memberships.stated())
+    hypernyms = hypernyms_by_term(listed + graded)
+    from_wordnet = allowed(wordnet_pairs.sample(lexicon, rng))
+    most_trusted_first = [
+        [*pair_sources.from_ratings(), *listed, *graded],
+        list(pair_sources.from_judged_pairs()),
+        [
+            *pair_sources.from_compounds(hypernyms),
+            *pair_sources.from_generated_phrases(hypernyms, rng),
+            *unlisted_negatives.misleading_heads(lexicon, hypernyms),
+        ],
+        [*from_wordnet, *unlisted_negatives.read_as_unlisted(lexicon, from_wordnet, hypernyms, rng)],
         list(memberships.omitted()),
-        list(claims.from_public_sets(lexicon)),
-        [*claims.inferred(kinds, rng), *memberships.far_fetched(kinds, rng)],
+        list(pair_sources.from_public_sets(lexicon)),
+        [*pair_sources.inferred(hypernyms, rng), *memberships.distant_categories(hypernyms, rng)],
     ]
-    gathered: list[Claim] = []
-    spoken: set[tuple[str, str]] = set()
-    for source in sources:
-        gathered += [c for c in allowed(source) if c[:2] not in spoken and spelled(c.word1) != spelled(c.word2)]
-        spoken.update(claim[:2] for claim in source)
+    gathered: list[LabelledPair] = []
+    already_labelled: set[tuple[str, str]] = set()
+    for source in most_trusted_first:
+        for pair in allowed(source):
+            if pair.words not in already_labelled and spelled(pair.word1) != spelled(pair.word2):
+                gathered.append(pair)
+        already_labelled.update(pair.words for pair in source)
     return gathered
 
 
 def untrained(lexicon: Lexicon) -> EntailmentModel:
     synsets = wordnet.read().synsets
-    antonyms = [(sense, other) for sense, synset in enumerate(synsets) for other in synset.links.get("!", [])]
+    antonyms = [
+        (sense, other)
+        for sense, synset in enumerate(synsets)
+        for other in synset.links.get(wordnet_pairs.ANTONYM_LINK, [])
+    ]
     opposites = lexicon.taxonomy.link_keys(*torch.tensor(antonyms).T).unique()
     config = EntailmentConfig(
         attribute_layer=LayerConfig(dimensions=lexicon.dimensions, hidden=1024, outputs=192, dropout=0.1),
@@ -94,33 +105,38 @@ def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -
     """HyperLex is kept for the second stage, and the development pairs from both."""
     lexicon = run.space
     assert isinstance(lexicon, Lexicon)
-    hyperlex = [pair for pair in pairs.hyperlex(split, "train") if excluded.allows_pair(*pair[:2])]
-    ratings = [claims.rated(pair.word1, pair.word2, pair.score or 0, pair.pos, HYPERLEX_WEIGHT) for pair in hyperlex]
+    hyperlex = [pair for pair in pairs.hyperlex(split, "train") if excluded.allows_pair(*pair.words)]
+    ratings = [
+        rated(pair.word1, pair.word2, rating=pair.score or 0, pos=pair.pos, degree_weight=HYPERLEX_WEIGHT)
+        for pair in hyperlex
+    ]
     tuning = [pair for pair, _ in pairs.checked_pairs(part="dev", filtered=False)] + pairs.hyperlex(split, "dev")
     excluded |= Exclusions.of(
-        pairs=[pair[:2] for pair in tuning + hyperlex], terms=[row[0] for row in table("modern_dev")]
+        pairs=[pair.words for pair in tuning + hyperlex], terms=[row[0] for row in table("modern_dev")]
     )
-    listed = gather(lexicon, excluded, run.seed)
+    labelled = gather(lexicon, excluded, run.seed)
     model = untrained(lexicon)
-    syllabus = Syllabus(model, without_contradictions(examples(model, lexicon, listed)))
+    data = featurise(model, lexicon, labelled)
+    ignore_contradicted(data)
+    sampler = HardExampleSampler(model, data)
     fit(
         model,
         "entailment",
-        batches=syllabus.batches,
-        loss=syllabus.loss,
+        batches=sampler.batches,
+        loss=sampler.loss,
         epochs=EPOCHS,
         rate=2.5e-3,
         decay=0.07,
         anneal=True,
     )
-    model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += KIND_BIAS
-    degree.teach(model, lexicon, listed, ratings)
+    model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += HYPERNYM_BIAS
+    degree.fit_grader(model, lexicon, labelled, ratings)
     return model
 
 
 def cross_validated(run: Run) -> list[Score]:
     """No pair from any source may hold a word of the lexical test split."""
-    words = Exclusions.of(terms=[word for pair in pairs.hyperlex("lexical", "test") for word in pair[:2]])
+    words = Exclusions.of(terms=[word for pair in pairs.hyperlex("lexical", "test") for word in pair.words])
     return hyperlex_scores(learn(run, "lexical", held_out_from_pairs() | words), run.space, "lexical")
 
 

@@ -1,5 +1,7 @@
 """Train `degree`, over a pair network that is already trained."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -7,21 +9,38 @@ from torch.nn import functional as F
 from lexsem.models.entailment.degree import DegreeInputs, Grader
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.training.entailment.claims import Claim
-from lexsem.training.entailment.examples import examples, judged
+from lexsem.training.entailment.labelled_pairs import LabelledPair
+from lexsem.training.entailment.training_set import featurise, forward
 from lexsem.training.recipe import fit
 
-
-def some(evidence: DegreeInputs, rows: Tensor) -> DegreeInputs:
-    return DegreeInputs(evidence.attributes[:, rows], evidence.summary[rows], evidence.estimate[rows])
+STEPS_PER_EPOCH = 400
 
 
-def teach_typicality(grader: Grader, evidence: DegreeInputs, degrees: Tensor, weights: Tensor) -> None:
+class GradedPairs(NamedTuple):
+    inputs: DegreeInputs
+    degree: Tensor
+    weight: Tensor
+
+    def batches(self, size: int) -> list[Tensor]:
+        return list(self.weight.multinomial(size * STEPS_PER_EPOCH, replacement=True).split(size))
+
+    def inputs_at(self, rows: Tensor) -> DegreeInputs:
+        return DegreeInputs(self.inputs.attributes[:, rows], self.inputs.summary[rows], self.inputs.estimate[rows])
+
+
+@torch.no_grad()
+def graded_pairs(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair]) -> GradedPairs:
+    data = featurise(model, lexicon, pairs)
+    _, inputs = forward(model, data, torch.arange(len(data)))
+    return GradedPairs(inputs, degree=data.degree, weight=data.degree_weight)
+
+
+def fit_typicality(grader: Grader, data: GradedPairs) -> None:
     fit(
         grader.typicality,
         "typicality",
-        batches=lambda: weights.multinomial(256 * 400, replacement=True).split(256),
-        loss=lambda rows: F.mse_loss(grader.typicality(some(evidence, rows)).sigmoid(), degrees[rows]),
+        batches=lambda: data.batches(256),
+        loss=lambda rows: F.mse_loss(grader.typicality(data.inputs_at(rows)).sigmoid(), data.degree[rows]),
         epochs=25,
         rate=3e-3,
         decay=0.05,
@@ -29,14 +48,14 @@ def teach_typicality(grader: Grader, evidence: DegreeInputs, degrees: Tensor, we
     )
 
 
-def teach_correction(grader: Grader, evidence: DegreeInputs, degrees: Tensor, weights: Tensor) -> None:
+def fit_correction(grader: Grader, data: GradedPairs) -> None:
     """People's ratings are new to both estimates, and so show how far to trust each."""
     grader.typicality.requires_grad_(False)
     fit(
         grader,
         "degree",
-        batches=lambda: weights.multinomial(128 * 400, replacement=True).split(128),
-        loss=lambda rows: F.mse_loss(grader(some(evidence, rows)), degrees[rows]),
+        batches=lambda: data.batches(128),
+        loss=lambda rows: F.mse_loss(grader(data.inputs_at(rows)), data.degree[rows]),
         epochs=2,
         rate=5e-3,
         decay=0.3,
@@ -44,13 +63,11 @@ def teach_correction(grader: Grader, evidence: DegreeInputs, degrees: Tensor, we
     )
 
 
-def teach(model: EntailmentModel, lexicon: Lexicon, listed: list[Claim], ratings: list[Claim]) -> None:
-    @torch.no_grad()
-    def lesson(graded: list[Claim]) -> tuple[DegreeInputs, Tensor, Tensor]:
-        data = examples(model, lexicon, graded)
-        return judged(model, data, torch.arange(len(graded)))[1], data.numbers[:, 2], data.numbers[:, 3]
-
+def fit_grader(
+    model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair], ratings: list[LabelledPair]
+) -> None:
     assert model.grader is not None
-    teach_typicality(model.grader, *lesson([claim for claim in listed if claim.degree_weight >= 0.5]))
-    sample = [claim for claim in listed[::8] if claim.degree_weight and not claim.pos]
-    teach_correction(model.grader, *lesson(ratings + sample))
+    well_graded = [pair for pair in pairs if pair.degree_weight >= 0.5]
+    fit_typicality(model.grader, graded_pairs(model, lexicon, well_graded))
+    sample = [pair for pair in pairs[::8] if pair.degree_weight and not pair.pos]
+    fit_correction(model.grader, graded_pairs(model, lexicon, ratings + sample))

@@ -15,13 +15,14 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
-from lexsem.training.entailment import claims, default
+from lexsem.training.entailment import default
+from lexsem.training.entailment.pair_sources import is_kept_for_ranker
 from lexsem.training.evaluation.entailment import discovery_score
 from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
 
 CATEGORIES = 1800
-LATER = 0.6  # the worth of a kind that people name, but not first
-Named = list[tuple[str, list[str]]]  # terms, with the kinds that people would name, the first foremost
+LATER_NAME_TARGET = 0.6  # for a hypernym that people name, but not first
+HypernymLists = list[tuple[str, list[str]]]  # terms, with the hypernyms that people would name, in order
 
 
 def is_development(term: str) -> bool:
@@ -29,39 +30,45 @@ def is_development(term: str) -> bool:
     return zlib.crc32(key(term).encode()) % 16 == 0
 
 
-def named_kinds(excluded: Exclusions) -> tuple[Named, Named]:
+def hypernym_lists(excluded: Exclusions) -> tuple[HypernymLists, HypernymLists]:
     """Lists to learn proposals from, and lists to learn their ranking from."""
     excluded |= Exclusions.of(terms=[row[0] for row in table("modern_dev")])
-    whole = [(entry.word, entry.kinds) for entry in glossary.words()]
-    broad = [(member, [c.name, *c.broader]) for c in glossary.categories() for member in c.members]
-    broad += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
-    broad += [
+    complete = [(entry.word, entry.kinds) for entry in glossary.words()]
+    incomplete = [
+        (member, [category.name, *category.broader])
+        for category in glossary.categories()
+        for member in category.members
+    ]
+    incomplete += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
+    incomplete += [
         (term, [name for name in grades if grades[name] > 6]) for term, grades in glossary.memberships("terms").items()
     ]
-    public = list(pairs.semeval2018("train").items())
-    seen = [row for row in whole + broad if not is_development(row[0])]
-    seen += [row for row in public if not claims.ranks_hypernyms(row[0])] * 4
-    unseen = [row for row in whole if is_development(row[0])] + [
-        row for row in public if claims.ranks_hypernyms(row[0])
-    ]
+    public = pairs.semeval2018("train").items()
+    for_proposer = [(term, names) for term, names in complete + incomplete if not is_development(term)]
+    for_proposer += [(term, names) for term, names in public if not is_kept_for_ranker(term)] * 4
+    for_ranker = [(term, names) for term, names in complete if is_development(term)]
+    for_ranker += [(term, names) for term, names in public if is_kept_for_ranker(term)]
 
-    def allowed(rows: Named) -> Named:
+    def allowed(lists: HypernymLists) -> HypernymLists:
         """A list that lost one name would teach that nobody gives it, so the whole list goes."""
-        kept = (row for row in rows if row[1] and all(excluded.allows_pair(row[0], name) for name in row[1]))
-        return [(term, [*map(key, names)]) for term, names in kept]
+        return [
+            (term, [key(name) for name in names])
+            for term, names in lists
+            if names and all(excluded.allows_pair(term, name) for name in names)
+        ]
 
-    return allowed(seen), allowed(unseen)
+    return allowed(for_proposer), allowed(for_ranker)
 
 
-def worth(name: str, named: list[str]) -> float:
-    return 1.0 if name == named[0] else LATER * (name in named)
+def target(name: str, named: list[str]) -> float:
+    return 1.0 if name == named[0] else LATER_NAME_TARGET * (name in named)
 
 
-def teach_proposer(run: Run, model: HypernymModel, rows: Named) -> None:
+def fit_proposer(run: Run, model: HypernymModel, rows: HypernymLists) -> None:
     vectors, targets = run.vectors([term for term, _ in rows]), torch.zeros(len(rows), len(model.column))
     for row, (_, names) in enumerate(rows):
         known = [name for name in names if name in model.column]
-        targets[row, [model.column[name] for name in known]] = torch.tensor([worth(name, names) for name in known])
+        targets[row, [model.column[name] for name in known]] = torch.tensor([target(name, names) for name in known])
     targets /= targets.sum(1, keepdim=True).clamp(min=1).sqrt()
 
     def loss(batch: Tensor) -> Tensor:
@@ -81,46 +88,46 @@ def teach_proposer(run: Run, model: HypernymModel, rows: Named) -> None:
     )
 
 
-def teach_ranker(run: Run, model: HypernymModel, judge: EntailmentModel, rows: Named) -> None:
+def fit_ranker(run: Run, model: HypernymModel, pair_network: EntailmentModel, rows: HypernymLists) -> None:
     with torch.no_grad():
-        proposals = model.propose(judge, run.space.terms(term for term, _ in rows))
+        proposals = model.propose(pair_network, run.space.terms(term for term, _ in rows))
     lists = zip(rows, proposals.names, strict=True)
-    named = torch.tensor([[worth(name, gold) for name in names] for (_, gold), names in lists])
-    held = torch.arange(len(rows)) % 5 == 0
-    others = (~held).nonzero()[:, 0]
+    targets = torch.tensor([[target(name, gold) for name in names] for (_, gold), names in lists])
+    held_back = torch.arange(len(rows)) % 5 == 0
+    training_rows = (~held_back).nonzero()[:, 0]
 
     def loss(batch: Tensor) -> Tensor:
         logits = model.ranker(proposals.inputs[batch])[..., 0]
-        return F.binary_cross_entropy_with_logits(logits, named[batch], proposals.valid[batch].float())
+        return F.binary_cross_entropy_with_logits(logits, targets[batch], proposals.valid[batch].float())
 
     fit(
         model.ranker,
         "hypernym ranks",
-        batches=lambda: others[torch.randperm(len(others))].split(16),
+        batches=lambda: training_rows[torch.randperm(len(training_rows))].split(16),
         loss=loss,
-        quality=lambda: -loss(held).item(),
+        quality=lambda: -loss(held_back).item(),
         epochs=40,
         rate=3e-3,
     )
 
 
-def learn(run: Run, judge: EntailmentModel, excluded: Exclusions) -> HypernymModel:
+def learn(run: Run, pair_network: EntailmentModel, excluded: Exclusions) -> HypernymModel:
     """The ranker learns how far to trust the proposer on terms that are new to it."""
-    seen, unseen = named_kinds(excluded)
-    counts = Counter(name for _, names in seen + unseen for name in names if run.space.read(name).entry)
+    for_proposer, for_ranker = hypernym_lists(excluded)
+    counts = Counter(name for _, names in for_proposer + for_ranker for name in names if run.space.read(name).entry)
     categories = [name for name, _ in counts.most_common(CATEGORIES)]
     layer = LayerConfig(dimensions=run.space.dimensions, hidden=256, outputs=len(categories), dropout=0.2)
     model = HypernymModel(HypernymConfig(proposer=layer, categories=categories))
     model.priors[:-1] = torch.tensor([counts[name] for name in categories]).log()
-    teach_proposer(run, model, seen)
-    teach_ranker(run, model, judge, unseen)
+    fit_proposer(run, model, for_proposer)
+    fit_ranker(run, model, pair_network, for_ranker)
     return model
 
 
 def cross_validated(run: Run) -> list[Score]:
     """Neither network may see a test term of SemEval-2018, on either side of a pair."""
-    judge = default.learn(run, "random", held_out())
-    return [discovery_score(learn(run, judge, held_out()), judge, run.space, "test")]
+    pair_network = default.learn(run, "random", held_out())
+    return [discovery_score(learn(run, pair_network, held_out()), pair_network, run.space, "test")]
 
 
 def train(run: Run) -> Trained:

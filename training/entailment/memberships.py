@@ -1,4 +1,4 @@
-"""Claims from our graded tables, in which each term has a grade from 0 to 10 as an example of each category."""
+"""Labelled pairs from our graded tables, where a term has a grade from 0 to 10 as an example of each category."""
 
 import random
 from collections import Counter, defaultdict
@@ -8,51 +8,69 @@ from itertools import accumulate
 
 from lexsem.training.data import glossary
 from lexsem.training.data.wordnet import looked_up
-from lexsem.training.entailment.claims import KIND, NOT_KIND, Claim, degree_of
+from lexsem.training.entailment.labelled_pairs import (
+    ENTAILING,
+    NOT_ENTAILING,
+    Hypernyms,
+    LabelledPair,
+    degree_of,
+    positive,
+)
 
-CHANCES = {3: 0.3, 4: 0.55, 5: 0.8}  # higher grades are certain
-POPULAR = 400
-
-
-def graded(term: str, name: str, grade: int, degree_weight: float) -> Claim:
-    if grade < min(CHANCES):
-        return Claim(term, name, NOT_KIND, 1, 1.5, 0.15, 0.05)
-    chance = CHANCES.get(grade, 1)
-    return Claim(term, name, ("hypernym",) if chance == 1 else KIND, chance, 2, degree_of(grade), degree_weight)
-
-
-def stated() -> Iterator[Claim]:
-    for source, degree_weight in (("things", 5), ("words", 1), ("terms", 0.5)):
-        for term, grades in glossary.memberships(source).items():
-            yield from (graded(term, name, grade, degree_weight) for name, grade in grades.items())
+PROBABILITY_OF_GRADE = {3: 0.3, 4: 0.55, 5: 0.8}  # lower grades are a no, and higher ones are certain
+DEGREE_WEIGHTS = {"things": 5, "words": 1, "terms": 0.5}  # for each table
+POPULAR_CATEGORIES = 400
 
 
-def omitted() -> Iterator[Claim]:
+def graded(term: str, category: str, *, grade: int, degree_weight: float) -> LabelledPair:
+    if grade < min(PROBABILITY_OF_GRADE):
+        return LabelledPair(term, category, NOT_ENTAILING, weight=1.5, degree=0.15, degree_weight=0.05)
+    probability = PROBABILITY_OF_GRADE.get(grade, 1)
+    degree = degree_of(grade)
+    return positive(term, category, probability=probability, weight=2, degree=degree, degree_weight=degree_weight)
+
+
+def stated() -> Iterator[LabelledPair]:
+    for table, degree_weight in DEGREE_WEIGHTS.items():
+        for term, grades in glossary.memberships(table).items():
+            for category, grade in grades.items():
+                yield graded(term, category, grade=grade, degree_weight=degree_weight)
+
+
+def omitted() -> Iterator[LabelledPair]:
     """Things are graded against one closed list of categories, so a category that a row lacks is a no."""
     things = glossary.memberships("things")
-    names = sorted({name for grades in things.values() for name in grades})
+    categories = sorted({category for grades in things.values() for category in grades})
     for term, grades in things.items():
-        for name in names:
-            if name not in grades:  # WordNet makes a car a container, and a dog a person
-                chance, weight = (0.1, 2) if looked_up(term, name) else (0, 0.5)
-                yield Claim(term, name, KIND, chance, weight, 0.12, 0.005)
+        for category in categories:
+            if category in grades:
+                continue
+            # WordNet makes a car a container, and a dog a person.
+            probability, weight = (0.1, 2) if looked_up(term, category) else (0, 0.5)
+            yield LabelledPair(
+                term, category, ENTAILING, probability=probability, weight=weight, degree=0.12, degree_weight=0.005
+            )
 
 
-def far_fetched(kinds: dict[str, list[str]], rng: random.Random) -> Iterator[Claim]:
+def distant_categories(hypernyms: Hypernyms, rng: random.Random) -> Iterator[LabelledPair]:
     """A term is not in a popular category that hardly any member of its own categories is in."""
-    together = defaultdict[str, Counter[str]](Counter)
-    for names in kinds.values():
+    shared_members = defaultdict[str, Counter[str]](Counter)
+    for names in hypernyms.values():
         for name in names:
-            together[name].update(names)
-    popular = sorted(together, key=lambda name: -together[name][name])[:POPULAR]
-    odds = list(accumulate(together[name][name] ** 0.7 for name in popular))
-    unfamiliar = glossary.memberships("terms")  # to the encoder, which knows our other lists by heart
+            shared_members[name].update(names)
+    size = {name: shared[name] for name, shared in shared_members.items()}
+    popular = sorted(size, key=lambda name: -size[name])[:POPULAR_CATEGORIES]
+    cumulative_weights = list(accumulate(size[name] ** 0.7 for name in popular))
+    new_to_encoder = glossary.memberships("terms")  # it has memorised our other lists
 
     @cache
-    def overlaps(own: str, name: str) -> bool:
-        return together[own][name] > 0.06 * together[own][own] or looked_up(own, name)
+    def overlaps(own: str, other: str) -> bool:
+        return shared_members[own][other] > 0.06 * size[own] or looked_up(own, other)
 
-    for term, names in kinds.items():
-        for name in dict.fromkeys(rng.choices(popular, cum_weights=odds, k=50 if term in unfamiliar else 10)):
+    for term, names in hypernyms.items():
+        drawn = rng.choices(popular, cum_weights=cumulative_weights, k=50 if term in new_to_encoder else 10)
+        for name in dict.fromkeys(drawn):
             if name not in names and not any(overlaps(own, name) for own in names[:4]):
-                yield Claim(term, name, KIND, 0.01, 0.6, 0.08, 0.005)
+                yield LabelledPair(
+                    term, name, ENTAILING, probability=0.01, weight=0.6, degree=0.08, degree_weight=0.005
+                )

@@ -14,8 +14,8 @@ from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, Entailm
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
-from lexsem.training.entailment.claims import KIND, Claim
-from lexsem.training.entailment.examples import Examples, examples, losses, predict
+from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair
+from lexsem.training.entailment.training_set import TrainingSet, featurise, losses, predict
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.user.tables import read_table
 
@@ -25,55 +25,66 @@ COLUMNS = {
     "label": ["label", "relation", "entails"],
 }
 ANSWERS = {"yes": 1, "true": 1, "1": 1, "1.0": 1, "no": 0, "false": 0, "0": 0, "0.0": 0}
-FEWEST = 20
+MIN_PAIRS = 20
+BATCH_SIZE = 64
+REPLAY_BATCH_SIZE = 192
 
 
-def read_claims(path: Path, lexicon: Lexicon, sheet: str | None = None, encoding: str = "auto") -> list[Claim]:
-    table, found = read_table(path, columns=COLUMNS, sheet=sheet, encoding=encoding), dict[tuple[str, str], Claim]()
+def read_pairs(path: Path, lexicon: Lexicon, sheet: str | None = None, encoding: str = "auto") -> list[LabelledPair]:
+    table = read_table(path, columns=COLUMNS, sheet=sheet, encoding=encoding)
+    pairs: dict[tuple[str, str], LabelledPair] = {}
     for row in table.rows:
         word1, word2, label = (table.text(row, column) for column in COLUMNS)
         if label.lower() in RELATIONS:
-            claim = Claim(word1, word2, (label.lower(),))
+            pair = LabelledPair(word1, word2, (label.lower(),))
         elif label.lower() in ANSWERS:
-            claim = Claim(word1, word2, KIND, ANSWERS[label.lower()])
+            pair = LabelledPair(word1, word2, ENTAILING, probability=ANSWERS[label.lower()])
         else:
             raise table.fault(row, f"the label {label!r} is not yes, no, 1, 0 or one of {', '.join(RELATIONS)}.")
         try:
             lexicon.read(word1), lexicon.read(word2)
         except InputError as error:
             raise table.fault(row, str(error)) from error
-        if entails(found.setdefault((key(word1), key(word2)), claim)) != entails(claim):
+        first = pairs.setdefault((key(word1), key(word2)), pair)
+        if entails(first) != entails(pair):
             raise table.fault(row, f"an earlier row gives ({word1}, {word2}) the opposite label.")
-    if len(found) < FEWEST or len({entails(claim) for claim in found.values()}) < 2:
-        raise DataError(f"{path} needs at least {FEWEST} different pairs, some that entail and some that do not.")
-    return list(found.values())
+    if len(pairs) < MIN_PAIRS or len({entails(pair) for pair in pairs.values()}) < 2:
+        raise DataError(f"{path} needs at least {MIN_PAIRS} different pairs, some that entail and some that do not.")
+    return list(pairs.values())
 
 
-def entails(claim: Claim) -> bool:
-    return claim.chance > 0.5 and claim.relations[0] in KIND
+def entails(pair: LabelledPair) -> bool:
+    return pair.probability > 0.5 and pair.relations[0] in ENTAILING
 
 
-def reminders(run: Run, lexicon: Lexicon, judge: EntailmentModel) -> Examples:
-    """Pairs on which the adapted network should keep answering as it did."""
+def replay_set(run: Run, lexicon: Lexicon, base: EntailmentModel) -> TrainingSet:
+    """Pairs on which the adapted network should keep answering as it did. Their labels are not used."""
     ranker, rng = run.bundle.network("hypernyms", HypernymModel), random.Random(run.seed)
     words = rng.sample(ranker.config.categories, 500) + rng.sample(lexicon.forms[1:], 500)
     with torch.no_grad():
-        proposed = ranker.propose(judge, lexicon.terms(words), 20).names
-    others = ([*names, *rng.sample(words, 5)] for names in proposed)
-    return examples(judge, lexicon, [Claim(a, b, KIND) for a, names in zip(words, others, strict=True) for b in names])
+        proposed = ranker.propose(base, lexicon.terms(words), 20).names
+    pairs = [
+        LabelledPair(word, other, ENTAILING)
+        for word, hypernyms in zip(words, proposed, strict=True)
+        for other in [*hypernyms, *rng.sample(words, 5)]
+    ]
+    return featurise(base, lexicon, pairs)
 
 
-def adapt(base: EntailmentModel, data: Examples, rows: Tensor, kept: Examples) -> EntailmentModel:
+def adapt(base: EntailmentModel, data: TrainingSet, rows: Tensor, replay: TrainingSet) -> EntailmentModel:
     model = copy.deepcopy(base).requires_grad_(True)
-    old_logits, old_degrees = predict(base, kept, torch.arange(len(kept.slots)))
+    base_logits, base_degrees = predict(base, replay, torch.arange(len(replay)))
 
     def loss(_: int) -> Tensor:
-        again = torch.randint(len(kept.slots), (192,))
-        logits, degrees = predict(model, kept, again)
-        drift = F.cross_entropy(logits, old_logits[again].softmax(1)) + 10 * F.mse_loss(degrees, old_degrees[again])
-        return losses(model, data, rows[torch.randint(len(rows), (64,))])[0].mean() + 2 * drift
+        replayed = torch.randint(len(replay), (REPLAY_BATCH_SIZE,))
+        logits, degrees = predict(model, replay, replayed)
+        relation_drift = F.cross_entropy(logits, base_logits[replayed].softmax(1))
+        degree_drift = F.mse_loss(degrees, base_degrees[replayed])
+        drift = relation_drift + 10 * degree_drift
+        batch = rows[torch.randint(len(rows), (BATCH_SIZE,))]
+        return losses(model, data, batch).values.mean() + 2 * drift
 
-    steps = range(max(30, len(rows) // 64))
+    steps = range(max(30, len(rows) // BATCH_SIZE))
     fit(model, "adapting", batches=lambda: steps, loss=loss, epochs=8, rate=3e-4, anneal=True)
     return model
 
@@ -83,29 +94,27 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
     base, lexicon = run.bundle.network("entailment", EntailmentModel), run.space
     if not (isinstance(lexicon, Lexicon) and base.config.extra):
         raise InputError("--pairs adapts the default preset on the lexicon, and this bundle is of another kind.")
-    claims = read_claims(path, lexicon, sheet, encoding)
-    words = sorted({key(claim.word1) for claim in claims})
+    pairs = read_pairs(path, lexicon, sheet, encoding)
+    words = sorted({key(pair.word1) for pair in pairs})
     if len(words) < 2:
         raise DataError(f"{path} has one first word only, so none can be held out.")
     held_words = set(random.Random(run.seed).sample(words, max(1, len(words) // 5)))
-    held = torch.tensor([key(claim.word1) in held_words for claim in claims])
-    data, kept, rows = (
-        examples(base, lexicon, claims),
-        reminders(run, lexicon, base),
-        torch.arange(len(claims)),
-    )
-    gold = torch.tensor([entails(claim) for claim in claims])[held]
-    # A yes or no also moves `degree`, so that the two do not come apart.
-    data.numbers[:, 2:] = torch.tensor([[0.85 if entails(claim) else 0.15, 0.1] for claim in claims])
+    held = torch.tensor([key(pair.word1) in held_words for pair in pairs])
+    data = featurise(base, lexicon, pairs)
+    replay = replay_set(run, lexicon, base)
+    rows = torch.arange(len(pairs))
+    gold = torch.tensor([entails(pair) for pair in pairs])[held]
 
     @torch.no_grad()
-    def measured(model: EntailmentModel) -> tuple[float, float]:
-        said = predict(model, data, rows[held])[0].softmax(1)[:, [HYPERNYM, SYNONYM]].sum(1) > 0.5
-        return float(f1_score(gold, said, zero_division=0)), float((said == gold).float().mean())
+    def f1_and_accuracy(model: EntailmentModel) -> tuple[float, float]:
+        logits, _ = predict(model, data, rows[held])
+        predicted = logits.softmax(1)[:, [HYPERNYM, SYNONYM]].sum(1) > 0.5
+        return float(f1_score(gold, predicted, zero_division=0)), float((predicted == gold).float().mean())
 
-    after, before = measured(adapt(base, data, rows[~held], kept)), measured(base)
+    after = f1_and_accuracy(adapt(base, data, rows[~held], replay))
+    before = f1_and_accuracy(base)
     scores = [
         Score(f"{name} on {int(held.sum())} of your pairs, held out", new, "before adapting", old)
         for name, new, old in zip(("F1", "Accuracy"), after, before, strict=True)
     ]
-    return Trained(adapt(base, data, rows, kept), run.bundle.records["entailment"].data, scores)
+    return Trained(adapt(base, data, rows, replay), run.bundle.records["entailment"].data, scores)

@@ -1,0 +1,143 @@
+"""Labelled pairs as tensors, their loss, and how often each is sampled."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.entailment.degree import DegreeInputs
+from lexsem.models.entailment.features import feature
+from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.space import Terms
+from lexsem.training.entailment.labelled_pairs import LabelledPair
+from lexsem.training.recipe import mixed_precision
+
+WITH_TAXONOMY = 0  # the first of a pair's two views. The other hides the taxonomy
+TAXONOMY_DROPOUT = 0.25  # the share of pairs that training shows without it
+DEGREE_LOSS_SCALE = 20  # a squared error is small beside a cross-entropy
+BATCH_SIZE = 768
+GROUPS_PER_WORD = 5
+HARD_GRADIENT = 0.5  # a pair with a gradient of this size is sampled once an epoch
+MIN_RATE, MAX_RATE = 0.07, 4  # times in an epoch
+
+
+@dataclass
+class TrainingSet:
+    """Labelled pairs as tensors. The last four are the fields of `LabelledPair`, each of shape (pairs,)."""
+
+    vectors: Tensor  # (senses, dimensions)
+    slots: Tensor  # (pairs, 2 views, 2 words), into `vectors`
+    features: Tensor  # (pairs, 2 views, 2 words, FEATURES)
+    relations: Tensor  # (pairs, relations), true for those in the label
+    probability: Tensor
+    weight: Tensor
+    degree: Tensor
+    degree_weight: Tensor
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def ignore(self, rows: Tensor) -> None:
+        self.weight[rows] = 0
+        self.degree_weight[rows] = 0
+
+
+class PairLosses(NamedTuple):
+    values: Tensor
+    gradient_sizes: Tensor  # roughly, at the network's outputs
+
+
+@torch.no_grad()
+def featurise(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair]) -> TrainingSet:
+    words = [((pair.word1, pair.pos, pair.unlisted), (pair.word2, pair.pos, False)) for pair in pairs]
+    distinct = dict.fromkeys(word for both in words for word in both)
+    row_of = {word: row for row, word in enumerate(distinct)}
+    term_rows = torch.tensor([[row_of[word] for word in both] for both in words])
+    readings = [lexicon.unlisted(word) if unlisted else lexicon.read(word, pos=pos) for word, pos, unlisted in distinct]
+    terms = Terms.joined([lexicon.embed(batch) for batch in chunks(readings, 2048)])
+    senses = model.senses(terms)
+    slots, features = [], []
+    for chunk in term_rows.split(1024):
+        views = [senses.pair(*chunk.T, taxonomy=taxonomy) for taxonomy in (True, False)]
+        slots.append(torch.stack([view.slots.T for view in views], dim=1))
+        features.append(torch.stack([view.features.transpose(0, 1) for view in views], dim=1))
+    used, slots_in_used = torch.cat(slots).unique(return_inverse=True)
+    data = TrainingSet(
+        vectors=senses.inputs(used),
+        slots=slots_in_used,
+        features=torch.cat(features),
+        relations=torch.tensor([[name in pair.relations for name in RELATIONS] for pair in pairs]),
+        probability=torch.tensor([pair.probability for pair in pairs], dtype=torch.float),
+        weight=torch.tensor([pair.weight for pair in pairs], dtype=torch.float),
+        degree=torch.tensor([pair.degree for pair in pairs], dtype=torch.float),
+        degree_weight=torch.tensor([pair.degree_weight for pair in pairs], dtype=torch.float),
+    )
+    both_known = torch.tensor(terms.known)[term_rows].all(1)
+    data.ignore(~both_known)
+    return data
+
+
+def ignore_contradicted(data: TrainingSet) -> None:
+    """Sampled negatives are guesses. Ignore those that the taxonomy contradicts in the words' usual senses."""
+    linked = (feature(data.features[:, WITH_TAXONOMY], "path_chance") > 0.15).any(1)
+    labelled_entailing = data.relations[:, HYPERNYM] | data.relations[:, SYNONYM]
+    is_negative = ~labelled_entailing | (data.probability < 0.15)
+    is_guess = data.weight < 1
+    data.ignore(linked & is_negative & is_guess)
+
+
+def forward(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, DegreeInputs]:
+    view = (torch.rand(len(rows)) < TAXONOMY_DROPOUT * model.training).long()
+    slots, features = data.slots[rows, view].T, data.features[rows, view].transpose(0, 1)
+    with mixed_precision():
+        return model.forward(lambda used: F.embedding(used, data.vectors), slots, features)
+
+
+def predict(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Relation logits, and the pair network's own estimate of `degree`."""
+    logits, degree_inputs = forward(model, data, rows)
+    return logits, degree_inputs.estimate.sigmoid()
+
+
+def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> PairLosses:
+    logits, degrees = predict(model, data, rows)
+    relations, probability = data.relations[rows], data.probability[rows]
+    weight, degree_weight = data.weight[rows], data.degree_weight[rows]
+
+    def log_probability(of: Tensor) -> Tensor:
+        return logits.log_softmax(1).masked_fill(~of, -1e4).logsumexp(1)
+
+    in_label, outside_label = log_probability(relations), log_probability(~relations)
+    relation_loss = -(probability * in_label + (1 - probability) * outside_label)
+    relation_error = in_label.exp() - probability
+    degree_error = degrees - data.degree[rows]
+    gradient_sizes = weight * relation_error.abs() + DEGREE_LOSS_SCALE / 2 * degree_weight * degree_error.abs()
+    values = weight * relation_loss + DEGREE_LOSS_SCALE * degree_weight * degree_error.square()
+    return PairLosses(values, gradient_sizes.detach())
+
+
+class HardExampleSampler:
+    """Samples each pair in proportion to its last gradient, and divides its loss by that rate, to stay unbiased."""
+
+    def __init__(self, model: EntailmentModel, data: TrainingSet) -> None:
+        self.model, self.data = model, data
+        self.rates = self.next_rates = (data.weight / 0.7).clamp(max=1)
+
+    def batches(self) -> list[Tensor]:
+        """Pairs with one first word come in a few groups, each of which shares a pass through the attribute layer."""
+        self.rates = self.next_rates.clone()
+        repeats = (self.rates + torch.rand_like(self.rates)).long()
+        rows = torch.repeat_interleave(repeats)
+        first_words = self.data.slots[rows, WITH_TAXONOMY, 0]
+        groups = first_words * GROUPS_PER_WORD + torch.randint(GROUPS_PER_WORD, rows.shape)
+        group_order = torch.rand(len(self.data.vectors) * GROUPS_PER_WORD)
+        return list(rows[group_order[groups].argsort()].split(BATCH_SIZE))
+
+    def loss(self, rows: Tensor) -> Tensor:
+        values, gradient_sizes = losses(self.model, self.data, rows)
+        self.next_rates[rows] = (gradient_sizes / HARD_GRADIENT).clamp(MIN_RATE, MAX_RATE)
+        return (values / self.rates[rows]).mean()
