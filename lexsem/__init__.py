@@ -25,7 +25,11 @@ __all__ = [
     "UnreachableError",
     "to_columns",
 ]
-HOMES = {"AsyncClient": "lexsem.client.clients", "Client": "lexsem.client.clients", "LexSem": "lexsem.models.engine"}
+LAZY_MODULES = {
+    "AsyncClient": "lexsem.client.clients",
+    "Client": "lexsem.client.clients",
+    "LexSem": "lexsem.models.engine",
+}
 
 
 def __dir__() -> list[str]:
@@ -34,6 +38,6 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> Any:
     """Import PyTorch only for those who use the engine, and httpx only for those who use a client."""
-    if name in HOMES:
-        return getattr(import_module(HOMES[name]), name)
+    if name in LAZY_MODULES:
+        return getattr(import_module(LAZY_MODULES[name]), name)
     raise AttributeError(f"module 'lexsem' has no attribute {name!r}")

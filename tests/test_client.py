@@ -171,7 +171,7 @@ def test_errors_are_typed(connect, waits, reply, kind, code, retried):
     assert (pickle.loads(pickle.dumps(caught.value)).code, len(waits)) == (code, retried)
 
 
-def test_one_lanes_error_is_raised_as_itself(connect):
+def test_one_workers_error_is_raised_as_itself(connect):
     transport = mock(lambda words: refusal(500, "internal_error") if "oak" in words else None, max_items=1)
     with pytest.raises(ServiceError) as caught:
         connect(transport=transport).hypernyms(WORDS)
@@ -239,6 +239,68 @@ def test_the_blocking_client_works_inside_an_event_loop(service):
         return Client(service(max_items=3), trust_env=False).attributes(WORDS)
 
     assert texts(asyncio.run(notebook())) == WORDS
+
+
+WORKERS = """
+import asyncio, gc, json, multiprocessing, sys
+import lexsem
+
+def ask(word, own=None):
+    answers = (own or client).attributes([word])
+    return (asyncio.run(answers) if asyncio.iscoroutine(answers) else answers)[0].terms[0].text
+
+def close():
+    global client
+    asyncio.run(client.aclose()) if isinstance(client, lexsem.AsyncClient) else client.close()
+    del client
+    gc.collect()
+
+async def ask_here():
+    "The local port that a request leaves from."
+    reply = client.http.get("info")
+    reply = await reply if asyncio.iscoroutine(reply) else reply
+    return reply.extensions["network_stream"].get_extra_info("client_addr")[1]
+
+if __name__ == "__main__":
+    kind, url, *words = sys.argv[1:]
+    client = getattr(lexsem, kind)(url, api_key="sesame", trust_env=False, timeout=10, retries=0)
+    loop, fork = asyncio.new_event_loop(), multiprocessing.get_context("fork")
+    port = loop.run_until_complete(ask_here())
+    with fork.Pool(3) as pool:
+        forked = pool.map(ask, words, 1)
+    with fork.Pool(1) as pool:
+        pool.apply(close)
+    same_connection = loop.run_until_complete(ask_here()) == port
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        spawned = pool.starmap(ask, [(word, client) for word in words[:2]])
+    print(json.dumps([forked, same_connection, spawned]))
+"""
+
+
+@pytest.mark.parametrize("kind", ["Client", "AsyncClient"])
+def test_workers_get_their_own_answers_and_leave_the_parents_connection_open(service, tmp_path, kind):
+    (tmp_path / "workers.py").write_text(WORKERS)
+    url = service(api_key="sesame", max_candidates=2)
+    program = [sys.executable, tmp_path / "workers.py", kind, url, *WORDS * 3]
+    done = subprocess.run(program, capture_output=True, text=True, timeout=120)
+    assert not done.stderr
+    assert json.loads(done.stdout) == [WORDS * 3, True, WORDS[:2]]
+
+
+def test_a_callers_transport_is_not_shared_with_a_forked_child(monkeypatch):
+    used, unused = (Client(transport=mock(lambda words: None)) for _ in range(2))
+    used.hypernyms(["dog"])
+    monkeypatch.setattr("lexsem.client.connections.os", SimpleNamespace(getpid=lambda: -1))
+    assert texts(unused.hypernyms(["dog"])) == ["dog"]
+    with pytest.raises(InputError, match="new client in each process"):
+        used.hypernyms(["dog"])
+
+
+def test_a_retry_leaves_the_global_random_generator_alone(connect, waits):
+    replies, before = [refusal(429, "overloaded"), None], random.getstate()
+    connect(transport=mock(lambda words: replies.pop(0))).hypernyms(["dog"])
+    assert len(waits) == 1
+    assert random.getstate() == before
 
 
 def test_the_matrix_is_the_engines(connect, service, engine):

@@ -2,14 +2,13 @@
 
 import asyncio
 import time
-import weakref
 from collections.abc import Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, Self, TypeVar, cast
 
 import httpx
 
-from lexsem.client.session import Lane, Session
+from lexsem.client.session import Session, Worker
 from lexsem.models.api.methods import Answers, Awaiting, Blocking, Word
 from lexsem.models.api.results import AttributeMatrix
 from lexsem.models.api.tasks import Pos, R, Task
@@ -17,7 +16,7 @@ from lexsem.models.api.tasks import Pos, R, Task
 T = TypeVar("T")
 
 
-def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine that blocks and never suspends. That takes no event loop, so it also works inside one."""
     try:
         coroutine.send(None)
@@ -27,27 +26,28 @@ def finish(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 class Client(Session[httpx.Client], Blocking):
-    """Takes lists of any length, and waits for a busy service. Threads may share one."""
+    """Takes lists of any length, and waits for a busy service. Threads and processes may share one."""
 
-    def _connect(self, **options: Any) -> httpx.Client:
-        http = httpx.Client(**options)
-        weakref.finalize(self, http.close)
-        return http
+    _http_type = httpx.Client
+
+    @property
+    def http(self) -> httpx.Client:
+        return self._pools.get()
 
     def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> Answers[R]:
-        return finish(self._ask(task, items, options))
+        return run_blocking(self._ask(task, items, options))
 
     def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
         """Every attribute's score for every word, for use as features."""
-        return finish(self._attribute_matrix(words, pos))
+        return run_blocking(self._attribute_matrix(words, pos))
 
     def senses(self, word: str) -> dict[str, str]:
         """The id and the gloss of each sense that the dictionary has for a word, likeliest first."""
-        return finish(self._senses(word))
+        return run_blocking(self._senses(word))
 
     def info(self) -> dict[str, Any]:
         """The service's limits, its bundle, and the values that options accept."""
-        return finish(self._info())
+        return run_blocking(self._info())
 
     def close(self) -> None:
         self.http.close()
@@ -64,11 +64,11 @@ class Client(Session[httpx.Client], Blocking):
     async def _sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    async def _together(self, lanes: list[Lane]) -> None:
-        threads = ThreadPoolExecutor(len(lanes), "lexsem-client")
+    async def _run_concurrently(self, workers: list[Worker]) -> None:
+        threads = ThreadPoolExecutor(len(workers), "lexsem-client")
         try:
-            for lane in as_completed([threads.submit(finish, lane) for lane in lanes]):
-                lane.result()
+            for future in as_completed([threads.submit(run_blocking, worker) for worker in workers]):
+                future.result()
         finally:
             threads.shutdown(wait=False)
 
@@ -76,8 +76,11 @@ class Client(Session[httpx.Client], Blocking):
 class AsyncClient(Session[httpx.AsyncClient], Awaiting):
     """`Client` for asyncio: every method is awaited."""
 
-    def _connect(self, **options: Any) -> httpx.AsyncClient:
-        return httpx.AsyncClient(**options)
+    _http_type = httpx.AsyncClient
+
+    @property
+    def http(self) -> httpx.AsyncClient:
+        return self._pools.get(asyncio.get_running_loop())
 
     async def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> Answers[R]:
         return await self._ask(task, items, options)
@@ -106,10 +109,10 @@ class AsyncClient(Session[httpx.AsyncClient], Awaiting):
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def _together(self, lanes: list[Lane]) -> None:
+    async def _run_concurrently(self, workers: list[Worker]) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                for lane in lanes:
-                    group.create_task(lane)
+                for worker in workers:
+                    group.create_task(worker)
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__

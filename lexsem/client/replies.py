@@ -29,13 +29,13 @@ class Batch(msgspec.Struct, Generic[T]):
     results: list[T]
 
 
-class Capacity(msgspec.Struct):
+class RequestLimits(msgspec.Struct):
     max_items: int
     max_body_bytes: int
 
 
 class Info(msgspec.Struct):
-    limits: Capacity
+    limits: RequestLimits
 
 
 def decoded(content: bytes | msgspec.Raw, shape: type[T]) -> T:
@@ -70,7 +70,7 @@ def retry_after(header: str) -> float:
     return 0
 
 
-def refusal(reply: httpx.Response) -> LexSemError:
+def error_for(reply: httpx.Response) -> LexSemError:
     status = reply.status_code
     try:
         problem = decoded(reply.content, Failure).error

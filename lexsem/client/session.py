@@ -1,4 +1,4 @@
-"""All that a client does, written once as coroutines over three kinds of waiting."""
+"""What both clients do, written once as coroutines: batching, retries and concurrent requests."""
 
 import random
 from abc import ABC, abstractmethod
@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import httpx
 import msgspec
 import numpy as np
 
 from lexsem.client import replies
+from lexsem.client.connections import ConnectionPools, H
 from lexsem.client.errors import BusyError, ServiceError, UnreachableError
 from lexsem.models.api import tasks
 from lexsem.models.api.methods import Answers, Word
@@ -21,11 +22,11 @@ from lexsem.models.api.tasks import Pos, R, Task
 from lexsem.models.api.validation import validated, validated_items
 from lexsem.models.errors import InputError
 
-H = TypeVar("H", httpx.Client, httpx.AsyncClient)
-Lane = Coroutine[Any, Any, None]
-Keep = Callable[[int, Answers[Any]], None]  # takes a run of answers as it arrives, and the place of its first
+Worker = Coroutine[Any, Any, None]  # sends batches one after another, until none is left
+OnAnswers = Callable[[int, Answers[Any]], None]  # called with the index of a batch's first item, and its answers
 BATCH = 1024  # small enough to decode one while the service computes the next, and to leave its queue room for others
 LONGEST_WAIT = 60
+JITTER = random.SystemRandom()  # leaves the host's seeded generator alone, and differs between forked processes
 JSON = {"Content-Type": "application/json"}
 encode = msgspec.json.Encoder(enc_hook=dict).encode
 
@@ -39,25 +40,25 @@ def sendable(item: Any) -> Any:
     return item and {name: sendable(part) for name, part in dict(item).items()}
 
 
-def pause(error: ServiceError, attempt: int) -> float:
-    """What the service asked for, or more as attempts fail. Chance keeps clients from returning together."""
+def retry_delay(error: ServiceError, attempt: int) -> float:
+    """What the service asked for, or more as attempts fail. Jitter keeps clients from returning together."""
     asked = error.retry_after if isinstance(error, BusyError) else 0
-    return max(asked, min(0.5 * 2.0**attempt, LONGEST_WAIT / 2)) * random.uniform(1, 1.2)
+    return max(asked, min(0.5 * 2.0**attempt, LONGEST_WAIT / 2)) * JITTER.uniform(1, 1.2)
 
 
 @dataclass
-class Call:
-    """A list on its way, as spans that lanes take from one queue."""
+class BatchQueue:
+    """The items of one call that are still to be sent, as ranges of their indices. Workers take them in turn."""
 
     task: Task[Any]
     items: list[Any]
     query: dict[str, Any]
     in_body: dict[str, Any]
-    limits: replies.Capacity
-    keep: Keep
+    limits: replies.RequestLimits
+    on_answers: OnAnswers
     size: int  # the most items to send at once, which a refusal halves
     spans: deque[range] = field(default_factory=deque)
-    over: bool = False
+    finished: bool = False
 
     def body(self, span: range) -> bytes:
         content = {self.task.field: self.items[span.start : span.stop], **self.in_body}
@@ -68,7 +69,7 @@ class Call:
 
     def take(self) -> tuple[range, bytes] | None:
         """The next span that fits the limits, and its body."""
-        while not self.over:
+        while not self.finished:
             try:
                 span = self.spans.popleft()
             except IndexError:
@@ -81,18 +82,20 @@ class Call:
             limit = f"over the limit of {self.limits.max_body_bytes} bytes (LEXSEM_MAX_BODY_BYTES)."
             if len(self.body(range(0))) > self.limits.max_body_bytes:
                 raise InputError(f"The candidates alone are {limit}", "body_too_large")
-            self.keep(span.start, [Failure(Problem("too_long", f"This item alone is {limit}"))])
+            self.on_answers(span.start, [Failure(Problem("too_long", f"This item alone is {limit}"))])
         return None
 
-    def settle(self, span: range, content: bytes) -> None:
+    def store_reply(self, span: range, content: bytes) -> None:
         answers = replies.answers(self.task, content)
         if len(answers) != len(span):
             raise ServiceError(f"{len(span)} items got {len(answers)} results.", "invalid_reply")
-        self.keep(span.start, answers)
+        self.on_answers(span.start, answers)
 
 
 class Session(ABC, Generic[H]):
-    """A subclass says how to send, to sleep, and to run lanes side by side."""
+    """A subclass says how to send, to sleep, and to run workers concurrently."""
+
+    _http_type: type[H]
 
     def __init__(
         self,
@@ -111,17 +114,20 @@ class Session(ABC, Generic[H]):
             raise InputError("The URL must start with http:// or https://, as in http://127.0.0.1:8000.")
         if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
             raise InputError("api_key holds a character that cannot go in a header.")
+        headers = httpx.Headers(http_options.pop("headers", None))
+        if api_key and api_key.strip():
+            headers["Authorization"] = f"Bearer {api_key.strip()}"
         try:
-            self.http: H = self._connect(base_url=url, timeout=timeout, **http_options)
+            options = dict(base_url=url, timeout=timeout, headers=headers, **http_options)
+            self._pools: ConnectionPools[H] = ConnectionPools(self._http_type, options)
         except httpx.InvalidURL as error:
             raise InputError(f"The URL is not valid: {error}.") from None
-        if api_key and api_key.strip():
-            self.http.headers["Authorization"] = f"Bearer {api_key.strip()}"
         self.retries, self.concurrency = retries, concurrency
-        self.limits: replies.Capacity | None = None
+        self.limits: replies.RequestLimits | None = None
 
+    @property
     @abstractmethod
-    def _connect(self, **options: Any) -> H: ...
+    def http(self) -> H: ...
 
     @abstractmethod
     async def _send(self, request: httpx.Request) -> httpx.Response: ...
@@ -130,9 +136,9 @@ class Session(ABC, Generic[H]):
     async def _sleep(self, seconds: float) -> None: ...
 
     @abstractmethod
-    async def _together(self, lanes: list[Lane]) -> None: ...
+    async def _run_concurrently(self, workers: list[Worker]) -> None: ...
 
-    def _may_pass(self, error: ServiceError) -> bool:
+    def _is_retryable(self, error: ServiceError) -> bool:
         """A service that has never answered is a wrong address, and one that has is restarting."""
         if isinstance(error, BusyError):
             return error.retry_after <= LONGEST_WAIT
@@ -147,7 +153,7 @@ class Session(ABC, Generic[H]):
                 raise UnreachableError(f"{address} did not answer in time. Raise `timeout`.", "timeout") from error
             raise UnreachableError(f"{address} cannot be reached: {error!r}. Is `lexsem serve` running?") from error
         if not reply.is_success:
-            raise replies.refusal(reply)
+            raise replies.error_for(reply)
         return reply.content
 
     async def _request(self, request: httpx.Request, retries: int) -> bytes:
@@ -155,9 +161,9 @@ class Session(ABC, Generic[H]):
             try:
                 return await self._attempt(request)
             except ServiceError as error:
-                if not self._may_pass(error):
+                if not self._is_retryable(error):
                     raise
-                await self._sleep(pause(error, attempt))
+                await self._sleep(retry_delay(error, attempt))
         return await self._attempt(request)
 
     async def _info(self) -> dict[str, Any]:
@@ -170,39 +176,40 @@ class Session(ABC, Generic[H]):
         found = replies.decoded(await self._request(request, self.retries), SenseList)
         return {entry.sense: entry.gloss for entry in found.senses}
 
-    async def _drain(self, call: Call, *, alone: bool) -> None:
-        """A lane among others retires when the service is busy, since its own fellows may be what fills the queue."""
-        while taken := call.take():
+    async def _send_batches(self, queue: BatchQueue, *, alone: bool) -> None:
+        """One of several workers stops when the service is busy, since the others may be what keeps it so."""
+        while taken := queue.take():
             span, body = taken
-            request = self.http.build_request("POST", call.task.name, params=call.query, content=body, headers=JSON)
+            request = self.http.build_request("POST", queue.task.name, params=queue.query, content=body, headers=JSON)
             try:
                 content = await self._request(request, self.retries if alone else 0)
-            except replies.TooLargeError:  # only the service can reckon a request's work, from its own dictionary
+            except replies.TooLargeError:  # only the service can count a request's work, from its own dictionary
                 if len(span) == 1:
                     raise
-                call.size = min(call.size, (len(span) + 1) // 2)
-                call.spans.appendleft(span)
+                queue.size = min(queue.size, (len(span) + 1) // 2)
+                queue.spans.appendleft(span)
                 continue
             except ServiceError as error:
-                if alone or not (self.retries and self._may_pass(error)):
+                if alone or not (self.retries and self._is_retryable(error)):
                     raise
-                call.spans.appendleft(span)
-                return await self._sleep(pause(error, 0))
-            call.settle(span, content)
+                queue.spans.appendleft(span)
+                return await self._sleep(retry_delay(error, 0))
+            queue.store_reply(span, content)
         return None
 
-    async def _run(self, task: Task[Any], items: list[Any], options: dict[str, Any], keep: Keep) -> None:
+    async def _run(self, task: Task[Any], items: list[Any], options: dict[str, Any], on_answers: OnAnswers) -> None:
         in_body = validated(task.options, options).model_dump(exclude_defaults=True)
         query = {name: in_body.pop(name) for name in (task.query or task.options).model_fields if name in in_body}
-        limits = self.limits or msgspec.convert((await self._info())["limits"], replies.Capacity)
-        call = Call(task, items, query, in_body, limits, keep, min(BATCH, limits.max_items))
-        call.spans += (range(len(items))[start : start + call.size] for start in range(0, len(items), call.size))
+        limits = self.limits or msgspec.convert((await self._info())["limits"], replies.RequestLimits)
+        queue = BatchQueue(task, items, query, in_body, limits, on_answers, min(BATCH, limits.max_items))
+        indices = range(len(items))
+        queue.spans += (indices[start : start + queue.size] for start in indices[:: queue.size])
         try:
-            if (lanes := min(self.concurrency, len(call.spans))) > 1:
-                await self._together([self._drain(call, alone=False) for _ in range(lanes)])
-            await self._drain(call, alone=True)
+            if (workers := min(self.concurrency, len(queue.spans))) > 1:
+                await self._run_concurrently([self._send_batches(queue, alone=False) for _ in range(workers)])
+            await self._send_batches(queue, alone=True)
         finally:
-            call.over = True
+            queue.finished = True
 
     async def _ask(self, task: Task[R], items: Iterable[Any], options: dict[str, Any]) -> Answers[R]:
         done: dict[int, Answers[R]] = {}
