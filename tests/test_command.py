@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +14,10 @@ import openpyxl
 import pytest
 
 from lexsem.cli import questions
+from lexsem.cli.layouts import Layout
+from lexsem.cli.reader import Reader
+from lexsem.models.api import tasks
+from lexsem.models.tables.files import open_source
 
 WORDS = ["café", "nan", "007", "nuts, bolts", "word"]
 LIST = "".join(f"{word}\n" for word in WORDS)
@@ -117,6 +122,18 @@ def test_a_workbook_and_standard_input_are_read(command, monkeypatch):
         ("attributes", "dog\n\nword, spoken\ncat\n", ["dog", "word, spoken", "cat"]),
         ("attributes", '{"word": 42}\n{"word": null}\n{"id": 3}\n', ["42", "empty_term", "empty_term"]),
         ("attributes", 'word\tn\n"dog\t1\ncat\t2\n"big" cow\t3\n', ["invalid_row", "cat", '"big" cow']),
+        ("attributes", "\n" * 300 + "dog\n", ["dog"]),
+        ("attributes", 'word,n\ndog,"\ncat,2\ncow,"\nox,4\n', ["invalid_row", "ox"]),
+        ("attributes", 'word,a,b\ndog,"big,1\ncow,2,12"\nox,4,5\n', ["invalid_row", "ox"]),
+        ("attributes", 'word,a,b\ndog,1,"big\ncow,12",2\nox,4,5\n', ["invalid_row", "ox"]),
+        ("attributes", 'word, n\ndog, "big\ncow, 12"\nox, 4\n', ["invalid_row", "ox"]),
+        ("attributes", '"big\ncat\n12"\n', ['"big', "cat", '12"']),
+        ("attributes", 'word,note\ndog,"Loyal, and big.\nBarks, too."\nox,\n', ["dog", "ox"]),
+        ("attributes", 'word,n\n"dog","big" one\n', ["dog"]),
+        ("attributes", "word,a,b\ndog,1,2\nca\n\n", ["dog", "invalid_row"]),
+        ("attributes", "word,a,b\ndog,1\ncat\n", ["dog", "cat"]),
+        ("attributes", "word,a,\ndog,1,\ncat,2", ["dog", "cat"]),
+        ("attributes --column word", 'word\ndog\n""\n\ncat\n""', ["dog", "empty_term", "cat", "empty_term"]),
         ("attributes", "", []),
     ],
 )
@@ -154,6 +171,77 @@ def test_candidates_come_from_a_list_and_a_file(command, name, heading):
     save(f"{heading}text\nnuts, bolts\n", name)
     [answer] = lines(command(f"hypernyms hammer --candidates 'fruit, bird' --candidates-file {name} --top-k 9")[1])
     assert {entry["name"] for entry in answer["hypernyms"]} == {"fruit", "bird", "text", "nuts, bolts"}
+
+
+@pytest.mark.parametrize("name", ["in.txt", "in.csv", "in"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Food, Beverages & Tobacco"],
+        ["Food, Beverages & Tobacco", "Toys, Games", "Hardware"],
+        ["Text, Books", "Food, Drink, Tobacco", "Size, 12"],
+        ["Tools; Hardware", "Home | Garden", "Arts; Crafts"],
+    ],
+)
+@pytest.mark.parametrize("heading", ["", "Category\n"])
+def test_a_candidate_is_a_whole_line(tmp_path, name, names, heading):
+    (tmp_path / name).write_text(heading + "\n".join(names))
+    assert questions.read_candidates(None, tmp_path / name, "auto") == names
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.csv", 'id,category\n1,"nuts, bolts"\n2,tool\n'),
+        ("in.csv", 'id, category\n1, "nuts, bolts"\n2, tool\n'),
+        ("in.csv", '1,"nuts, bolts"\n2,tool\n'),
+        ("in.txt", "id;category\n1;nuts, bolts\n2;tool\n"),
+        ("in.txt", "nuts, bolts\t12\ntool\t3\n"),
+    ],
+)
+def test_candidates_may_be_a_column_of_a_table(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    assert questions.read_candidates(None, tmp_path / name, "auto") == ["nuts, bolts", "tool"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_stray_quotation_marks_hide_no_row(tmp_path, seed):
+    rng = random.Random(seed)
+    for _ in range(20):
+        delimiter, width = rng.choice([",", ", ", ";", "\t"]), rng.randint(1, 4)
+        rows = [[f"w{at}", *rng.choices(["a", "a", "", '"', '"big', '12"', '"b" c'], k=width)] for at in range(6)]
+        header = ["word", *"abcd"[:width]]
+        (path := tmp_path / "in.csv").write_text("".join(delimiter.join(row) + "\n" for row in [header, *rows]))
+        with open_source(path, print) as source:
+            records = list(Reader(source, Layout(tasks.ATTRIBUTES)).records().rows)
+        reported = [record.fields for record in records if not isinstance(record.item, str)]
+        answered = [record.item for record in records]
+        assert all(word in answered or word in str(reported) for word, *_ in rows)
+
+
+@pytest.mark.parametrize(
+    ("example", "field", "content", "expected"),
+    [
+        ({"query": "red"}, "queries", "id,Queries\n1,wet\n", ["wet"]),
+        ({"part": "wheel", "whole": "car"}, "links", "whole,part\ntree,leaf\n", [("leaf", "tree")]),
+    ],
+)
+def test_a_new_task_has_its_own_headings(tmp_path, example, field, content, expected):
+    (path := tmp_path / "in.csv").write_text(content)
+    with open_source(path, print) as source:
+        records = Reader(source, Layout(replace(tasks.ATTRIBUTES, example=example, field=field))).records()
+        assert [record.item for record in records.rows] == expected
+
+
+def test_a_very_long_cell_is_kept(command):
+    save(f"word,note\ndog,{'x' * 200_000}\n")
+    assert len(lines(command("attributes -i in.csv")[1])[0]["input"]["note"]) == 200_000
+
+
+@pytest.mark.parametrize(("content", "cause"), [("", "It is empty"), ('"dog"\n', "not objects")])
+def test_json_lines_without_keys_say_so(command, content, cause):
+    status, _, err = command(f"attributes -i {save(content, 'in.jsonl')} --column name")
+    assert (status, "has no key named name" in err, cause in err) == (1, True, True)
 
 
 def test_a_bad_row_is_reported_in_place_and_in_the_status(command):
@@ -236,17 +324,27 @@ def test_progress_is_shown_beside_the_output(command, monkeypatch):
     assert "5 rows" in screen.getvalue()
 
 
-@pytest.mark.parametrize(("stop", "expected"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(("stop", "expected"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
 def test_an_interrupted_run_leaves_the_old_output(command, engine, monkeypatch, stop, expected):
     run = engine.run
     monkeypatch.setattr(questions, "BATCH", 1)
     monkeypatch.setattr(engine, "run", lambda *a: signal.raise_signal(stop) if "007" in a[1] else run(*a))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+    previous = signal.signal(stop, signal.default_int_handler)  # a background job inherits "ignore"
     try:
         assert command(f"attributes -i {save(TABLE)} -o {save('old', 'out.csv')}") == (expected, "", "")
     finally:
-        signal.signal(signal.SIGINT, previous)
+        signal.signal(stop, previous)
     assert {path.name: path.read_text("utf-8") for path in Path().iterdir()} == {"in.csv": TABLE, "out.csv": "old"}
+
+
+def test_a_run_under_nohup_outlives_its_terminal(command, engine, monkeypatch):
+    run = engine.run
+    monkeypatch.setattr(engine, "run", lambda *a: signal.raise_signal(signal.SIGHUP) or run(*a))
+    previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert asked(command("attributes dog")[1]) == ["dog"]
+    finally:
+        signal.signal(signal.SIGHUP, previous)
 
 
 def test_a_replaced_file_keeps_its_mode_and_its_links(command):
@@ -319,6 +417,8 @@ def test_a_mistake_gets_one_line_and_writes_nothing(command, arguments, content,
         ("in.csv", "Stock\n\nword,n\ndog,1\n", "header is in row 3"),
         ("in.txt", "term\ndog\n", "--column term"),
         ("in.csv", "word,n\n", "no rows"),
+        ("in.jsonl", "", "no rows"),
+        ("in.csv", 'word,n\ndog,"a\nb"\n', "row 2 has a quoted cell of several lines"),
         ("in.txt", "1,dog\n2,cat\n", "a term in column 2"),
         ("in.csv", "product\ndog\n", "--column"),
         ("in.txt", "dog\ncafé\n".encode("cp1252"), "line 2 has 'café'"),

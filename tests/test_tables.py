@@ -1,12 +1,17 @@
+import csv
 import io
 import random
+import re
+import subprocess
+import sys
+import zipfile
 
 import openpyxl
 import pytest
 
 from lexsem.models.errors import DataError
-from lexsem.models.tables.sources import TextFile
 from lexsem.models.tables.table import Table
+from lexsem.models.tables.text import TextFile
 from lexsem.training.user.tables import read_table
 
 COLUMNS = {"concept": ["concept", "word"], "attribute": ["attribute", "feature"]}
@@ -30,7 +35,7 @@ def contents(path, **options):
         "concept,attribute,value\ncafé,sells coffee,0.5\nnull,is empty,2",
         "\ufeffConcept;FEATURE;Value\r\ncafé;sells coffee;0,5\r\n;;\r\n\r\nnull;is empty;2\r\n",
         "Word, feature and value\n\nvalue\tword\tattribute\t\r50%\t café \tsells coffee\r2\tnull\tis empty\t\t\r",
-        'word, feature, value, note\n"café", "sells coffee", .5, "a, b"\nword, feature, value, note\nnull, is empty, 2',
+        'word, feature, value, note\n"café", "sells coffee", .5, "a, b"\nword, feature, value, note\nnull,is empty,2,',
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
@@ -56,9 +61,9 @@ def test_a_wrong_guess_is_shown_and_can_be_overruled(tmp_path, caplog):
 
 
 def test_the_first_accent_may_come_late(tmp_path, caplog):
-    content = "word,feature,value,note\n" + f"dog,x,1,{'a' * 200_000}\n" * 5 + "café,x,1\n"
+    content = "word,feature,value,note\n" + f"dog,x,1,{'a' * 100_000}\n" * 25 + "café,x,1,\n"
     assert read(tmp_path, content.encode("cp1252"))[-1] == ("café", "x", 1)
-    assert "line 7 has 'café" in caplog.text
+    assert "line 27 has 'café" in caplog.text
 
 
 class Trickle(io.RawIOBase):
@@ -81,7 +86,7 @@ def test_a_pipe_reads_the_same_however_its_bytes_arrive(encoding, seed):
     end = rng.choice(["\n", "\r\n", "\r"])
     lines = [word + end for word in ["ox"] * rng.choice([0, 1, 300]) + rng.sample(["café", "men\u2019s", "dog"], 3)]
     stream = io.BufferedReader(Trickle("".join(lines).encode(encoding), rng))
-    assert list(TextFile("pipe", print, stream, "auto").lines()) == lines
+    assert list(TextFile("pipe", print, stream, "auto").lines()) == list(enumerate(map(str.strip, lines), 1))
 
 
 def test_a_later_change_of_encoding_is_refused(tmp_path):
@@ -98,6 +103,7 @@ def test_a_later_change_of_encoding_is_refused(tmp_path):
         ("dog,barks,inf", "row 4: 'inf' under 'value' is not a number"),
         ('dog,barks,"1,250"', "row 4: .* a fraction or thousands"),
         ("dog,barks,0,5", "row 4: It has more cells"),
+        ("dog,bar", "row 4: It has 2 of the table's 3 cells"),
         ('dog,"barks,1\ncat,purrs,1', "row 4: .* quotation mark"),
         ('dog,"barks,1\ncat,purrs",1', "row 4: .* several lines"),
     ],
@@ -141,3 +147,76 @@ def test_an_optional_column_may_be_empty_or_absent(tmp_path):
     table = Table.read(path, columns={"term": ["term"]}, optional={"kind": ["kind"], "sense": ["sense"]})
     found = [(row.number, table.cell(row, "kind"), table.cell(row, "sense")) for row in table.rows]
     assert found == [(3, "tree", ""), (4, "", "")]
+
+
+def test_a_pipe_whose_first_accent_comes_very_late_is_utf8_or_refused():
+    def last_line(encoding):
+        pipe = Trickle((("x" * 1023 + "\n") * 1100 + "café\n").encode(encoding), None)
+        pipe.readinto = pipe.content.readinto
+        return list(TextFile("pipe", print, io.BufferedReader(pipe), "auto").lines())[-1][1]
+
+    assert last_line("utf-8") == "café"
+    with pytest.raises(DataError, match="--encoding cp1252"):
+        last_line("cp1252")
+
+
+def test_rows_may_leave_out_their_last_cells(tmp_path):
+    assert read(tmp_path, "word,feature,value,note\ncafé,sells coffee,.5\nnull,is empty,2") == CLEAN
+
+
+def test_a_heading_cannot_enclose_rows(tmp_path):
+    with pytest.raises(DataError, match="row 1: a heading runs over several lines"):
+        read(tmp_path, 'word,feature,value,"note\ndog,barks,1,12"\ncat,purrs,1,\n')
+
+
+def test_reading_leaves_the_process_as_it_was(tmp_path):
+    (tmp_path / "table.csv").write_text("term\noak\n")
+    workbook = openpyxl.Workbook()
+    for row in [["term"], ["oak"]]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "table.xlsx")
+    program = f"""
+import csv, pathlib, sys, warnings, openpyxl
+state = lambda: (csv.field_size_limit(), list(warnings.filters), "torch" in sys.modules)
+before = state()
+from lexsem.models.tables.table import read_table
+rows = [read_table(path, columns={{"term": ["term"]}}).rows for path in pathlib.Path({str(tmp_path)!r}).iterdir()]
+print(len(rows), state() == before)
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "2 True\n"
+
+
+def test_a_cell_past_the_limit_of_csv_is_reported(tmp_path):
+    previous = csv.field_size_limit(1000)
+    try:
+        with pytest.raises(DataError, match="row 2: A cell has more than 1,000 characters"):
+            read(tmp_path, f"word,feature,value\ndog,{'x' * 1001},1\n")
+    finally:
+        csv.field_size_limit(previous)
+
+
+STRICT = {rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006/": rb"purl.oclc.org/ooxml/\1/"}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({rb"<fill>.*?</fill>": b"<fill/>"}, "has cell styles that cannot be read"),
+        ({rb"</sheetData>": b""}, "has contents that cannot be read"),
+        (STRICT, "Strict Open XML"),
+    ],
+)
+def test_an_odd_workbook_is_refused_with_the_cause(tmp_path, changes, message):
+    workbook, path = openpyxl.Workbook(), tmp_path / "table.xlsx"
+    for row in [["Concept", "Attribute", "Value"], *CLEAN]:
+        workbook.active.append(row)
+    workbook.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as plain, zipfile.ZipFile(path, "w") as odd:
+        for name in plain.namelist():
+            content = plain.read(name)
+            for pattern, replacement in changes.items():
+                content = re.sub(pattern, replacement, content)
+            odd.writestr(name, content)
+    with pytest.raises(DataError, match=message):
+        contents(path)

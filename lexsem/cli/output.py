@@ -20,15 +20,15 @@ from lexsem.columns import columns_of
 from lexsem.models.api.results import Result
 from lexsem.models.api.tasks import Options, Task
 from lexsem.models.errors import InputError
-from lexsem.models.tables.sources import STANDARD, WORKBOOKS
+from lexsem.models.tables.files import STANDARD_STREAM, WORKBOOKS
 
 Format = Literal["table", "jsonl", "csv", "tsv"]
 Writer = Callable[[Sequence[Record], Sequence[Result]], None]
 SUFFIXES: dict[str, Format] = {".csv": "csv", ".tsv": "tsv"}
 FORMULA = re.compile(r"[\t\r]|\s*[=@\uff1d\uff20]|\s*[-+\uff0d\uff0b](?![\d.,]*(?:[eE][-+]?\d+)?%?\s*$)")
-ECHOES = ("text", "text1", "text2")
-TEXT: dict[str, Any] = {"encoding": "utf-8", "newline": "", "errors": "backslashreplace"}
-JOINER = " | "
+INPUT_COLUMNS = ("text", "text1", "text2")  # of a result, which only repeat the user's
+UTF8: dict[str, Any] = {"encoding": "utf-8", "newline": "", "errors": "backslashreplace"}
+LIST_SEPARATOR = " | "
 
 
 def check_target(path: Path, inputs: Sequence[Path]) -> None:
@@ -36,8 +36,8 @@ def check_target(path: Path, inputs: Sequence[Path]) -> None:
         raise InputError(f"lexsem does not write {path.suffix} files. Write .jsonl, or .csv, which Excel opens.")
     for source in inputs:
         with suppress(OSError):  # a file that does not exist is not the same
-            written = os.stat(sys.stdout.fileno() if path == STANDARD else path)
-            read = os.stat(sys.stdin.fileno() if source == STANDARD else source)
+            written = os.stat(sys.stdout.fileno() if path == STANDARD_STREAM else path)
+            read = os.stat(sys.stdin.fileno() if source == STANDARD_STREAM else source)
             if written.st_size and os.path.samestat(written, read):
                 raise InputError("The output is also an input, and would replace it. Choose another file.")
 
@@ -45,27 +45,27 @@ def check_target(path: Path, inputs: Sequence[Path]) -> None:
 @contextmanager
 def destination(path: Path) -> Iterator[TextIO]:
     """A file is written beside its name and renamed once it is whole. A pipe or a device is written as it comes."""
-    if path == STANDARD:
+    if path == STANDARD_STREAM:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(**{"errors": TEXT["errors"]} if sys.stdout.isatty() else TEXT)
+            sys.stdout.reconfigure(**{"errors": UTF8["errors"]} if sys.stdout.isatty() else UTF8)
         yield sys.stdout
         return
     if (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd")):
-        with path.open("a", **TEXT) as stream:
+        with path.open("a", **UTF8) as stream:
             yield stream
         return
     target = path.resolve()
-    draft = target.with_name(f".lexsem-{token_hex(4)}.part")
+    partial = target.with_name(f".lexsem-{token_hex(4)}.part")
     if not (os.access(target.parent, os.W_OK) and (os.access(target, os.W_OK) or not target.exists())):
         raise InputError(f"{path} cannot be written: it is read-only, or its folder is read-only or missing.")
     try:
-        with draft.open("x", **TEXT) as stream:
+        with partial.open("x", **UTF8) as stream:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, partial)
             yield stream
-        draft.replace(target)
+        partial.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 def send(stream: TextIO, text: str) -> None:
@@ -79,13 +79,13 @@ def json_lines(stream: TextIO, records: Records | None) -> Writer:
     def write(rows: Sequence[Record], answers: Sequence[Result]) -> None:
         lines = [msgspec.json.encode(answer).decode() for answer in answers]
         if records:
-            lines = [f'{{"input":{records.json(row.own)},{line[1:]}' for row, line in zip(rows, lines, strict=True)]
+            lines = [f'{{"input":{records.json(row.fields)},{line[1:]}' for row, line in zip(rows, lines, strict=True)]
         send(stream, "\n".join([*lines, ""]))
 
     return write
 
 
-def inert(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from running text as a formula. A signed number stays a number."""
     return f"'{cell}" if FORMULA.match(cell) else cell
 
@@ -93,18 +93,24 @@ def inert(cell: str) -> str:
 def cells_of(values: list[Any]) -> list[Any]:
     match next(filter(None, values), None):
         case str():
-            return [value and inert(value) for value in values]
+            return [value and escape_formula(value) for value in values]
         case [float(), *_]:
-            return [msgspec.json.encode(value)[1:-1].decode().replace(",", JOINER) if value else "" for value in values]
+            return [
+                msgspec.json.encode(value)[1:-1].decode().replace(",", LIST_SEPARATOR) if value else ""
+                for value in values
+            ]
         case [*_]:
-            return [inert(JOINER.join([entry or "" for entry in value])) if value else "" for value in values]
+            return [
+                escape_formula(LIST_SEPARATOR.join([entry or "" for entry in value])) if value else ""
+                for value in values
+            ]
     return [None if value == [] else value for value in values]
 
 
 def delimited(stream: TextIO, records: Records, task: Task[Any], delimiter: str, *, explain: bool) -> Writer:
     """The user's columns come first, under their own names. One of ours that clashes gets a prefix."""
-    ours = [name for name in columns_of(task.result, [], explain=explain) if name not in ECHOES]
-    header, taken = [inert(name) for name in records.names], {name.lower() for name in records.names}
+    ours = [name for name in columns_of(task.result, [], explain=explain) if name not in INPUT_COLUMNS]
+    header, taken = [escape_formula(name) for name in records.names], {name.lower() for name in records.names}
     for name in ours:
         while name in taken:
             name = f"lexsem_{name}"
@@ -118,7 +124,9 @@ def delimited(stream: TextIO, records: Records, task: Task[Any], delimiter: str,
     def write(rows: Sequence[Record], answers: Sequence[Result]) -> None:
         columns = columns_of(task.result, answers, explain=explain)
         added = zip(*(cells_of(columns[name]) for name in ours), strict=True)
-        table.writerows([*map(inert, records.cells(row.own)), *cells] for row, cells in zip(rows, added, strict=True))
+        table.writerows(
+            [*map(escape_formula, records.cells(row.fields)), *cells] for row, cells in zip(rows, added, strict=True)
+        )
         send(stream, buffer.getvalue())
         buffer.seek(0)
         buffer.truncate()
@@ -126,12 +134,12 @@ def delimited(stream: TextIO, records: Records, task: Task[Any], delimiter: str,
     return write
 
 
-def readable(stream: TextIO, records: Records | None) -> Writer:
+def for_terminal(stream: TextIO, records: Records | None) -> Writer:
     show = printer(stream)
 
     def write(rows: Sequence[Record], answers: Sequence[Result]) -> None:
         for row, answer in zip(rows, answers, strict=True):
-            show(f"row {row.number}: {', '.join(filter(None, records.cells(row.own)))}" if records else "", answer)
+            show(f"row {row.number}: {', '.join(filter(None, records.cells(row.fields)))}" if records else "", answer)
 
     return write
 
@@ -141,4 +149,4 @@ def writer(form: Format, stream: TextIO, records: Records, task: Task[Any], opti
     if form in ("csv", "tsv"):
         explain = getattr(options, "explain", False)
         return delimited(stream, records, task, "," if form == "csv" else "\t", explain=explain)
-    return (readable if form == "table" else json_lines)(stream, records if echo else None)
+    return (for_terminal if form == "table" else json_lines)(stream, records if echo else None)

@@ -1,10 +1,12 @@
 """A subcommand for each task, generated from its declaration. It answers its arguments, or a file."""
 
+import csv
 import gc
 import os
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from inspect import Parameter, signature
@@ -15,23 +17,25 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 from typer import Argument, Exit, Option
 
 from lexsem.cli import output as writers
+from lexsem.cli.layouts import Layout
 from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
-from lexsem.cli.records import Reader, Record, Records, item_of
+from lexsem.cli.reader import CandidateReader, Reader
+from lexsem.cli.records import Record, Records, item_of
 from lexsem.cli.terminal import progress, say
-from lexsem.models.api import tasks
 from lexsem.models.api.results import Failure
 from lexsem.models.api.tasks import Options, Task
 from lexsem.models.api.validation import validated
 from lexsem.models.errors import DataError, InputError
-from lexsem.models.tables.sources import STANDARD, open_source
+from lexsem.models.tables.files import STANDARD_STREAM, open_source
 from lexsem.models.terms.text import SEPARATORS
 
 if TYPE_CHECKING:
     from lexsem.models.engine import LexSem
 
 BATCH = 1024
-BAD_ROWS, CLOSED_PIPE, TERMINATED = 3, 141, 143
-CATEGORY_HEADINGS = ["category", "categories", "candidate", "candidates"]
+BAD_ROWS, CLOSED_PIPE = 3, 141  # exit statuses
+MAX_CELL_CHARS = 2**24
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 FILE_NAME = re.compile(r"-|.+\.(txt|[ct]sv|xlsx?|jsonl?)", re.IGNORECASE)
 Candidates = Annotated[list[str] | None, Option(metavar="A,B,C", help="Your own categories, to choose among.")]
 CandidatesFile = Annotated[Path | None, Option(metavar="FILE", help="The same, one a line.")]
@@ -65,9 +69,11 @@ def read_candidates(listed: list[str] | None, path: Path | None, encoding: str) 
     refuse_files(candidates, "--candidates-file")
     if path:
         with open_source(path, say, encoding=encoding) as source:
-            for row in Reader(tasks.HYPERNYMS, source, headings=CATEGORY_HEADINGS).records().rows:
+            for row in CandidateReader(source).records().rows:
                 if isinstance(row.item, Failure):
                     raise DataError(f"{source.name}, row {row.number}: {row.item.error.message}")
+                if not row.item:
+                    raise DataError(f"{source.name}, row {row.number}: the category is empty.")
                 candidates.append(row.item)
     return candidates
 
@@ -82,15 +88,17 @@ def checked(task: Task[Any], options: dict[str, Any]) -> Options:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Unwind on SIGTERM as on Ctrl-C, and leave quietly when the reader of a pipe does."""
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    """Unwind on SIGTERM or SIGHUP as on Ctrl-C, and leave quietly when the reader of a pipe does."""
+    heeded = [stop for stop in STOP_SIGNALS if signal.getsignal(stop) != signal.SIG_IGN]  # nohup ignores SIGHUP
+    previous = {stop: signal.signal(stop, lambda number, _: sys.exit(128 + number)) for stop in heeded}
     try:
         yield
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more as it exits
         raise Exit(CLOSED_PIPE) from None
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for stop, handler in previous.items():
+            signal.signal(stop, handler)
 
 
 def load(artifacts: Path | None, device: str) -> "LexSem":
@@ -122,7 +130,7 @@ def ask(
     ] = None,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="JSON Lines, unless it is .csv, .tsv or a terminal.")
-    ] = STANDARD,
+    ] = STANDARD_STREAM,
     format: Annotated[writers.Format | None, Option(help="Use this form, whatever the output is.")] = None,
     column: Annotated[
         list[str] | None, Option(metavar="NAME", help="Where the terms are. Give it twice for two columns.")
@@ -141,13 +149,15 @@ def ask(
     if terms and (column or context_column or no_header or sheet):
         raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
     writers.check_target(output, [path for path in (input, candidates_file) if path])
+    csv.field_size_limit(MAX_CELL_CHARS)
+    warnings.filterwarnings("ignore", module="openpyxl")  # about formatting that it cannot keep
     if "candidates" in values:
         values["candidates"] = read_candidates(values["candidates"], candidates_file, encoding)
     options, source = checked(task, values), None
     with interruptible(), ExitStack() as stack:
         if input:
             source = stack.enter_context(open_source(input, say, sheet=sheet, encoding=encoding))
-            records = Reader(task, source, column or (), context_column, context, no_header).records()
+            records = Reader(source, Layout(task, column or (), context_column, context), no_header=no_header).records()
         else:
             records = from_arguments(task, terms or [], context)
         stream = stack.enter_context(writers.destination(output))

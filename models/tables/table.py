@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from lexsem.models.errors import DataError
-from lexsem.models.tables.sources import Columns, Row, open_source
+from lexsem.models.tables.files import open_source
+from lexsem.models.tables.headers import Columns, find_header, missing_header, note_skipped_rows
+from lexsem.models.tables.sources import Row
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +41,9 @@ class Table:
         A column is given with the headings that it may have: `columns={"term": ["term", "word"]}`.
         """
         with open_source(path, log.warning, sheet=sheet, encoding=encoding) as source:
-            if not (header := source.header(columns, optional or {})):
-                raise source.lacks(columns)
+            if not (header := find_header(source, columns, optional or {})):
+                raise missing_header(source, columns)
+            note_skipped_rows(source, header)
             rows = [row._replace(cells=tidy(row.cells)) for row in source.body(header)]
         table = cls(path, tidy(header.row.cells), header.columns, rows)
         for row in rows:
