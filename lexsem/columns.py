@@ -11,49 +11,49 @@ Columns = dict[str, list[Any]]
 ONE_TERM = {task.result for task in TASKS if task.terms == 1}
 
 
-def fields(shape: Any) -> dict[str, Any]:
+def field_types(annotation: Any) -> dict[str, Any]:
     """Each field's type, less any None."""
-    hints = get_type_hints(shape).items()
+    hints = get_type_hints(annotation).items()
     return {name: get_args(hint)[0] if type(None) in get_args(hint) else hint for name, hint in hints}
 
 
-def pick(values: Sequence[Any], name: str) -> list[Any]:
+def field_values(values: Sequence[Any], name: str) -> list[Any]:
     return [getattr(value, name, None) for value in values]
 
 
-def spread(name: str, shape: Any, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+def flatten(name: str, annotation: Any, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
     """The columns of one field. A label, or a list of entries, gives one for the text and one for the score."""
-    if get_origin(shape) is dict:
+    if get_origin(annotation) is dict:
         yield from ((f"p_{key}", [value and value.get(key) for value in values]) for key in get_args(Relation))
-    elif get_origin(shape) is list and is_dataclass(entry := get_args(shape)[0]):
-        text = next(iter(fields(entry)))
+    elif get_origin(annotation) is list and is_dataclass(entry := get_args(annotation)[0]):
+        text = next(iter(field_types(entry)))
         yield name, [value and [getattr(entry, text) for entry in value] for value in values]
         yield f"{name.removesuffix('s')}_scores", [value and [entry.score for entry in value] for value in values]
-    elif not is_dataclass(shape):
+    elif not is_dataclass(annotation):
         yield name, values
-    elif isinstance(shape, type) and issubclass(shape, Label):
-        yield name, pick(values, "label")
-        yield f"{name}_score", pick(values, "score")
+    elif isinstance(annotation, type) and issubclass(annotation, Label):
+        yield name, field_values(values, "label")
+        yield f"{name}_score", field_values(values, "score")
     else:
-        for inner, kind in fields(shape).items():
-            yield from spread(inner, kind, pick(values, inner))
+        for inner, kind in field_types(annotation).items():
+            yield from flatten(inner, kind, field_values(values, inner))
 
 
 def columns_of(result: type[Any], answers: Sequence[Result], *, explain: bool) -> Columns:
     """The same columns whatever the answers are, with None where one has nothing to say."""
-    terms, columns = pick(answers, "terms"), Columns()
+    terms, columns = field_values(answers, "terms"), Columns()
     for at, suffix in enumerate([""] if result in ONE_TERM else ["1", "2"]):
-        side = [both and both[at] for both in terms]
-        columns |= {name + suffix: pick(side, name) for name in fields(Term)}
-    for name, shape in fields(result).items():
+        side = [pair and pair[at] for pair in terms]
+        columns |= {name + suffix: field_values(side, name) for name in field_types(Term)}
+    for name, annotation in field_types(result).items():
         if name != "terms" and (explain or name != "explanation"):
-            columns.update(spread(name, shape, pick(answers, name)))
-    return columns | {"error": pick(pick(answers, "error"), "message")}
+            columns.update(flatten(name, annotation, field_values(answers, name)))
+    return columns | {"error": field_values(field_values(answers, "error"), "message")}
 
 
 def to_columns(answers: Sequence[Result]) -> Columns:
     """One task's answers as a list for each column: `pandas.DataFrame(to_columns(answers))` has a row for each."""
     result = next((type(answer) for answer in answers if not isinstance(answer, Failure)), None)
     if result is None:
-        return {"error": pick(pick(answers, "error"), "message")}
-    return columns_of(result, answers, explain=any(pick(answers, "explanation")))
+        return {"error": field_values(field_values(answers, "error"), "message")}
+    return columns_of(result, answers, explain=any(field_values(answers, "explanation")))

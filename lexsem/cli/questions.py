@@ -78,7 +78,7 @@ def read_candidates(listed: list[str] | None, path: Path | None, encoding: str) 
     return candidates
 
 
-def checked(task: Task[Any], options: dict[str, Any]) -> Options:
+def validated_options(task: Task[Any], options: dict[str, Any]) -> Options:
     try:
         return validated(task.options, options)
     except InputError as error:
@@ -89,8 +89,8 @@ def checked(task: Task[Any], options: dict[str, Any]) -> Options:
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Unwind on SIGTERM or SIGHUP as on Ctrl-C, and leave quietly when the reader of a pipe does."""
-    heeded = [stop for stop in STOP_SIGNALS if signal.getsignal(stop) != signal.SIG_IGN]  # nohup ignores SIGHUP
-    previous = {stop: signal.signal(stop, lambda number, _: sys.exit(128 + number)) for stop in heeded}
+    handled = [stop for stop in STOP_SIGNALS if signal.getsignal(stop) != signal.SIG_IGN]  # nohup ignores SIGHUP
+    previous = {stop: signal.signal(stop, lambda number, _: sys.exit(128 + number)) for stop in handled}
     try:
         yield
     except BrokenPipeError:
@@ -114,12 +114,12 @@ def load(artifacts: Path | None, device: str) -> "LexSem":
     return engine
 
 
-def answered(engine: "LexSem", task: Task[Any], rows: Sequence[Record], options: Options) -> list[Any]:
+def answer_batch(engine: "LexSem", task: Task[Any], rows: Sequence[Record], options: Options) -> list[Any]:
     answers = iter(engine.run(task, [row.item for row in rows if not isinstance(row.item, Failure)], options))
     return [row.item if isinstance(row.item, Failure) else next(answers) for row in rows]
 
 
-def ask(
+def run_task(
     task: Task[Any],
     *,
     terms: list[str] | None,
@@ -153,7 +153,7 @@ def ask(
     warnings.filterwarnings("ignore", module="openpyxl")  # about formatting that it cannot keep
     if "candidates" in values:
         values["candidates"] = read_candidates(values["candidates"], candidates_file, encoding)
-    options, source = checked(task, values), None
+    options, source = validated_options(task, values), None
     with interruptible(), ExitStack() as stack:
         if input:
             source = stack.enter_context(open_source(input, say, sheet=sheet, encoding=encoding))
@@ -166,7 +166,7 @@ def ask(
         advance = stack.enter_context(progress(shown=bool(input) and sys.stderr.isatty() and not stream.isatty()))
         engine, done, failed, first = load(artifacts, device), 0, 0, ""
         while rows := list(islice(records.rows, BATCH)):
-            answers = answered(engine, task, rows, options)
+            answers = answer_batch(engine, task, rows, options)
             for row, answer in zip(rows, answers, strict=True):
                 if isinstance(answer, Failure):
                     if terms and len(rows) == 1:
@@ -202,13 +202,13 @@ def parameters(task: Task[Any]) -> Iterator[tuple[str, Any, Any]]:
 
 def command_for(task: Task[Any]) -> Callable[..., None]:
     def command(**values: Any) -> None:
-        ask(task, **values)
+        run_task(task, **values)
 
     own = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=value, annotation=hint)
         for name, value, hint in parameters(task)
     ]
-    shared = [each for each in signature(ask).parameters.values() if get_origin(each.annotation) is Annotated]
+    shared = [each for each in signature(run_task).parameters.values() if get_origin(each.annotation) is Annotated]
     vars(command)["__signature__"] = signature(command).replace(parameters=own + shared)
     command.__annotations__ = {each.name: each.annotation for each in own + shared}
     command.__doc__ = f"{task.summary}.\n\nFor example: lexsem {task.name} {example(task)}"

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from lexsem.models.api.results import CompoundRelation, Failure, Label, Paraphrase, Result, Scored, Term
 
 CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-BAR = 20
+BAR_WIDTH = 20
 Line = tuple[str, str, float | None]  # the field, some text, and a score
 
 
@@ -23,7 +23,7 @@ def say(message: str) -> None:
     print(f"lexsem: {visible(message)}", file=sys.stderr)
 
 
-def described(term: Term) -> str:
+def describe_term(term: Term) -> str:
     guess = "not in the dictionary: a guess" if term.source == "encoded" else "unknown"
     return f"{term.text} ({term.sense or term.lemma if term.source == 'lexicon' else guess})"
 
@@ -65,12 +65,12 @@ def printer(stream: TextIO) -> Callable[[str, Result], None]:
             console.print(Text(visible(caption), "dim"))
         if isinstance(answer, Failure):
             return console.print(Text(f"  {visible(answer.error.message)}\n", "red"))
-        console.print(Text(visible(", ".join(map(described, vars(answer)["terms"]))), "bold"))
+        console.print(Text(visible(", ".join(map(describe_term, vars(answer)["terms"]))), "bold"))
         table, last = Table.grid(padding=(0, 2)), ""
         table.add_column(style="cyan", no_wrap=True)
         table.add_column(overflow="fold")
         for field, text, score in lines("", answer):
-            bar = "" if score is None else (block * round(score * BAR)).ljust(BAR + 1)
+            bar = "" if score is None else (block * round(score * BAR_WIDTH)).ljust(BAR_WIDTH + 1)
             figure = "" if score is None else f"{score:.2f}  "
             table.add_row("" if field == last else field, Text.assemble((bar, "green"), figure, visible(text)))
             last = field
