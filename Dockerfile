@@ -1,13 +1,13 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# uv knows where PyTorch keeps its small CPU build. An empty value takes the usual build, which has CUDA.
+# PyTorch's build, by uv's name for it: cpu, cu126 and so on. An empty value takes PyPI's, which has CUDA 13.
 ARG TORCH_BACKEND=cpu
 ENV UV_COMPILE_BYTECODE=1 UV_CONSTRAINT=/source/constraints.txt UV_NO_CACHE=1 VIRTUAL_ENV=/opt/lexsem
 WORKDIR /source
 COPY constraints.txt .
 RUN python -m venv /opt/uv \
- && /opt/uv/bin/pip install --no-cache-dir uv==0.14.0 \
+ && /opt/uv/bin/pip install --no-cache-dir --constraint constraints.txt uv \
  && python -m venv --without-pip /opt/lexsem \
  && /opt/uv/bin/uv pip install ${TORCH_BACKEND:+--torch-backend "$TORCH_BACKEND"} torch
 COPY . .

@@ -32,7 +32,9 @@ services:
     profiles: [gpu]
     build:
       context: .
-      args: {TORCH_BACKEND: ""}
+      # The default has CUDA 13 and needs NVIDIA's driver 580 or later. TORCH_BACKEND=cu126 suits older ones.
+      args:
+        TORCH_BACKEND: ${TORCH_BACKEND:-}
     ports: ["127.0.0.1:8001:8000"]
     environment:
       <<: *environment
