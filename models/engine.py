@@ -25,7 +25,7 @@ from lexsem.models.errors import BundleError
 from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.models.runtime.gpu import LEAST_TERMS, Gpu
-from lexsem.models.runtime.isolation import standard_settings, survive_forks
+from lexsem.models.runtime.isolation import SkipRandomInit, standard_settings, survive_forks
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.items import ItemReader, Row
 from lexsem.models.terms.space import Terms
@@ -43,7 +43,8 @@ class Networks:
         self.reader = ItemReader(self.space, limits)
         self.attributes = bundle.network("attributes", AttributeModel).to_serve(device)
         self.entailment = bundle.network("entailment", EntailmentModel).to_serve(device)
-        self.paraphrase = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
+        with SkipRandomInit():  # its LSTMs are rebuilt from new layers
+            self.paraphrase = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
         self.hypernyms = bundle.network("hypernyms", HypernymModel).to_serve(device)
         self.prepared: WeakKeyDictionary[Options, Candidates] = WeakKeyDictionary()  # each goes with its request
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {

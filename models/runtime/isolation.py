@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
@@ -29,17 +30,36 @@ class SkipRandomInit(TorchFunctionMode):
 
 
 class DefaultToFloat32(TorchFunctionMode):
-    """PyTorch's default dtype is global and cannot be set for one thread, so this converts what it gives rise to."""
+    """PyTorch's default dtype is global and cannot be set for one thread, so this redoes in float32 what it decides.
+
+    Converting the result would not do: a half has already lost its precision, or overflowed.
+    """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, default = kwargs or {}, torch.get_default_dtype()
-        result = func(*args, **kwargs)
-        if not isinstance(result, Tensor) or result.dtype != default:
-            return result
+        kwargs, name = kwargs or {}, getattr(func, "__name__", "")
         operands = [part for operand in args for part in (operand if type(operand) in (list, tuple) else [operand])]
-        inherited = any(getattr(operand, "dtype", None) == default for operand in operands)
-        asked_for = kwargs.get("dtype") is not None or getattr(func, "__name__", "") in CASTS
-        return result if inherited or asked_for else result.float()
+        operands += kwargs.values()
+        if name in CASTS or any(map(decides_dtype, operands)):
+            return func(*args, **kwargs)
+        as_float32 = kwargs | {"dtype": torch.float32}
+        if name == "full" and any(isinstance(operand, float) for operand in operands):  # raises if a half overflows
+            return func(*args, **as_float32)
+        result = func(*args, **kwargs)
+        if not isinstance(result, Tensor) or result.dtype != torch.get_default_dtype():
+            return result
+        if name == "where":
+            condition, *choices = args
+            return func(condition, *(torch.as_tensor(each, dtype=torch.float32) for each in choices))
+        if any(isinstance(operand, Tensor) for operand in args):  # whole numbers that became fractions
+            return func(*(operand.float() if isinstance(operand, Tensor) else operand for operand in args), **kwargs)
+        return func(*args, **as_float32)
+
+
+def decides_dtype(operand: Any) -> bool:
+    """Whether an operation with this operand has no need of the default dtype."""
+    if isinstance(operand, Tensor):
+        return operand.is_floating_point()
+    return isinstance(operand, torch.dtype | np.ndarray)
 
 
 @contextmanager

@@ -54,8 +54,18 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     """On large CPU batches oneDNN is twice as fast as the default library, at the same precision."""
     large = len(inputs) * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
     if large and torch.is_inference_mode_enabled() and torch.backends.mkldnn.is_available():
-        return F.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+        return F.linear(padded(inputs).to_mkldnn(), weight, bias).to_dense()[: len(inputs)]
     return F.linear(inputs, weight, bias)
+
+
+def padded(batch: Tensor) -> Tensor:
+    """Add rows of zeros, up to one of four sizes between each power of two and the next.
+
+    oneDNN keeps a compiled kernel of about half a megabyte for each shape that it meets, up to 1,024 of them.
+    """
+    step = 2 ** max(0, len(batch).bit_length() - 3)
+    missing = -len(batch) % step
+    return torch.cat([batch, batch.new_zeros(missing, *batch.shape[1:])]) if missing else batch
 
 
 class Linear(nn.Linear):
