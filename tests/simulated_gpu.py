@@ -1,17 +1,19 @@
 """A GPU made of CPU memory. It computes real values, refuses what CUDA refuses, and counts the waits."""
 
 from collections import Counter
+from contextlib import contextmanager
 
+import pytest
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 
 CUDA = torch.device("cuda", 0)
 READS = {"tolist", "item", "__bool__", "__int__", "__float__", "__index__", "equal"}
 SIZED_BY_VALUES = {"nonzero", "unique", "unique_consecutive", "bincount", "masked_select", "repeat_interleave"}
 CPU_ONLY = {"numpy", "__array__", "to_mkldnn"}
 PRODUCTS = {"linear", "matmul", "__matmul__", "mm", "bmm", "einsum"}
+CAPABILITIES = {"T4": (7, 5), "H100": (9, 0)}  # bfloat16 is native from 8.0
 
 
 def on_gpu(tensor):
@@ -19,7 +21,18 @@ def on_gpu(tensor):
 
 
 def tensors(tree):
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+    if isinstance(tree, Tensor):
+        return [tree]
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    if not isinstance(tree, list | tuple) or is_numbers(tree):
+        return []
+    return [tensor for branch in tree for tensor in tensors(branch)]
+
+
+def is_numbers(rows):
+    """A list of numbers, or of rows of them, which may be far too long to search."""
+    return isinstance(rows, list) and bool(rows) and (isinstance(rows[0], int | float) or is_numbers(rows[0]))
 
 
 def placed(result):
@@ -29,11 +42,14 @@ def placed(result):
 
 
 class SimulatedGpu(TorchFunctionMode):
-    """No tensor that it computes may have more than `room` elements."""
+    """No tensor that it computes may have more than `room` elements.
+
+    `fault`, if set, is given each operation's name and operands, and returns the message of an error to raise, or None.
+    """
 
     def __init__(self):
         super().__init__()
-        self.counts, self.room = Counter(), torch.inf
+        self.counts, self.room, self.fault = Counter(), torch.inf, None
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
@@ -50,8 +66,15 @@ class SimulatedGpu(TorchFunctionMode):
         if not there:
             return func(*args, **kwargs)
         self.check(name, args, operands)
+        if self.fault and (message := self.fault(name, operands)):
+            self.counts["faults"] += 1
+            raise RuntimeError(message)
         if name == "linear" and args[0].dtype == torch.half:  # a GPU sums halves at full precision, and quickly
             result = func(*(arg if arg is None else arg.float() for arg in args)).half()
+        elif torch.is_autocast_enabled("cuda"):
+            self.counts["float16 LSTMs"] += name == "lstm"  # cuDNN's, whatever type autocast was given
+            with torch.autocast("cpu", torch.get_autocast_dtype("cuda")):
+                result = func(*args, **kwargs)
         else:
             result = func(*args, **kwargs)
         if any(tensor.numel() > self.room and not on_gpu(tensor) for tensor in tensors(result)):
@@ -98,3 +121,14 @@ class SimulatedGpu(TorchFunctionMode):
             strays = [tensor for tensor in tensors(args[2:]) if not on_gpu(tensor) and tensor.dim() and tensors(index)]
         if name != "copy_" and (strays or (name.endswith("_") and name[0] != "_" and not on_gpu(operands[0]))):
             raise RuntimeError(f"Expected all tensors to be on the same device, in {name}")
+
+
+@contextmanager
+def simulating(card):
+    with pytest.MonkeyPatch.context() as patch, SimulatedGpu() as gpu:
+        patch.setattr(torch.cuda, "device_count", lambda: 1)
+        patch.setattr(torch.cuda, "get_device_capability", lambda _: CAPABILITIES[card])
+        patch.setattr(torch.cuda, "is_bf16_supported", lambda: CAPABILITIES[card] >= (8, 0))
+        patch.setattr(torch.cuda.amp.common, "amp_definitely_not_available", lambda: False)
+        patch.setattr(torch.backends.cudnn, "is_acceptable", lambda _: False)
+        yield gpu

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from lexsem.models.errors import InputError
-from lexsem.training.attributes.extension import folds, precision_at_k
+from lexsem.training.attributes.extension import folds
 from lexsem.training.attributes.inventory import classes, columns, inventory, phrases
 from lexsem.training.data.labels import table
+from lexsem.training.evaluation.metrics import precision_at_k
 
 
 def names(scored):
@@ -15,7 +16,7 @@ def names(scored):
 
 def test_the_label_tables_agree():
     assert len(columns()) == len(inventory())
-    assert {name for entry in [*classes().values(), *phrases().values()] for name in entry.verdicts} <= columns().keys()
+    assert {name for entry in [*classes().values(), *phrases().values()] for name in entry.labels} <= columns().keys()
     assert {name for a in inventory() for name in a.opposites + a.duplicates} <= columns().keys()
     assert all(name.replace("_", "").isalnum() and name.islower() for name in columns())
     assert columns("visa")["has_handle"] == columns("mcrae_x_things")["has_a_handle"] == columns()["has_handle"]

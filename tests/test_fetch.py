@@ -78,7 +78,7 @@ def test_the_default_folder_is_in_the_cache(tmp_path, monkeypatch):
 
 
 def test_every_file_is_credited_and_pinned_to_a_commit():
-    assert {file.name.split("/")[0] for file in sources.files()} == set(sources.SOURCES) - {
+    assert {file.name.split("/")[0] for file in sources.files()} == set(sources.DATA_SETS) - {
         "wordnet",
         "wordfreq",
         "labels",

@@ -2,20 +2,28 @@
 
 import multiprocessing
 import random
+from contextlib import nullcontext
 from dataclasses import asdict
 
 import numpy as np
 import pytest
 import torch
+from tokenizers import Tokenizer, decoders
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import Metaspace
 
 from lexsem import LexSem
 from lexsem.models.api import tasks
-from lexsem.models.errors import InputError
+from lexsem.models.errors import DeviceError, InputError
 from lexsem.models.runtime.gpu import Gpu
 from lexsem.training import teachers
-from lexsem.training.placement import training_on
-from lexsem.training.recipe import fit, mixed_precision, shuffled
-from tests.simulated_gpu import SimulatedGpu
+from lexsem.training.data import wordnet
+from lexsem.training.data.sense_examples import SenseExample
+from lexsem.training.device import current_device, mixed_precision, training_on
+from lexsem.training.paraphrase import teacher
+from lexsem.training.recipe import Run, fit, shuffled
+from lexsem.training.terms import encoder
+from tests.simulated_gpu import CAPABILITIES, CUDA, PRODUCTS, simulating
 from tests.test_engine import assert_alike
 
 REAL = pytest.param(
@@ -24,6 +32,7 @@ REAL = pytest.param(
 LISTED = ["poodle", "dog", "spoon", "justice", "oak", "violin", "hot", "potato"]
 WORDS = [*LISTED, "air fryer", "crane (bird)", "xqzzy", "Geese", "bat.n.05", "oat milk", ""]
 WORDS += [{"text": "crane", "context": "The crane lifted steel beams onto the building site."}]
+VERBS = "cuts holds makes sells uses keeps brings carries covers opens shows gives"
 QUESTIONS = [
     *((task, {}) for task in tasks.TASKS),
     (tasks.ATTRIBUTES, {"top_k": 5, "type": "part", "pos": "noun"}),
@@ -41,19 +50,15 @@ def items(task, words=WORDS, count=32):
 
 
 @pytest.fixture
-def simulated(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
-    monkeypatch.setattr(torch.backends.cudnn, "is_acceptable", lambda _: False)
-    with SimulatedGpu() as gpu:
+def simulated():
+    with simulating("H100") as gpu:
         yield gpu
 
 
-@pytest.fixture(params=["simulated", REAL])
+@pytest.fixture(params=[*CAPABILITIES, REAL])
 def gpu(request):
-    if request.param == "simulated":
-        request.getfixturevalue("simulated")
-    return request.param
+    with nullcontext() if request.param == "real" else simulating(request.param):
+        yield request.param
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +87,7 @@ def test_a_gpu_gives_the_same_attribute_matrix(gpu, engines, engine):
 
 
 def test_dictionary_terms_go_up_once_and_only_answers_come_down(simulated, engines):
-    engine = on_cuda(engines, "simulated")
+    engine = on_cuda(engines, "H100")
     simulated.counts.clear()
     engine.attributes(items(tasks.ATTRIBUTES, LISTED), top_k=5)
     assert (simulated.counts["uploads"], simulated.counts["downloads"], simulated.counts["waits"]) == (1, 2, 0)
@@ -90,7 +95,7 @@ def test_dictionary_terms_go_up_once_and_only_answers_come_down(simulated, engin
 
 @pytest.mark.parametrize("task", tasks.TASKS, ids=lambda task: task.name)
 def test_transfers_do_not_grow_with_the_batch(simulated, engines, task):
-    engine, crossings = on_cuda(engines, "simulated"), []
+    engine, crossings = on_cuda(engines, "H100"), []
     for copies in 1, 1, 6:  # the first may fill a cache
         simulated.counts.clear()
         engine.ask(task, items(task, count=16) * copies)
@@ -99,7 +104,7 @@ def test_transfers_do_not_grow_with_the_batch(simulated, engines, task):
 
 
 def test_a_batch_that_does_not_fit_is_split(simulated, engines):
-    engine, batch = on_cuda(engines, "simulated"), items(tasks.ATTRIBUTES, LISTED, 100)
+    engine, batch = on_cuda(engines, "H100"), items(tasks.ATTRIBUTES, LISTED, 100)
     whole, simulated.room = engine.attributes(batch), 20_000
     for one, other in zip(engine.attributes(batch), whole, strict=True):
         assert_alike(asdict(one), asdict(other), 0.005)
@@ -116,6 +121,60 @@ def test_no_item_is_lost_or_repeated_as_memory_comes_and_goes(seed):
         return list(batch)
 
     assert Gpu(torch.device("cuda"), None, optional=True).run(range(50), on_gpu, list) == list(range(50))
+
+
+def assert_all_alike(answers, expected):
+    for one, other in zip(answers, expected, strict=True):
+        assert_alike(asdict(one), asdict(other), 0.06)
+
+
+@pytest.mark.parametrize("status", ["CUBLAS_STATUS_ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED"])
+@pytest.mark.parametrize("most_rows", [30, 0])
+def test_on_a_nearly_full_card_a_batch_is_halved_and_then_left_to_the_cpu(
+    simulated, engines, engine, status, most_rows
+):
+    on_gpu, batch, tried = on_cuda(engines, "H100"), items(tasks.ATTRIBUTES, LISTED, 100), []
+
+    def fault(name, operands):
+        if name in PRODUCTS and len(operands[0]) > most_rows:
+            tried.append(len(operands[0]))
+            return f"CUDA error: {status} when calling `cublasCreate(handle)`"
+        return None
+
+    simulated.fault = fault
+    assert_all_alike(on_gpu.attributes(batch, top_k=3), engine.attributes(batch, top_k=3))
+    assert tried == ([100, 50] if most_rows else [100, 50, 25, 12, 6, 3, 1])
+    assert not on_gpu.device_lost
+    assert on_gpu.info()["device"] == "cuda"
+
+
+def test_an_error_that_passes_costs_the_gpu_one_batch(simulated, engines, engine):
+    on_gpu, errors = on_cuda(engines, "H100"), ["CUDA error: CUBLAS_STATUS_EXECUTION_FAILED"]
+    simulated.fault = lambda name, _: errors.pop() if errors else None
+    assert_all_alike(on_gpu.attributes(LISTED, top_k=3), engine.attributes(LISTED, top_k=3))
+    assert (simulated.counts["faults"], on_gpu.device_lost) == (1, False)
+    simulated.counts.clear()
+    on_gpu.attributes(LISTED)
+    assert simulated.counts["operations"]
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+def test_after_a_permanent_error_auto_uses_the_cpu_and_cuda_refuses(simulated, engine, device):
+    on_gpu, batch = LexSem.load(device=device), items(tasks.ATTRIBUTES, LISTED, 64)
+    expected = engine.attributes(batch, top_k=3)
+    on_gpu.attributes(batch)
+    assert not on_gpu.device_lost
+    simulated.fault = lambda *_: "CUDA error: an illegal memory access was encountered"
+    assert_all_alike(on_gpu.attributes(batch, top_k=3), expected)
+    assert on_gpu.device_lost
+    simulated.counts.clear()
+    if device == "auto":
+        assert on_gpu.attributes(batch, top_k=3) == expected
+        assert on_gpu.info()["device"] == "cpu"
+    else:
+        with pytest.raises(DeviceError, match="stopped working"):
+            on_gpu.attributes(batch)
+    assert not +simulated.counts
 
 
 def test_auto_starts_the_gpu_only_for_a_large_batch(simulated):
@@ -161,23 +220,20 @@ def test_a_worker_forked_after_loading_can_start_the_gpu(kind):
     assert parent.exitcode == 0
 
 
-def test_a_network_trains_on_the_gpu_from_data_on_the_cpu(gpu):
+def test_a_network_trains_on_the_gpu_and_comes_back(gpu):
     torch.manual_seed(0)
-    model, inputs, places = torch.nn.Linear(3, 1), torch.randn(256, 3), set()
+    model, inputs, computed = torch.nn.Linear(3, 1), torch.randn(256, 3), set()
     targets = inputs @ torch.tensor([1.0, -2.0, 0.5])
 
     def loss(rows):
         with mixed_precision():
-            outputs = model(inputs[rows])[:, 0]
-        places.add(outputs.device.type)
-        return (targets[rows] - outputs).square().mean()
+            outputs = model(inputs[rows].to(current_device()))[:, 0]
+        computed.add((outputs.device.type, outputs.dtype))
+        return (targets[rows].to(current_device()) - outputs).square().mean()
 
-    def quality():
-        return np.corrcoef(model(inputs)[:, 0], targets.numpy())[0, 1]
-
-    with training_on(torch.device("cuda")):
-        fit(model, "test", batches=lambda: shuffled(256, 32), loss=loss, quality=quality, epochs=15, rate=0.1)
-    assert places == {"cuda"}
+    with training_on(CUDA):
+        fit(model, "test", batches=lambda: shuffled(256, 32), loss=loss, epochs=15, rate=0.1)
+    assert computed == {("cuda", torch.bfloat16 if torch.cuda.get_device_capability(CUDA) >= (8, 0) else torch.float)}
     assert model.weight.is_cpu
     assert torch.corrcoef(torch.stack([model(inputs)[:, 0], targets]))[0, 1] > 0.999
 
@@ -199,3 +255,44 @@ def test_a_teacher_runs_on_the_gpu(gpu, tmp_path, monkeypatch):
             places.add(teachers.pretrained(str(folder), "AutoModel")[1].device.type)
     assert places == {"cpu", "cuda"}
     assert torch.allclose(*vectors, atol=0.03)
+
+
+@pytest.mark.skipif(not wordnet.folder().is_dir(), reason="WordNet is not installed")
+def test_the_paraphrase_teacher_is_tuned_and_asked_on_the_gpu(gpu, tmp_path, monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    pieces = ["<pad>", "<unk>", *(f"▁{word}" for word in VERBS.split())]
+    words = Tokenizer(WordLevel({piece: at for at, piece in enumerate(pieces)}, "<unk>"))
+    words.pre_tokenizer, words.decoder = Metaspace(), decoders.Metaspace()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>").save_pretrained(tmp_path)
+    sizes = {"d_model": 16, "d_kv": 4, "d_ff": 16, "num_layers": 1, "num_heads": 2}
+    transformers.T5ForConditionalGeneration(transformers.T5Config(vocab_size=32128, **sizes)).save_pretrained(tmp_path)
+    monkeypatch.setattr(teacher, "MODEL", str(tmp_path))
+    monkeypatch.setenv("LEXSEM_CACHE", str(tmp_path / "cache"))
+    tuned = teacher.Teacher([[(("bread", "knife"), ["cuts", "holds"])]] * 2)
+    with training_on(CUDA):
+        [fillers] = tuned.label([("oak", "desk")])
+    assert tuned.tuned[1].device.type == "cuda"
+    assert all(filler.split()[0] in VERBS.split() for filler in fillers if filler)
+    assert 0 < sum(fillers.values()) <= 1
+
+
+def test_the_encoder_is_tuned_on_the_gpu(gpu, engine, monkeypatch):
+    monkeypatch.setattr(encoder, "EPOCHS", 1)
+    run, lexicon = Run(engine.bundle), engine.bundle.space()
+    lexicon.encoder.layers = lexicon.encoder.layers[:1]
+    lexicon.encoder.requires_grad_(True)
+    before = lexicon.encoder.to_term.weight.detach().clone()
+    sense = lexicon.sense[lexicon.read("crane.n.04").candidate].item()
+    sentences = [SenseExample("crane", "The crane lifted steel beams.", sense)]
+    data = encoder.EncoderData(
+        terms=[lexicon.unlisted(word) for word in LISTED],
+        targets=torch.randn(len(LISTED), lexicon.dimensions),
+        rates=torch.ones(len(LISTED)),
+        development_terms=torch.arange(2),
+        sentences=sentences,
+        development_sentences=sentences,
+    )
+    with training_on(CUDA):
+        encoder.tune(run, lexicon, data)
+    assert lexicon.encoder.to_term.weight.is_cpu
+    assert 0 < (lexicon.encoder.to_term.weight - before).abs().max() < 0.01

@@ -1,8 +1,10 @@
+import copy
 import random
 
 import pytest
 
 from lexsem import LexSem
+from lexsem.models.entailment.model import UNRELATED
 from lexsem.models.errors import DataError
 from lexsem.training.pipeline import adapt
 from lexsem.training.user import pairs as own_pairs
@@ -51,3 +53,19 @@ def test_an_unusable_row_is_reported_by_number(tmp_path, engine, extra, message)
 def test_too_few_pairs_are_refused(tmp_path, engine):
     with pytest.raises(DataError, match="at least 20"):
         own_pairs.read_pairs(write(tmp_path / "pairs.csv", shop_pairs()[:5]), engine.networks.space)
+
+
+def test_a_network_that_adapting_makes_worse_is_kept_as_it_was(tmp_path, engine, monkeypatch, caplog):
+    def spoil(base, *_):
+        model = copy.deepcopy(base)
+        model.network.semantic_layer.output.bias.data[UNRELATED] += 30
+        return model
+
+    monkeypatch.setattr(own_pairs, "adapt", spoil)
+    monkeypatch.setattr(own_pairs, "replay_set", lambda *_: None)
+    path = write(tmp_path / "pairs.csv", [(word, "tool", "yes") for word in TOOLS] + [(w, "tool", "no") for w in FOODS])
+    f1, _ = adapt("entailment", tmp_path / "bundle", lambda run: own_pairs.train(run, path))
+    assert (f1.value > 0.8, f1.baseline, f1.baseline_value) == (True, "adapted, and discarded", 0)
+    assert "keeps the network that it had" in caplog.text
+    pairs = [("jigsaw", "tool"), ("poodle", "dog"), ("wheel", "car")]
+    assert LexSem.load(tmp_path / "bundle", device="cpu").entailment(pairs) == engine.entailment(pairs)

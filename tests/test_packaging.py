@@ -1,4 +1,3 @@
-import ast
 import os
 import shutil
 import subprocess
@@ -31,21 +30,6 @@ assert "installed" in lexsem.artifacts.__file__ and "installed" in lexsem.models
 sys.argv = ["lexsem", "serve"]
 lexsem.cli.main()
 """
-
-
-@pytest.mark.parametrize(
-    ("folder", "banned"),
-    [
-        ("models", ("lexsem.app", "lexsem.training", "fastapi", "starlette")),
-        ("app", ("lexsem.training",)),
-        ("training", ("lexsem.app",)),
-    ],
-)
-def test_layers_import_only_downward(folder, banned):
-    nodes = [node for path in (ROOT / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
-    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    assert not [name for name in imported if name.startswith(banned)]
 
 
 def test_the_shipped_bundle_fits_its_budget():

@@ -14,13 +14,12 @@ from lexsem.training.data import compounds, norms, similarity, wordnet
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.entailment import hypernyms
 from lexsem.training.paper import paraphrase as paper
-from lexsem.training.paper import word2attr
+from lexsem.training.paper import vectors, word2attr
+from lexsem.training.paper.reproduce.command import reproduce
+from lexsem.training.paper.reproduce.report import Findings, Report
+from lexsem.training.paper.reproduce.word2attr import agreement
 from lexsem.training.paraphrase import templates
 from lexsem.training.pipeline import train_part
-from lexsem.training.reproduce.command import reproduce
-from lexsem.training.reproduce.report import Findings, Report
-from lexsem.training.reproduce.word2attr import agreement
-from lexsem.training.terms import vectors
 
 needs_wordnet = pytest.mark.skipif(not (wordnet.folder() / "index.sense").is_file(), reason="WordNet is not installed")
 
@@ -143,7 +142,7 @@ def test_reproduce_paraphrase(vector_file, brief, tmp_path):
 @needs_wordnet
 def test_a_bundle_from_word_vectors_answers_every_task(vector_file, brief, tmp_path, monkeypatch):
     kinds = [("dog", ["animal"]), ("desk", ["table"]), ("apple", ["fruit", "food"])]
-    monkeypatch.setattr(hypernyms, "named_kinds", lambda _: (kinds, kinds))
+    monkeypatch.setattr(hypernyms, "hypernym_lists", lambda _: (kinds, kinds))
     bundle = Bundle()
     bundle.put("vectors", vectors.read(vector_file), Record())
     recipes = word2attr.train_attributes, word2attr.train_entailment, hypernyms.train, paper.train

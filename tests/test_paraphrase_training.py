@@ -11,7 +11,7 @@ from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
 from lexsem.training.paraphrase import evidence, fillers
 from lexsem.training.paraphrase.relations import kernel_teacher
-from lexsem.training.paraphrase.teacher import START, Tree, forest
+from lexsem.training.paraphrase.teacher import START, PrefixTree, prefix_trees
 from lexsem.training.pipeline import train_part
 from lexsem.training.recipe import Run
 from lexsem.training.user import compounds as own_compounds
@@ -67,8 +67,8 @@ def test_the_tree_decodes_as_t5_does():
     config = transformers.T5Config(vocab_size=32128, d_model=16, d_kv=4, d_ff=16, num_layers=2, num_heads=2)
     model = transformers.T5Model(config).eval()
     prompts = {"input_ids": torch.tensor([[5, 6, 7, 0]]), "attention_mask": torch.tensor([[1, 1, 1, 0]])}
-    tokens, visible, _ = forest([[[10, 11], [10, 12], [13]]])
-    states = Tree(model, prompts).grow(tokens, visible)
+    tokens, visible, _ = prefix_trees([[[10, 11], [10, 12], [13]]])
+    states = PrefixTree(model, prompts).grow(tokens, visible)
     assert tokens.tolist() == [[*START, 10, 11, 12, 13]]
     alone = model(**prompts, decoder_input_ids=torch.tensor([[*START, 10, 12]])).last_hidden_state
     assert torch.allclose(states[0, 4], alone[0, -1], atol=1e-5)
@@ -92,8 +92,8 @@ def test_a_bad_row_is_named(engine, tmp_path, row, message):
 
 
 def test_adapting_learns_the_table_and_keeps_the_rest(tmp_path, monkeypatch):
-    monkeypatch.setattr(own_compounds, "LEAST_STEPS", 60)
-    monkeypatch.setattr(own_compounds, "REHEARSED", 500)
+    monkeypatch.setattr(own_compounds, "MIN_STEPS", 60)
+    monkeypatch.setattr(own_compounds, "REPLAYED_COMPOUNDS", 500)
     rows = {"gate valve": "valve that closes by lowering a gate", "ball valve": "valve in which a ball {turns}"}
     path = tmp_path / "own.tsv"
     path.write_text("Compound\tParaphrase\n" + "".join(f"{c}\t{text}\n" for c, text in rows.items()))

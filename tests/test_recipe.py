@@ -1,7 +1,13 @@
+import pytest
 import torch
 
+from lexsem.models.bundle import Bundle
+from lexsem.models.errors import DataError
+from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.training import teachers
-from lexsem.training.recipe import fit
+from lexsem.training.data.sources import DATA_SETS
+from lexsem.training.pipeline import adapt, train_part
+from lexsem.training.recipe import Run, Trained, fit
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():
@@ -35,3 +41,26 @@ def test_a_teacher_answers_each_text_once(tmp_path, monkeypatch):
     teachers.cached("lengths", ["ox", "dog", "ox"], lengths)
     assert teachers.cached("lengths", ["horse", "dog"], lengths).tolist() == [[5], [3]]
     assert asked == ["ox", "dog", "horse"]
+
+
+def test_a_part_that_learned_from_a_data_set_for_scoring_is_refused():
+    run = Run(Bundle())
+    with pytest.raises(DataError, match="McRae feature norms"):
+        train_part(run, "vectors", lambda _: Trained({"vectors": torch.ones(1)}, ["visa", "mcrae"]))
+    assert not run.bundle.records
+
+
+def test_the_shipped_parts_learned_only_from_what_they_may(engine):
+    assert all(DATA_SETS[key].trainable for record in engine.bundle.records.values() for key in record.data)
+
+
+def test_an_adapted_part_keeps_its_preset(tmp_path):
+    base = Bundle.read()
+    base.records["paraphrase"] = base.records["paraphrase"].model_copy(update={"preset": "paper"})
+    base.write(tmp_path / "base", "")
+
+    def unchanged(run):
+        return Trained(run.bundle.network("paraphrase", ParaphraseModel), [])
+
+    adapt("paraphrase", tmp_path / "adapted", unchanged, base=tmp_path / "base")
+    assert Bundle.read(tmp_path / "adapted").records["paraphrase"].preset == "paper"

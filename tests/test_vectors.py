@@ -11,7 +11,7 @@ from gensim.models.fasttext import ft_ngram_hashes, save_facebook_model
 from lexsem.models.bundle import Bundle, Record
 from lexsem.models.errors import DataError
 from lexsem.models.terms.vectors import WordVectors, subword_hashes
-from lexsem.training.terms import vectors
+from lexsem.training.paper import vectors
 
 WORDS = ["Apple", "dog", "apple", "Paris", "PARIS", "ice_cream", "café", "nan", "007", "house"]
 TABLE = np.random.default_rng(0).normal(size=(len(WORDS), 8)).astype("float32")

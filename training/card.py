@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from lexsem.models.bundle import Bundle
-from lexsem.training.data.sources import SOURCES
+from lexsem.training.data.sources import DATA_SETS
 
 SCORE_COLUMNS = ["Measure", "Score", "Baseline", "Its score"]
 
@@ -20,8 +20,8 @@ def card(bundle: Bundle) -> str:
     parts = [(name, record.preset, record.seed) for name, record in records.items()]
     scores = [list(score.values()) for record in records.values() for score in record.scores]
     data = [
-        (*source[:4], ", ".join(users))
-        for key, source in SOURCES.items()
+        (data_set.title, data_set.makers, data_set.labelled_by, data_set.terms, ", ".join(users))
+        for key, data_set in DATA_SETS.items()
         if (users := [name for name, record in records.items() if key in record.data])
     ]
     return "\n\n".join([

@@ -11,15 +11,16 @@ from lexsem.models.errors import InputError
 from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.training.attributes import default as attributes
 from lexsem.training.card import card
+from lexsem.training.data.sources import check_trainable
+from lexsem.training.device import training_on
 from lexsem.training.entailment import default as entailment
 from lexsem.training.entailment import hypernyms
 from lexsem.training.evaluation.suite import evaluate
 from lexsem.training.paper import paraphrase as paper
-from lexsem.training.paper import word2attr
+from lexsem.training.paper import vectors, word2attr
 from lexsem.training.paraphrase import default as paraphrase
-from lexsem.training.placement import training_on
 from lexsem.training.recipe import Preset, Run, Score, Trained
-from lexsem.training.terms import encoder, lexicon, vectors
+from lexsem.training.terms import encoder, lexicon
 
 Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
@@ -55,6 +56,7 @@ def train_part(run: Run, name: str, recipe: Recipe, device: torch.device = CPU) 
     torch.manual_seed(run.seed)
     with training_on(device):
         trained = recipe(run)
+    check_trainable(trained.data)
     scores = [score._asdict() | {"method": "separate run"} for score in trained.scores]
     run.bundle.put(name, trained.content, Record(preset=run.preset, seed=run.seed, data=trained.data, scores=scores))
     return trained.scores
@@ -103,7 +105,8 @@ def adapt(
     check_target(out)
     target = training_device(device)
     bundle = Bundle.read(base)
-    scores = train_part(Run(bundle, seed=seed), part, recipe, target)
+    preset: Preset = "paper" if bundle.records[part].preset == "paper" else "default"
+    scores = train_part(Run(bundle, preset, seed), part, recipe, target)
     record_evaluation(bundle, {name: [] for name in TRAINS[part]})
     bundle.write(out, card(bundle))
     return scores

@@ -13,9 +13,8 @@ from tqdm import tqdm
 from lexsem.models.bundle import Bundle
 from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.network import Network, chunks
-from lexsem.models.runtime.precision import fast_dtype
 from lexsem.models.terms.space import Space
-from lexsem.training.placement import DEVICE
+from lexsem.training.device import current_device
 
 Preset = Literal["default", "paper"]
 
@@ -54,13 +53,8 @@ class Run:
 @dataclass
 class Trained:
     content: Network[Any] | dict[str, Tensor]
-    data: list[str]  # keys of `SOURCES`
+    data: list[str]  # keys of `DATA_SETS`
     scores: list[Score] = field(default_factory=list)
-
-
-def mixed_precision() -> torch.autocast:
-    device = DEVICE.get()
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
 
 
 def shuffled(count: int, size: int) -> Sequence[Tensor]:
@@ -81,7 +75,7 @@ def fit(
     anneal: bool = False,
 ) -> None:
     """Adam over `batches()` each epoch. With `quality`, a development score, stop early and keep the best epoch."""
-    model.to(DEVICE.get())
+    model.to(current_device())
     optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
     best, best_epoch, best_state = -torch.inf, 0, None
     with tqdm(range(epochs), desc=name, unit="epoch", mininterval=1) as progress:

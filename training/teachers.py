@@ -16,7 +16,7 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.precision import fast_dtype
 from lexsem.training.data.sources import cache_folder
-from lexsem.training.placement import DEVICE
+from lexsem.training.device import current_device
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 
@@ -43,7 +43,7 @@ def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tenso
 def pretrained(name: str, kind: str) -> tuple[Any, Any]:
     import transformers
 
-    model = getattr(transformers, kind).from_pretrained(name, dtype=fast_dtype(DEVICE.get())).to(DEVICE.get())
+    model = getattr(transformers, kind).from_pretrained(name, dtype=fast_dtype(current_device())).to(current_device())
     return transformers.AutoTokenizer.from_pretrained(name), model.eval()
 
 
@@ -53,7 +53,7 @@ def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tenso
     for row, ids in enumerate(tokens):
         groups.setdefault(len(ids), []).append(row)
     batches = [batch for length, rows in groups.items() for batch in chunks(rows, max(1, 1024 // length))]
-    sent = (upload([tokens[row] for row in rows], DEVICE.get()) for rows in batches)
+    sent = (upload([tokens[row] for row in rows], current_device()) for rows in batches)
     answers = torch.cat([run(batch).float() for batch in sent]).cpu()
     return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
 

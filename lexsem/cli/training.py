@@ -47,7 +47,13 @@ def train(
     encoding: Encoding = "auto",
 ) -> None:
     """Train a bundle that `serve --artifacts` accepts."""
-    layout = concept_column, attribute_column, value_column, type_column, attribute_columns
+    layout = {
+        "concept_column": concept_column,
+        "attribute_column": attribute_column,
+        "value_column": value_column,
+        "type_column": type_column,
+        "attribute_columns": attribute_columns,
+    }
     tables = {
         "attributes": ("--norms", norms),
         "entailment": ("--pairs", pairs),
@@ -56,7 +62,7 @@ def train(
     for owner, (option, file) in tables.items():
         if file and (part != owner or preset != "default" or vectors):
             raise InputError(f"{option} goes with `train {owner}` alone. Take other vectors from --artifacts.")
-    if any(layout) and not norms:
+    if any(layout.values()) and not norms:
         raise InputError("The column options describe a table of norms. Give one with --norms.")
 
     from lexsem.training.card import SCORE_COLUMNS, table
@@ -67,14 +73,14 @@ def train(
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lexsem").setLevel(logging.INFO)
-    own: Recipe | None = None
+    recipe: Recipe | None = None
     if norms:
-        own = partial(own_norms.train, file=own_norms.NormsFile(norms, *layout, sheet, encoding))
+        recipe = partial(own_norms.train, file=own_norms.NormsFile(norms, **layout, sheet=sheet, encoding=encoding))
     elif pairs:
-        own = partial(own_pairs.train, path=pairs, sheet=sheet, encoding=encoding)
+        recipe = partial(own_pairs.train, path=pairs, sheet=sheet, encoding=encoding)
     elif compounds:
-        own = partial(own_compounds.train, path=compounds, sheet=sheet, encoding=encoding)
-    if own is None:
+        recipe = partial(own_compounds.train, path=compounds, sheet=sheet, encoding=encoding)
+    if recipe is None:
         train(
             part,
             out,
@@ -85,7 +91,7 @@ def train(
             device=device,
             cross_validate=cross_validate,
         )
-    elif scores := adapt(part, out, own, base=artifacts, seed=seed, device=device):
+    elif scores := adapt(part, out, recipe, base=artifacts, seed=seed, device=device):
         print(table(SCORE_COLUMNS, scores))
     print(f"Wrote {out}. Its scores are in {out / 'README.md'}.")
 
@@ -111,6 +117,6 @@ def reproduce(
     plot: Annotated[Path | None, Option(help="Draw the paraphrase paper's Figure 2 in this file.")] = None,
 ) -> None:
     """Run a paper's experiments, beside its published figures."""
-    from lexsem.training.reproduce.command import reproduce
+    from lexsem.training.paper.reproduce.command import reproduce
 
     print(reproduce(paper, vectors, seeds=seeds, json=json, plot=plot))

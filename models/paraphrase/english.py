@@ -1,4 +1,4 @@
-"""Articles, plurals and agreement, by rule: the libraries for this take seconds to import."""
+"""Articles, plurals and agreement, by rule: inflect takes seconds to import, and reads `gas` and `news` as plurals."""
 
 import re
 from collections.abc import Container

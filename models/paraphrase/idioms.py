@@ -10,6 +10,7 @@ from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.space import POS_BITS, Terms
 
 BANDS = 5  # two vectors are compared in so many runs of their dimensions, which hold different things
+MIN_SENSE_WEIGHT = 0.02  # a rarer sense does not count as the nearest
 NEARNESS = 4  # the measures of how near one noun's senses are to the compound's
 COMMON_FEATURES, LISTED_FEATURES = 1 + BANDS, 2 + 2 * (NEARNESS + BANDS + 2)
 
@@ -19,7 +20,7 @@ def nearness(part: Terms, whole: Terms) -> Tensor:
     halves = zip(part.sense_vectors.chunk(2, 2), whole.vectors[:, None].chunk(2, 2), strict=True)
     closeness = torch.stack([F.cosine_similarity(senses, meant, dim=2) for senses, meant in halves], dim=2)
     weights = part.weights[..., None]
-    return torch.cat([(closeness * (weights > 0.02)).amax(1), (closeness * weights).sum(1)], dim=1)
+    return torch.cat([(closeness * (weights > MIN_SENSE_WEIGHT)).amax(1), (closeness * weights).sum(1)], dim=1)
 
 
 class Literalness(nn.Module):
@@ -32,7 +33,10 @@ class Literalness(nn.Module):
         super().__init__()
         self.common = nn.Parameter(torch.zeros(COMMON_FEATURES + 2 * dimensions))
         self.listed = nn.Parameter(torch.zeros(LISTED_FEATURES + dimensions))
-        self.common.data[0], self.listed.data[:9] = 3, torch.tensor([-10.0, 4, 4, 0, 0, 4, 4, 0, 0])
+        by_nearest_sense = [4.0, 4.0, 0.0, 0.0]  # weights of one noun's `nearness`
+        listed_bias = -10.0
+        self.common.data[0] = 3  # the bias
+        self.listed.data[: 1 + 2 * NEARNESS] = torch.tensor([listed_bias, *by_nearest_sense, *by_nearest_sense])
         self.bands = nn.Buffer(2.0 * F.one_hot(torch.arange(dimensions) * BANDS // dimensions), persistent=False)
 
     def common_features(self, modifiers: Tensor, heads: Tensor) -> Tensor:
@@ -51,17 +55,18 @@ class Literalness(nn.Module):
         if not readings:
             return {}, self.listed[None][:0]
         rows, whole = list(readings), space.embed(list(readings.values()))
-        glosses, seen = space.glosses(whole.candidates[:, 0]), featurise(whole)
-        nouns = torch.stack(vectors, dim=1).index_select(0, upload(rows, seen.device))
+        glosses = space.glosses(whole.candidates[:, 0])
+        whole_vectors = featurise(whole)
+        nouns = torch.stack(vectors, dim=1).index_select(0, upload(rows, whole_vectors.device))
         texts = [gloss or "" for gloss in glosses]
         features = [
-            seen.new_ones(len(rows), 1),
+            whole_vectors.new_ones(len(rows), 1),
             nearness(modifiers.take(rows), whole),
             nearness(heads.take(rows), whole),
-            ((nouns * seen[:, None]) @ self.bands).flatten(1),
-            featurise.mentions(texts, nouns) if isinstance(featurise, Nouns) else seen.new_zeros(len(rows), 4),
+            ((nouns * whole_vectors[:, None]) @ self.bands).flatten(1),
+            featurise.mentions(texts, nouns) if isinstance(featurise, Nouns) else whole_vectors.new_zeros(len(rows), 4),
             whole.weights[:, :1],
-            seen,
+            whole_vectors,
         ]
         return dict(zip(rows, glosses, strict=True)), torch.cat(features, dim=1)
 

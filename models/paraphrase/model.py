@@ -25,6 +25,7 @@ from lexsem.models.terms.text import ARTICLE
 
 COUNTABLE_LOGIT = 4  # the log odds of a listed count noun, and the most that a predicted one gets
 REPEATED_VERB_PENALTY = 3.0  # against a verb that repeats the head
+HEAD_IS_NO_VERB, TEMPLATE_WITHOUT_VERB = -1, -2  # verb numbers that match nothing
 FIXED_RELATION_WEIGHT = 4.0  # how hard a fixed relation pulls toward its own templates
 
 
@@ -64,10 +65,10 @@ def as_written(reading: Reading, term: Term) -> str:
 def stays_bare(modifier: str, term: Term, head: str) -> bool:
     """A name, a letter, a number, an adjective, or a noun that came with its article."""
     last = english.last_word(modifier)
-    name = term.source != "lexicon" and last.istitle() and head.islower()
-    return (
-        name or len(last) < 2 or not last[-1].isalpha() or ".a." in (term.sense or "") or bool(ARTICLE.match(modifier))
-    )
+    is_name = term.source != "lexicon" and last.istitle() and head.islower()
+    is_letter_or_number = len(last) < 2 or not last[-1].isalpha()
+    is_adjective = ".a." in (term.sense or "")
+    return is_name or is_letter_or_number or is_adjective or bool(ARTICLE.match(modifier))
 
 
 def write(
@@ -79,13 +80,15 @@ def write(
     """Fill each chosen template with the user's own words."""
     modifier, head = map(as_written, readings, terms)
     bare = stays_bare(modifier, terms[0], head)
-    several, plural = english.is_plural(modifier, dictionary), english.is_plural(head, dictionary)
+    plural_modifier = english.is_plural(modifier, dictionary)
+    plural_head = english.is_plural(head, dictionary)
     slots: dict[int, dict[str, str]] = {}
     written = []
     for template, form, score in chosen:
         if form not in slots:
-            slots[form] = {"h": head, **english.inflected(modifier, Form.BARE if bare else form, is_plural=several)}
-        text = (template.plural if plural else template.singular).format_map(slots[form])
+            modifier_slots = english.inflected(modifier, Form.BARE if bare else form, is_plural=plural_modifier)
+            slots[form] = {"h": head, **modifier_slots}
+        text = (template.plural if plural_head else template.singular).format_map(slots[form])
         written.append(Paraphrase(text, template.name, score))
     return written
 
@@ -110,19 +113,28 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         self.noun_forms = nn.Parameter(torch.zeros(1 + 2 * dimensions, len(Form)))
         self.noun_forms.data[0, Form.INDEFINITE] = 1
         self.template_forms = nn.Parameter(torch.zeros(templates, len(Form)))
-        self.known_nouns = dict.fromkeys(config.count_nouns, COUNTABLE_LOGIT) | dict.fromkeys(
-            config.mass_nouns, -COUNTABLE_LOGIT
-        )
-        kin: dict[str, list[int]] = {}
-        for at, template in enumerate(config.templates):
-            kin.setdefault(template.family or template.name, []).append(at)
-        family = {at: number for number, members in enumerate(kin.values()) for at in members}
-        most = max(map(len, kin.values()))
-        self.families = nn.Buffer(torch.tensor([family[at] for at in range(templates)]), persistent=False)
-        self.members = nn.Buffer(torch.tensor([(members * most)[:most] for members in kin.values()]), persistent=False)
-        verbs = [template.family.partition(" ")[0] for template in config.templates]
+        self.known_nouns = dict.fromkeys(config.count_nouns, COUNTABLE_LOGIT)
+        self.known_nouns |= dict.fromkeys(config.mass_nouns, -COUNTABLE_LOGIT)
+        self.index_families()
+        self.index_verbs()
+
+    def index_families(self) -> None:
+        """Each template's family, and each family's templates, repeated to fill rows of one length."""
+        by_family: dict[str, list[int]] = {}
+        for column, template in enumerate(self.config.templates):
+            by_family.setdefault(template.family or template.name, []).append(column)
+        family_of = {column: family for family, columns in enumerate(by_family.values()) for column in columns}
+        width = max(map(len, by_family.values()))
+        families = [family_of[column] for column in sorted(family_of)]
+        members = [(columns * width)[:width] for columns in by_family.values()]
+        self.families = nn.Buffer(torch.tensor(families), persistent=False)
+        self.members = nn.Buffer(torch.tensor(members), persistent=False)
+
+    def index_verbs(self) -> None:
+        verbs = [template.family.partition(" ")[0] for template in self.config.templates]
         self.verb_numbers = {verb: at for at, verb in enumerate(verbs) if verb}
-        self.verbs = nn.Buffer(torch.tensor([self.verb_numbers.get(verb, -2) for verb in verbs]), persistent=False)
+        numbers = [self.verb_numbers.get(verb, TEMPLATE_WITHOUT_VERB) for verb in verbs]
+        self.verbs = nn.Buffer(torch.tensor(numbers), persistent=False)
 
     def to_serve(self, device: torch.device) -> Self:
         if not isinstance(self.nouns, Nouns):  # the paper's preset keeps its arithmetic
@@ -145,7 +157,9 @@ class ParaphraseModel(Network[ParaphraseConfig]):
 
     def repeated_verbs(self, heads: Terms) -> Tensor:
         """The templates whose verb is the head over again, and explains nothing: `guard that guards a museum`."""
-        numbers = [self.verb_numbers.get(heads.space.forms[reading.entry], -1) for reading in heads.readings]
+        numbers = [
+            self.verb_numbers.get(heads.space.forms[reading.entry], HEAD_IS_NO_VERB) for reading in heads.readings
+        ]
         return self.verbs == upload(numbers, self.verbs.device)[:, None]
 
     def noun_features(self, modifiers: Terms, vectors: tuple[Tensor, Tensor]) -> Tensor:
@@ -163,9 +177,11 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         places = [number for row, found in enumerate(best) for family, _ in found for number in (row, family)]
         rows, families = upload(places, scores.device).view(-1, 2).T
         members = torch.embedding(self.members, families)
-        columns = members.gather(1, scores[rows[:, None], members].argmax(1, keepdim=True))[:, 0]
-        forms = torch.embedding(nouns @ self.noun_forms, rows) + torch.embedding(self.template_forms, columns)
-        shown = zip(*(part.tolist() for part in download(columns, forms.argmax(1))), strict=True)
+        best_member = scores[rows[:, None], members].argmax(1, keepdim=True)
+        columns = members.gather(1, best_member)[:, 0]
+        form_logits = torch.embedding(nouns @ self.noun_forms, rows) + torch.embedding(self.template_forms, columns)
+        columns, forms = download(columns, form_logits.argmax(1))
+        shown = zip(columns.tolist(), forms.tolist(), strict=True)
         templates = self.config.templates
         return [
             [(templates[column], form, score) for (_, score), (column, form) in zip(found, shown, strict=False)]

@@ -1,4 +1,4 @@
-"""What the compound networks see of a noun: what it means, and how the word is used."""
+"""The compound networks' input for a noun: what it means, and how the word is used."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class NounsConfig(Strict):
 
 
 def blends(terms: Terms) -> Tensor:
-    """All that the paper's preset sees."""
+    """The paper preset's input."""
     return terms.blends
 
 
@@ -37,7 +37,7 @@ def flattened(terms: Terms) -> Tensor:
 
 
 class Nouns(nn.Module):
-    """Glosses do not say that `ratio` and `density` keep the same company, and a language model's word vectors do.
+    """Glosses do not say that `ratio` and `density` occur in the same contexts, and a language model's word vectors do.
 
     Common words have such a usage vector. That of any other term, or of one chosen sense, is guessed from its meaning.
     """
@@ -69,7 +69,8 @@ class Nouns(nn.Module):
         ]
         rows = upload([(row + [missing] * GLOSS_WORDS)[:GLOSS_WORDS] for row in found], vectors.device)
         near = torch.embedding(self.usages, rows) @ vectors[..., self.config.meaning :].mT
-        return torch.cat([near.amax(1), near.sum(1) / (rows < missing).sum(1, keepdim=True).clamp(min=1)], dim=1)
+        lengths = (rows < missing).sum(1, keepdim=True).clamp(min=1)
+        return torch.cat([near.amax(1), near.sum(1) / lengths], dim=1)
 
     def forward(self, terms: Terms) -> Tensor:
         """(terms, meaning + usage), of unit length."""

@@ -102,12 +102,12 @@ class Relations(nn.Module):
 
     def choose(self, logits: Tensor, allowed: Tensor | None = None) -> Choice:
         """The likeliest allowed coarse relation, and the likeliest label in it. Fixing one keeps its probability."""
-        chances = logits.softmax(1)
-        open_to = chances if allowed is None else (logits + allowed.log()).softmax(1)
-        groups = (open_to @ self.members.T).argmax(1)
+        probabilities = logits.softmax(1)
+        among_allowed = probabilities if allowed is None else (logits + allowed.log()).softmax(1)
+        groups = (among_allowed @ self.members.T).argmax(1)
         within = torch.embedding(self.members, groups)
-        labels = (open_to * within).argmax(1)
-        return Choice(groups, labels, (chances * within).sum(1), chances.gather(1, labels[:, None])[:, 0])
+        labels = (among_allowed * within).argmax(1)
+        return Choice(groups, labels, (probabilities * within).sum(1), probabilities.gather(1, labels[:, None])[:, 0])
 
     def describe(self, choice: Choice) -> list[tuple[CompoundRelation, CompoundRelation | None]]:
         """The coarse and the fine relation."""

@@ -11,13 +11,13 @@ from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.attributes.usage import UsageVectors
 from lexsem.models.papers.word2attr import LayerConfig, WordLayer
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.training.attributes import similarity
+from lexsem.training.attributes import cross_validation, similarity
 from lexsem.training.attributes.extension import FOLDS, folds
 from lexsem.training.attributes.inventory import categories, classes, inventory
 from lexsem.training.attributes.targets import Targets, targets
 from lexsem.training.data.exclusions import Exclusions
-from lexsem.training.evaluation import attributes as measures
-from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
+from lexsem.training.device import current_device, device_of, mixed_precision
+from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
 
 DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men"]
 HIDDEN = 512
@@ -28,6 +28,8 @@ OVERCONFIDENCE = 0.6  # in log odds, on a development review: a class's labels a
 
 
 def loss(layer: WordLayer, vectors: Tensor, attributes: Tensor, weights: Tensor) -> Tensor:
+    device = device_of(layer)
+    vectors, attributes, weights = vectors.to(device), attributes.to(device), weights.to(device)
     with mixed_precision():
         logits = layer(vectors)
     return F.binary_cross_entropy_with_logits(logits.float(), attributes, weights, reduction="sum") / len(vectors)
@@ -71,11 +73,12 @@ def fine_tune(layer: WordLayer, data: Targets) -> None:
 def categoriser(data: Targets) -> WordLayer:
     """Section 4.2.2, over categories that leave nothing out."""
     layer = WordLayer(LayerConfig(dimensions=data.vectors.shape[1], outputs=len(categories()), hidden=96, dropout=0.1))
+    device = current_device()
     fit(
         layer,
         "categories",
         batches=lambda: shuffled(len(data.vectors), BATCH),
-        loss=lambda rows: F.cross_entropy(layer(data.vectors[rows]), data.categories[rows]),
+        loss=lambda rows: F.cross_entropy(layer(data.vectors[rows].to(device)), data.categories[rows].to(device)),
         epochs=EPOCHS // 2,
         rate=5e-3,
         decay=0.05,
@@ -86,14 +89,14 @@ def categoriser(data: Targets) -> WordLayer:
 
 def assemble(layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, rates: Tensor) -> AttributeModel:
     attributes = inventory()
-    by_classes = {name for entry in classes().values() for name in entry.verdicts}
+    by_classes = {name for entry in classes().values() for name in entry.labels}
     config = AttributeConfig(
         attribute_layer=layer.config,
         category_layer=category_layer.config,
         types={attribute.name: attribute.type for attribute in attributes},
         categories=categories(),
         threshold=THRESHOLD,
-        sources={a.name: [*a.called, *["labels"] * (a.name in by_classes)] for a in attributes},
+        sources={a.name: [*a.source_names, *["labels"] * (a.name in by_classes)] for a in attributes},
         minor=[attribute.name for attribute in attributes if attribute.minor],
         rivals={a.name: rivals for a in attributes if (rivals := a.opposites + a.duplicates)},
         rarities=(-rates.clamp(min=1e-3).log()).double().round(decimals=2).tolist(),
@@ -106,7 +109,7 @@ def assemble(layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, r
 
 def cross_validate(run: Run, lexicon: Lexicon) -> Iterator[Score]:
     """Train afresh without each fifth of the normed words, and score the layer before and after inheritance."""
-    words = measures.normed_words()
+    words = cross_validation.normed_words()
     fold, vectors = folds(words, run.seed), run.vectors(words, pos="noun")
     before, after = (torch.zeros(len(words), len(inventory())) for _ in range(2))
     for test in (fold == number for number in range(FOLDS)):
@@ -115,8 +118,8 @@ def cross_validate(run: Run, lexicon: Lexicon) -> Iterator[Score]:
         before[test] = layer(vectors[test]).sigmoid().detach()
         fine_tune(layer, data)
         after[test] = layer(vectors[test]).sigmoid().detach()
-    yield from measures.unseen_words(after, before, fold)
-    yield from measures.extended_norms(run)
+    yield from cross_validation.unseen_words(after, before, fold)
+    yield from cross_validation.extended_norms(run)
 
 
 def train(run: Run) -> Trained:
@@ -124,14 +127,14 @@ def train(run: Run) -> Trained:
     assert isinstance(lexicon, Lexicon), "word vectors take the paper's recipe"
     data = targets(lexicon, Exclusions())
     layer = pretrain(data)
-    pretrained = measures.by_layer(lexicon, layer) if run.cross_validate else {}
+    pretrained = cross_validation.by_layer(lexicon, layer) if run.cross_validate else {}
     fine_tune(layer, data)
-    model = assemble(layer, categoriser(data), similarity.usage(lexicon), data.attributes.mean(0))
+    model = assemble(layer, categoriser(data), similarity.usage_vectors(lexicon), data.attributes.mean(0))
     similarity.fit_mixes(model, lexicon)
     if not run.cross_validate:
         return Trained(model, DATA)
     gains = [
         Score(name, value, "before inheritance", pretrained[name])
-        for name, value in measures.by_layer(lexicon, layer).items()
+        for name, value in cross_validation.by_layer(lexicon, layer).items()
     ]
     return Trained(model, DATA, [*cross_validate(run, lexicon), *gains])

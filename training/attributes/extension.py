@@ -11,18 +11,18 @@ from lexsem.models.attributes.norms import NormsConfig, NormsLayer, closeness
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Space
 from lexsem.training.data.exclusions import forms
-from lexsem.training.paper.word2attr import best_threshold, word_f1
+from lexsem.training.evaluation.metrics import best_threshold, word_f1
 
 FOLDS = 5
 MAX_UNITS = 2500
-ANCESTORS = 1.3
+ANCESTOR_WEIGHT = 1.3
 PENALTIES = (0.03, 0.06, 0.12, 0.25, 0.5, 1, 2)
-START = (1.0, 4.0, 0.0, -1.0)  # weights of `evidence` that leave an estimate about as it is
-FIRMNESS = (10.0, 0.2, 0.1, 5.0)
+PRIOR_WEIGHTS = (1.0, 4.0, 0.0, -1.0)  # weights of `evidence` that leave an estimate about as it is
+PRIOR_PRECISION = (10.0, 0.2, 0.1, 5.0)  # how tightly an attribute's own weights are held to the shared ones
 FRAME_WORDS = {"beh", "inbeh", "has", "does", "for", "used", "made", "the", "found", "with", "lives", "associated"}
 
 
-def halves(space: Space, *, ancestors: float) -> Tensor:
+def dimension_weights(space: Space, *, ancestors: float) -> Tensor:
     """A weight for each dimension: 1, but for the half of a lexicon's vectors that describes a sense's ancestors."""
     weights = torch.ones(space.dimensions)
     if isinstance(space, Lexicon):
@@ -36,10 +36,12 @@ def meanings(space: Space, names: Sequence[str]) -> Tensor:
     words = sorted({word for phrase in phrases for word in phrase})
     vectors = dict(zip(words, space.terms(words).blends if words else [], strict=True))
     sums = torch.stack([sum(map(vectors.__getitem__, phrase), torch.zeros(space.dimensions)) for phrase in phrases])
-    return F.normalize(sums * halves(space, ancestors=0))  # what a blade is a kind of says nothing of what has one
+    return F.normalize(
+        sums * dimension_weights(space, ancestors=0)
+    )  # what a blade is a kind of says nothing of what has one
 
 
-def ridge(points: Tensor, centres: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def kernel_ridge(points: Tensor, centres: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The weights of the radial units, and each row's estimate with that row left out."""
     root = torch.linalg.cholesky(closeness(centres, centres) + 1e-3 * torch.eye(len(centres)))
     whitened = torch.linalg.solve_triangular(root, closeness(centres, points), upper=False).T
@@ -57,13 +59,15 @@ def ridge(points: Tensor, centres: Tensor, targets: Tensor) -> tuple[Tensor, Ten
     return weights, targets - left_out(penalty)
 
 
-def logistic(inputs: Tensor, labels: Tensor, prior: Tensor, firmness: Tensor) -> Tensor:
+def logistic(inputs: Tensor, labels: Tensor, prior: Tensor, precision: Tensor) -> Tensor:
     """Newton's method for one regression on each of (regressions, rows, inputs), drawn toward `prior`."""
     asked, weights = ~labels.isnan(), prior.expand(len(inputs), -1)
     for _ in range(10):
-        chances = (inputs @ weights[..., None])[..., 0].sigmoid()
-        gradient = (inputs.mT @ (chances - labels).nan_to_num()[..., None])[..., 0] + firmness * (weights - prior)
-        curvature = inputs.mT @ (inputs * (asked * chances * (1 - chances))[..., None]) + firmness.diag()
+        probabilities = (inputs @ weights[..., None])[..., 0].sigmoid()
+        errors = (probabilities - labels).nan_to_num()
+        gradient = (inputs.mT @ errors[..., None])[..., 0] + precision * (weights - prior)
+        variances = asked * probabilities * (1 - probabilities)
+        curvature = inputs.mT @ (inputs * variances[..., None]) + precision.diag()
         step = torch.linalg.solve(curvature, gradient)
         weights = weights - step / (step.norm(dim=1, keepdim=True) / 2).clamp(min=1)
     return weights
@@ -71,8 +75,8 @@ def logistic(inputs: Tensor, labels: Tensor, prior: Tensor, firmness: Tensor) ->
 
 def calibration(inputs: Tensor, labels: Tensor) -> Tensor:
     """One regression over all attributes, from which each departs as far as its own examples warrant."""
-    shared = logistic(inputs.flatten(0, 1)[None], labels.flatten()[None], torch.tensor(START), torch.ones(4))
-    return logistic(inputs.transpose(0, 1), labels.T, shared, torch.tensor(FIRMNESS))
+    shared = logistic(inputs.flatten(0, 1)[None], labels.flatten()[None], torch.tensor(PRIOR_WEIGHTS), torch.ones(4))
+    return logistic(inputs.transpose(0, 1), labels.T, shared, torch.tensor(PRIOR_PRECISION))
 
 
 @torch.no_grad()
@@ -82,12 +86,12 @@ def extend(
     """The layer, and its leave-one-out scores. `labels` run from 0 to 1, and are NaN where nobody was asked."""
     units = min(len(vectors), MAX_UNITS)
     layer = NormsLayer(NormsConfig(dimensions=space.dimensions, units=units, outputs=len(names), scale=scale))
-    layer.emphasis, layer.meanings = halves(space, ancestors=ANCESTORS), meanings(space, names)
+    layer.emphasis, layer.meanings = dimension_weights(space, ancestors=ANCESTOR_WEIGHT), meanings(space, names)
     points = layer.points(vectors)
     layer.centres = points[torch.linspace(0, len(points) - 1, units).round().long()]
     layer.means = labels.nanmean(0).nan_to_num()
-    layer.weights, departures = ridge(points, layer.centres, (labels - layer.means).nan_to_num())
-    estimates = layer.means + departures
+    layer.weights, residuals = kernel_ridge(points, layer.centres, (labels - layer.means).nan_to_num())
+    estimates = layer.means + residuals
     if not scale:
         layer.calibration = calibration(layer.evidence(estimates, points), labels)
     return layer, layer.scores(estimates, points)
@@ -123,13 +127,6 @@ def out_of_fold(
 
 def base_rates(gold: Tensor, fold: Tensor) -> Tensor:
     return torch.stack([gold[fold != number].nanmean(0).nan_to_num() for number in range(FOLDS)])[fold]
-
-
-def precision_at_k(scores: Tensor, gold: Tensor) -> float:
-    """For a word with K attributes, the share of its top K that it has, averaged."""
-    counts = gold.sum(1, keepdim=True)
-    top = scores.argsort(dim=1, descending=True, stable=True).argsort(dim=1) < counts
-    return float(((top * gold).sum(1, keepdim=True) / counts).nanmean())
 
 
 def unseen_f1(scores: Tensor, gold: Tensor, fold: Tensor) -> float:

@@ -25,7 +25,8 @@ LEXICOGRAPHER_FILES = {
     "possession social stative weather",
 }
 FILE_NAMES = [*(f"{pos}.{name}" for pos, names in LEXICOGRAPHER_FILES.items() for name in names.split()), "adj.ppl"]
-CHANCES = {"": 0.97, "~": 0.65, "-": 0.0, "?": torch.nan}  # by the mark on an attribute of a class
+ALWAYS = 0.97
+PROBABILITY_OF_MARK = {"": ALWAYS, "~": 0.65, "-": 0.0, "?": torch.nan}  # by the mark on an attribute of a class
 
 
 class Attribute(NamedTuple):
@@ -34,19 +35,19 @@ class Attribute(NamedTuple):
     minor: bool
     opposites: list[str]
     duplicates: list[str]
-    realms: list[str]  # where a source is believed about it; empty for everywhere
-    called: dict[str, list[str]]  # by each source that has it
+    domains: list[str]  # where the norms are trusted about it; empty for everywhere
+    source_names: dict[str, list[str]]  # in each source that has it
 
 
-class Class(NamedTuple):
+class TaxonomyClass(NamedTuple):
     category: str
-    verdicts: dict[str, float]
+    labels: dict[str, float]
 
 
 class Phrase(NamedTuple):
     head: str
     kind: str
-    verdicts: dict[str, float]
+    labels: dict[str, float]
 
 
 @cache
@@ -54,9 +55,19 @@ def inventory() -> list[Attribute]:
     attributes = []
     for name, kind, *cells in table("attribute_inventory"):
         items = [cell.split("|") if cell else [] for cell in (cells + [""] * 7)[:7]]
-        minor, opposites, duplicates, realms, *called = items
-        sources = {source: names for source, names in zip(NAMED_BY, called, strict=True) if names}
-        attributes.append(Attribute(name, kind, bool(minor), opposites, duplicates, realms, sources))
+        minor, opposites, duplicates, domains, *source_names = items
+        sources = {source: names for source, names in zip(NAMED_BY, source_names, strict=True) if names}
+        attributes.append(
+            Attribute(
+                name=name,
+                type=kind,
+                minor=bool(minor),
+                opposites=opposites,
+                duplicates=duplicates,
+                domains=domains,
+                source_names=sources,
+            )
+        )
     return attributes
 
 
@@ -66,7 +77,7 @@ def columns(source: str | None = None) -> dict[str, int]:
     return {
         name: column
         for column, attribute in enumerate(inventory())
-        for name in (attribute.called.get(source, []) if source else [attribute.name])
+        for name in (attribute.source_names.get(source, []) if source else [attribute.name])
     }
 
 
@@ -77,8 +88,8 @@ def indicators(concepts: Sequence[Concept], column: dict[str, int], width: int) 
     return labels
 
 
-def chances(attributes: str) -> dict[str, float]:
-    return {name: CHANCES[mark] for mark, name in re.findall(r"([-~?]?)(\w+)", attributes)}
+def probabilities(attributes: str) -> dict[str, float]:
+    return {name: PROBABILITY_OF_MARK[mark] for mark, name in re.findall(r"([-~?]?)(\w+)", attributes)}
 
 
 @cache
@@ -87,17 +98,17 @@ def phrases() -> dict[str, Phrase]:
     for row in table("attribute_phrases"):
         (modifiers, heads), (kind, attributes) = lists(row[:2]), [*row, "", ""][2:4]
         for modifier, head in product(modifiers or [""], heads):
-            found[f"{modifier} {head}".strip()] = Phrase(head, kind or head, chances(attributes))
+            found[f"{modifier} {head}".strip()] = Phrase(head, kind or head, probabilities(attributes))
     return found
 
 
 @cache
-def classes() -> dict[str, Class]:
-    merged: dict[str, Class] = {}
+def classes() -> dict[str, TaxonomyClass]:
+    merged: dict[str, TaxonomyClass] = {}
     for names, category, attributes in table("attribute_classes"):
         for name in names.split():
-            earlier = merged.get(name, Class("", {}))
-            merged[name] = Class(category or earlier.category, earlier.verdicts | chances(attributes))
+            earlier = merged.get(name, TaxonomyClass("", {}))
+            merged[name] = TaxonomyClass(category or earlier.category, earlier.labels | probabilities(attributes))
     return merged
 
 
@@ -118,10 +129,10 @@ def inherited(senses: list[int], without: set[str]) -> tuple[Tensor, Tensor]:
     usable = {name: entry for name, entry in classes().items() if name not in without}
     lineages = [tuple(name for name in lineage(sense) if name in usable) for sense in senses]
     rows = {names: row for row, names in enumerate(dict.fromkeys(lineages))}
-    category, verdicts = [], torch.full((len(rows), len(inventory())), torch.nan)
+    category, class_labels = [], torch.full((len(rows), len(inventory())), torch.nan)
     for names, row in rows.items():
-        nearest = {name: verdict for above in reversed(names) for name, verdict in usable[above].verdicts.items()}
-        verdicts[row, [columns()[name] for name in nearest]] = torch.tensor(list(nearest.values()))
+        nearest = {name: label for above in reversed(names) for name, label in usable[above].labels.items()}
+        class_labels[row, [columns()[name] for name in nearest]] = torch.tensor(list(nearest.values()))
         category.append(categories().index(next(usable[name].category for name in names if usable[name].category)))
     order = [rows[names] for names in lineages]
-    return torch.tensor(category)[order], verdicts[order]
+    return torch.tensor(category)[order], class_labels[order]

@@ -21,11 +21,12 @@ from lexsem.training.data.similarity import Rated, men
 from lexsem.training.teachers import embed
 
 COMMON_WORDS = 20_000
+SEMANTIC_COLUMN, VISUAL_COLUMN = 2, 3  # of our table of rated pairs
 MEN_WEIGHT = 2.0  # against our own pairs
 
 
 @torch.no_grad()
-def usage(lexicon: Lexicon) -> UsageVectors:
+def usage_vectors(lexicon: Lexicon) -> UsageVectors:
     """The teacher's vectors of bare words, reduced, and the least-squares map to them from the lexicon's."""
     common = [word for word in top_n_list("en", 2 * COMMON_WORDS) if word in lexicon.index][:COMMON_WORDS]
     words = sorted(common, key=lexicon.index.__getitem__)
@@ -47,7 +48,7 @@ def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[R
     """Weights of no negative size that suit every set. The first sets the scale, and each other has its own."""
     examples = []
     for pairs, weight in sets:
-        firsts, seconds, ratings = zip(*(pair for pair in pairs if held_out().allows_pair(*pair[:2])), strict=True)
+        firsts, seconds, ratings = zip(*(pair for pair in pairs if held_out().allows_pair(*pair.words)), strict=True)
         with torch.no_grad():
             names, cosines, _ = compare(model, lexicon.terms(firsts + seconds))
         examples.append((cosines, torch.tensor(ratings), weight))
@@ -71,6 +72,6 @@ def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[R
 def fit_mixes(model: AttributeModel, lexicon: Lexicon) -> None:
     related = [pair._replace(score=pair.score / 50) for pair in men("dev")]
     model.configure(
-        semantic=fit_mix(model, lexicon, [(rated(2), 1), (related, MEN_WEIGHT)]),
-        visual=fit_mix(model, lexicon, [(rated(3), 1)]),
+        semantic=fit_mix(model, lexicon, [(rated(SEMANTIC_COLUMN), 1), (related, MEN_WEIGHT)]),
+        visual=fit_mix(model, lexicon, [(rated(VISUAL_COLUMN), 1)]),
     )

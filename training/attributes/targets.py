@@ -14,7 +14,7 @@ from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
 from lexsem.training.attributes.extension import extend
 from lexsem.training.attributes.inventory import (
-    CHANCES,
+    ALWAYS,
     categories,
     classes,
     columns,
@@ -27,7 +27,7 @@ from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.wordnet import ancestors, sense_ids
 
-REALMS = {
+DOMAINS = {
     "animals": "animals",
     "plants": "plants",
     "food": "food drinks",
@@ -38,30 +38,32 @@ REALMS = {
 COVERED = ("animals", "plants", "food", "things")  # the norms have too few concepts to speak for the rest
 RANDOM_SENSES = 7000
 KINDS_PER_CLASS = 8
-EXCEPTION = 5.0  # the weight of a zero that a class states, or a one for its own sense, against the many around it
+EXCEPTION_WEIGHT = 5.0  # of a zero that a class states, or a one for its own sense, against the many around it
+UNASKED_WEIGHT = 0.3  # of a zero that nobody was asked about, where others of the category have the attribute
 CLASS_VOTES = 4.0
+GUESS_VOTES = 0.3  # of a source's own
 NORMED_REPEATS = 5
 STATED_REPEATS = 2  # of a term whose very sense is a class, with attributes that no neighbour teaches
-GUESS_VOTES = 0.3  # of a source's own
-SILENCE = 0.3  # the weight of a zero that nobody was asked about, where others of the category have the attribute
+NO_ANCESTOR = 99  # steps: so far up that nothing is inherited
 
 
-class Source(NamedTuple):
+class NormsTrust(NamedTuple):
     votes: float
-    belief: float  # the share of a target that is the source's own answer; the rest is what similar concepts suggest
+    own_share: float  # of a target, that is the source's own answer; the rest is what similar concepts suggest
 
 
-SOURCES = {"visa": Source(2, 0.7), "mcrae_x_things": Source(1, 0.5)}  # people made the first, a model the second
+# People made the first, and a model the second.
+NORMS = {"visa": NormsTrust(votes=2, own_share=0.7), "mcrae_x_things": NormsTrust(votes=1, own_share=0.5)}
 
 
-class Placed(NamedTuple):
+class SenseVectors(NamedTuple):
     """Terms, each with the sense whose place in the taxonomy it takes."""
 
     vectors: Tensor
     senses: Tensor
 
-    def take(self, rows: Tensor) -> "Placed":
-        return Placed(self.vectors[rows], self.senses[rows])
+    def take(self, rows: Tensor) -> "SenseVectors":
+        return SenseVectors(self.vectors[rows], self.senses[rows])
 
     @property
     def usable(self) -> Tensor:
@@ -77,50 +79,51 @@ class Targets(NamedTuple):
     repeats: Tensor  # of each term in an epoch
 
 
-def joined(*parts: Placed) -> Placed:
-    return Placed(*map(torch.cat, zip(*parts, strict=True)))
+def joined(*parts: SenseVectors) -> SenseVectors:
+    return SenseVectors(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def place(lexicon: Lexicon, texts: Sequence[str], pos: str | None = "noun") -> Placed:
+def look_up(lexicon: Lexicon, texts: Sequence[str], pos: str | None = "noun") -> SenseVectors:
     batches = (lexicon.terms(batch, pos) for batch in chunks(texts, 2048))
-    return joined(*(Placed(terms.vectors, lexicon.sense[terms.candidates[:, 0]].long()) for terms in batches))
+    return joined(*(SenseVectors(terms.vectors, lexicon.sense[terms.candidates[:, 0]].long()) for terms in batches))
 
 
-def within(realms: Sequence[str]) -> Tensor:
-    """For each category, whether it lies in one of these realms."""
-    realm_of = {category: realm for realm, members in REALMS.items() for category in members.split()}
-    return torch.tensor([not realms or realm_of.get(category, "other") in realms for category in categories()])
+def within(domains: Sequence[str]) -> Tensor:
+    """For each category, whether it lies in one of these domains."""
+    domain_of = {category: domain for domain, members in DOMAINS.items() for category in members.split()}
+    return torch.tensor([not domains or domain_of.get(category, "other") in domains for category in categories()])
 
 
 def asked_by(source: str) -> list[int]:
     return sorted(set(columns(source).values()))
 
 
-def labelled(lexicon: Lexicon, source: str, excluded: Exclusions) -> tuple[Placed, Tensor]:
+def labelled(lexicon: Lexicon, source: str, excluded: Exclusions) -> tuple[SenseVectors, Tensor]:
     """A source's concepts, and its answers under the inventory's names."""
     concepts = norms.visa() if source == "visa" else norms.mcrae_x_things()
     homonyms = Counter(concept.name for concept in concepts)  # nothing tells their senses apart
     concepts = [concept for concept in concepts if homonyms[concept.name] == 1 and excluded.allows_term(concept.word)]
-    terms = place(lexicon, [concept.name for concept in concepts])
+    terms = look_up(lexicon, [concept.name for concept in concepts])
     rows = terms.usable
     # Every concept is tangible, so any other category shows that the wrong sense was taken.
-    rows[rows.clone()] = within(list(REALMS))[inherited(terms.senses[rows].tolist(), set())[0]]
+    category, _ = inherited(terms.senses[rows].tolist(), without=set())
+    rows[rows.clone()] = within(list(DOMAINS))[category]
     return terms.take(rows), indicators(concepts, columns(source), len(inventory()))[rows]
 
 
-def attested(lexicon: Lexicon, terms: Placed, excluded: Exclusions) -> Tensor:
+def attested(lexicon: Lexicon, terms: SenseVectors, excluded: Exclusions) -> Tensor:
     """The chance of each attribute by Gajbhiye's list. One mention of many for a word is often a slip."""
     pairs = [pair for pair in norms.gajbhiye() if lexicon.find(key(pair[0]))[0] and excluded.allows_term(pair[0])]
     words = list(dict.fromkeys(word for word, _ in pairs))
-    senses, rows = torch.cat([place(lexicon, words).senses, terms.senses]).unique(return_inverse=True)
+    senses, rows = torch.cat([look_up(lexicon, words).senses, terms.senses]).unique(return_inverse=True)
     row_of = dict(zip(words, rows.tolist(), strict=False))
     cells = torch.tensor([(row_of[word], columns("gajbhiye").get(name, -1)) for word, name in pairs]).T
     mentions = torch.zeros(len(senses), len(inventory()) + 1).index_put_(tuple(cells), torch.ones(1), accumulate=True)
-    doubt = 0.4 + 0.025 * mentions.sum(1, keepdim=True)
-    return (mentions / (mentions + doubt))[rows[len(words) :], :-1]
+    smoothing = 0.4 + 0.025 * mentions.sum(1, keepdim=True)
+    return (mentions / (mentions + smoothing))[rows[len(words) :], :-1]
 
 
-def unnormed(lexicon: Lexicon, excluded: Exclusions) -> Placed:
+def unnormed(lexicon: Lexicon, excluded: Exclusions) -> SenseVectors:
     """Common words, senses of every class and at random, and unlisted terms in the place of their head or kind."""
     words = {key(word) for word in [*norms.brysbaert(), *(word for word, _ in norms.gajbhiye())]}
     common = sorted(word for word in words if word in lexicon.index and excluded.allows_term(word))
@@ -130,91 +133,98 @@ def unnormed(lexicon: Lexicon, excluded: Exclusions) -> Placed:
     senses = torch.tensor(
         [s for s in sorted(drawn) if all(map(excluded.allows_term, wordnet.read().synsets[s].lemmas))]
     )
-    listed = joined(place(lexicon, common, None), Placed(lexicon.sense_vectors(senses), senses))
+    listed = joined(look_up(lexicon, common, None), SenseVectors(lexicon.sense_vectors(senses), senses))
     if lexicon.encoder is None:
         return listed
     kinds = {word: word for word, _ in norms.gajbhiye() if re.fullmatch("[a-z]+ [a-z]+", word)}
     kinds |= {entry.term: entry.kind for entry in glossary.entries()}
     unlisted = [t for t in kinds if t not in phrases() and not lexicon.read(t).listed and excluded.allows_term(t)]
-    terms = place(lexicon, unlisted)
+    terms = look_up(lexicon, unlisted)
     rows = [row for row, term in enumerate(unlisted) if kinds[term] != term]
-    terms.senses[rows] = place(lexicon, [kinds[unlisted[row]] for row in rows]).senses
+    terms.senses[rows] = look_up(lexicon, [kinds[unlisted[row]] for row in rows]).senses
     return joined(listed, terms)
 
 
-def phrased(lexicon: Lexicon, excluded: Exclusions, hidden: Tensor) -> tuple[list[str], Placed]:
+def labelled_phrases(lexicon: Lexicon, excluded: Exclusions, hidden: Tensor) -> tuple[list[str], SenseVectors]:
     """Our table's phrases, and the kinds that answer for them: their own vectors would mislead the norms."""
-    kinds = place(lexicon, [phrase.kind for phrase in phrases().values()])
-    usable = kinds.usable & ~torch.isin(kinds.senses, hidden) & place(lexicon, list(phrases())).vectors.any(1)
+    kinds = look_up(lexicon, [phrase.kind for phrase in phrases().values()])
+    usable = kinds.usable & ~torch.isin(kinds.senses, hidden) & look_up(lexicon, list(phrases())).vectors.any(1)
     usable &= torch.tensor([excluded.allows_pair(text, phrase.head) for text, phrase in phrases().items()])
     usable &= torch.tensor([not lexicon.read(text).listed for text in phrases()])  # a toy dog is a dog
     return list(compress(phrases(), usable)), kinds.take(usable)
 
 
-def nearest(terms: Placed, among: Placed) -> tuple[Tensor, Tensor]:
+def nearest(terms: SenseVectors, among: SenseVectors) -> tuple[Tensor, Tensor]:
     """For each term, the row of `among` that is its sense or its nearest ancestor, and the steps up to it."""
     row_of = {sense: row for row, sense in enumerate(among.senses.tolist())}
 
     def found(sense: int) -> Iterator[tuple[int, int]]:
-        yield from ((row_of[up], steps) for up, steps in ({sense: 0} | ancestors(sense)).items() if up in row_of)
-        yield 0, 99
+        upward = {sense: 0} | ancestors(sense)
+        yield from ((row_of[above], steps) for above, steps in upward.items() if above in row_of)
+        yield 0, NO_ANCESTOR
 
     rows, steps = torch.tensor([next(found(sense)) for sense in terms.senses.tolist()]).T
     return rows, steps
 
 
-def answers(lexicon: Lexicon, source: str, concepts: Placed, labels: Tensor, terms: Placed) -> tuple[Tensor, Tensor]:
+def predicted_norms(
+    lexicon: Lexicon, source: str, concepts: SenseVectors, labels: Tensor, terms: SenseVectors
+) -> tuple[Tensor, Tensor]:
     """What a source would say of each term, and whether it was asked. A kind inherits less with each step down."""
     asked = asked_by(source)
     layer, left_out = extend(lexicon, concepts.vectors, labels[:, asked], [inventory()[at].name for at in asked])
-    believed = left_out.lerp(labels[:, asked], SOURCES[source].belief)
+    smoothed = left_out.lerp(labels[:, asked], NORMS[source].own_share)
     # The layer is calibrated on concepts with a near neighbour, and is too sure of terms that have none.
     usual = (layer.centres @ layer.centres.T).topk(2).values[:, 1].median()
     familiarity = (layer.points(terms.vectors) @ layer.centres.T).amax(1, keepdim=True) / usual
     guesses = torch.cat([layer(vectors) for vectors in terms.vectors.split(2048)]) * familiarity.clamp(0, 1) ** 0.5
     rows, steps = nearest(terms, concepts)
-    return guesses.lerp(believed[rows], 0.6 ** steps[:, None]), steps == 0
+    return guesses.lerp(smoothed[rows], 0.6 ** steps[:, None]), steps == 0
 
 
 @torch.no_grad()
 def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     """Each target is a weighted vote. `unseen` words stay out of every source, and their senses out of the classes."""
     excluded = held_out() | unseen
-    hidden = place(lexicon, ["", *unseen.terms]).senses
-    sources = {source: labelled(lexicon, source, excluded) for source in SOURCES}
+    hidden = look_up(lexicon, ["", *unseen.terms]).senses
+    sources = {source: labelled(lexicon, source, excluded) for source in NORMS}
     normed = joined(*(concepts for concepts, _ in sources.values()))
     others = unnormed(lexicon, excluded)
-    texts, kinds = phrased(lexicon, excluded, hidden)
+    texts, kinds = labelled_phrases(lexicon, excluded, hidden)
     terms = joined(normed, others.take(others.usable & ~torch.isin(others.senses, hidden)), kinds)
     first_phrase = len(terms.senses) - len(texts)
     without = {sense_ids()[sense] for sense in hidden.tolist() if sense < len(sense_ids())}
-    category, verdicts = inherited(terms.senses.tolist(), without)
+    category, class_labels = inherited(terms.senses.tolist(), without)
     for row, text in enumerate(texts, first_phrase):
-        for name, chance in phrases()[text].verdicts.items():
-            verdicts[row, columns()[name]] = chance
-    credible = torch.stack([within(attribute.realms) for attribute in inventory()], dim=1)
+        for name, chance in phrases()[text].labels.items():
+            class_labels[row, columns()[name]] = chance
+    applicable = torch.stack([within(attribute.domains) for attribute in inventory()], dim=1)
 
-    ayes, votes = torch.zeros(verdicts.shape), torch.zeros(verdicts.shape)
+    yes_votes, votes = torch.zeros(class_labels.shape), torch.zeros(class_labels.shape)
     for source, (concepts, labels) in sources.items():
         rows = (within(COVERED)[category] | torch.isin(terms.senses, concepts.senses)).nonzero()
         asked = torch.tensor(asked_by(source))
-        scores, own = answers(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
-        weight = SOURCES[source].votes * torch.where(own, 1, GUESS_VOTES)[:, None]
-        ayes[rows, asked] += weight * scores * credible[category[rows], asked]
+        scores, own = predicted_norms(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
+        weight = NORMS[source].votes * torch.where(own, 1, GUESS_VOTES)[:, None]
+        yes_votes[rows, asked] += weight * scores * applicable[category[rows], asked]
         votes[rows, asked] += weight
-    by_norms = ayes[: len(normed.senses)] / votes[: len(normed.senses)]
-    ayes.add_(verdicts.nan_to_num(), alpha=CLASS_VOTES)
-    votes.add_(verdicts.isfinite(), alpha=CLASS_VOTES)
-    listed = attested(lexicon, terms, excluded) * (credible[category] & (verdicts != 0))
-    sure = (verdicts == CHANCES[""]) | (verdicts == 0)  # never outvoted: VisA omits a violin's strings
-    attributes = verdicts.where(sure, ayes / votes.clamp(min=1e-6)).lerp(torch.ones(1), listed)
+    by_norms = yes_votes[: len(normed.senses)] / votes[: len(normed.senses)]
+    yes_votes.add_(class_labels.nan_to_num(), alpha=CLASS_VOTES)
+    votes.add_(class_labels.isfinite(), alpha=CLASS_VOTES)
+    listed = attested(lexicon, terms, excluded) * (applicable[category] & (class_labels != 0))
+    sure = (class_labels == ALWAYS) | (class_labels == 0)  # never outvoted: VisA omits a violin's strings
+    voted = yes_votes / votes.clamp(min=1e-6)
+    attributes = class_labels.where(sure, voted).lerp(torch.ones(1), listed)
 
     examples = torch.zeros(len(categories()), len(inventory())).index_add_(0, category, attributes)
-    weights = torch.where((votes == 0) & (listed == 0) & (examples >= 3)[category], SILENCE, 1.0)
-    weights[verdicts == 0] = EXCEPTION
-    vectors = torch.cat([terms.vectors[:first_phrase], place(lexicon, ["", *texts]).vectors[1:]])
+    unasked = (votes == 0) & (listed == 0)
+    weights = torch.where(unasked & (examples >= 3)[category], UNASKED_WEIGHT, 1.0)
+    weights[class_labels == 0] = EXCEPTION_WEIGHT
+    vectors = torch.cat([terms.vectors[:first_phrase], look_up(lexicon, ["", *texts]).vectors[1:]])
     stated = torch.tensor([sense_ids()[sense] in classes() for sense in terms.senses.tolist()])
-    weights[stated[:, None] & (verdicts == CHANCES[""])] = EXCEPTION
+    weights[stated[:, None] & (class_labels == ALWAYS)] = EXCEPTION_WEIGHT
     repeats = torch.where(stated, STATED_REPEATS, 1)
     repeats[: len(normed.senses)] = NORMED_REPEATS
-    return Targets(vectors, category, attributes, weights, by_norms, repeats)
+    return Targets(
+        vectors=vectors, categories=category, attributes=attributes, weights=weights, norms=by_norms, repeats=repeats
+    )

@@ -23,18 +23,18 @@ class Drawn(NamedTuple):
 def draw(part: Literal["dev", "test"]) -> list[Drawn]:
     """Distinct pairs of WordNet nouns. No dev pair is a test pair, in either order."""
     senses = wordnet.read().senses
-    taken = {drawn.pair[:2] for drawn in draw("test")} if part == "dev" else set()
+    taken = {drawn.pair.words for drawn in draw("test")} if part == "dev" else set()
     taken |= {(b, a) for a, b in taken}
     pool = [(name, row, pair) for name in SETS for row, pair in enumerate(checked_source(name, part), 1)]
     random.Random(0).shuffle(pool)
     left, chosen = dict(QUOTAS[part]), []
     for name, row, pair in pool:
-        lower, upper = (senses.get((word.lower(), "n")) for word in pair[:2])
-        if lower and upper and pair[:2] not in taken:
+        lower, upper = (senses.get((word.lower(), "n")) for word in pair.words)
+        if lower and upper and pair.words not in taken:
             off = all(wordnet.ancestors(synset).keys().isdisjoint(upper) for synset in lower)
             kind = "negative" if pair.relation != "hypernym" else "off-dictionary" if off else "positive"
             if left[kind]:
                 left[kind] -= 1
-                taken.add(pair[:2])
+                taken.add(pair.words)
                 chosen.append(Drawn(name, row, off, pair))
     return sorted(chosen)

@@ -14,6 +14,10 @@ class Labelled(NamedTuple):
     head: str
     relation: str
 
+    @property
+    def compound(self) -> Compound:
+        return self.modifier, self.head
+
 
 def constituents(phrase: str) -> Compound:
     modifier, head = phrase.rsplit(" ", 1)

@@ -80,8 +80,8 @@ def held_out() -> Exclusions:
     similar = semsim() + men("test") + simlex()
     labelled = tratz("coarse", "random", "test") + tratz("fine", "random", "test")
     return Exclusions.of(
-        pairs=[pair[:2] for pair in related] + [pair[:2] for pair in similar],
-        compounds=[*(row[:2] for row in labelled), *semeval2013("test"), *reddy()],
+        pairs=[pair.words for pair in related] + [pair.words for pair in similar],
+        compounds=[*(row.compound for row in labelled), *semeval2013("test"), *reddy()],
         terms=[*semeval2018("test"), *(row[0] for row in table("modern_test"))],
     )
 

@@ -12,6 +12,10 @@ class Rated(NamedTuple):
     word2: str
     score: float
 
+    @property
+    def words(self) -> tuple[str, str]:
+        return self.word1, self.word2
+
 
 def visa_pairs(column: int) -> list[Rated]:
     """Every word is the `name` of a VisA concept, so a homonym carries its hint: "bat (animal)"."""

@@ -15,56 +15,55 @@ BASE_URL = "https://raw.githubusercontent.com"
 UNSTATED = "not stated"
 
 
-class Source(NamedTuple):
-    """A data set's entry in the model card. `ship` says whether the shipped weights may train on it."""
+class DataSet(NamedTuple):
+    """An entry in the model card."""
 
     title: str
     makers: str
     labelled_by: str
     terms: str
-    ship: bool
+    trainable: bool = True  # False for one that only scores, so that no bundle's weights derive from it
 
 
-SOURCES = {
-    "wordnet": Source("WordNet 3.0", "Princeton University", "people", "WordNet 3.0 licence", True),
-    "wordfreq": Source("wordfreq's word list", "Robyn Speer", "counted by program", "CC BY-SA 4.0", True),
-    "labels": Source("The lists in training/labels", "this project", "a model", "MIT", True),
-    "visa": Source("VisA", "Silberer, Ferrari & Lapata 2013", "people", UNSTATED, True),
-    "mcrae": Source("McRae feature norms", "McRae et al. 2005", "people", "non-commercial", False),
-    "mcrae_x_things": Source("McRae x THINGS", "Oneata, Elliott & Frank 2025", "a model (GPT-4o)", UNSTATED, True),
-    "gajbhiye": Source("Concept-property pairs", "Gajbhiye and colleagues", "a model (ChatGPT)", UNSTATED, True),
-    "binder": Source("Binder ratings", "Binder et al. 2016", "people", UNSTATED, False),
-    "brysbaert": Source("Concreteness ratings", "Brysbaert, Warriner & Kuperman 2014", "people", UNSTATED, True),
-    "semsim_vissim": Source("SemSim and VisSim", "Silberer & Lapata 2014", "people", UNSTATED, False),
-    "men": Source("MEN", "Bruni, Tran & Baroni 2014", "people", "CC BY 2.0", False),
-    "simlex999": Source("SimLex-999", "Hill, Reichart & Korhonen 2015", "people", UNSTATED, False),
-    "hyperlex": Source("HyperLex", "Vulić et al. 2017", "scores by people, types from WordNet", UNSTATED, True),
-    "hypernymysuite": Source(
-        "WBLESS and BIBLESS", "Roller, Kiela & Nickel 2018", "people and WordNet", "CC BY-NC 4.0", False
+DATA_SETS = {
+    "wordnet": DataSet("WordNet 3.0", "Princeton University", "people", "WordNet 3.0 licence"),
+    "wordfreq": DataSet("wordfreq's word list", "Robyn Speer", "counted by program", "CC BY-SA 4.0"),
+    "labels": DataSet("The lists in training/labels", "this project", "a model", "MIT"),
+    "visa": DataSet("VisA", "Silberer, Ferrari & Lapata 2013", "people", UNSTATED),
+    "mcrae": DataSet("McRae feature norms", "McRae et al. 2005", "people", "non-commercial", trainable=False),
+    "mcrae_x_things": DataSet("McRae x THINGS", "Oneata, Elliott & Frank 2025", "a model (GPT-4o)", UNSTATED),
+    "gajbhiye": DataSet("Concept-property pairs", "Gajbhiye and colleagues", "a model (ChatGPT)", UNSTATED),
+    "binder": DataSet("Binder ratings", "Binder et al. 2016", "people", UNSTATED, trainable=False),
+    "brysbaert": DataSet("Concreteness ratings", "Brysbaert, Warriner & Kuperman 2014", "people", UNSTATED),
+    "semsim_vissim": DataSet("SemSim and VisSim", "Silberer & Lapata 2014", "people", UNSTATED, trainable=False),
+    "men": DataSet("MEN", "Bruni, Tran & Baroni 2014", "people", "CC BY 2.0"),
+    "simlex999": DataSet("SimLex-999", "Hill, Reichart & Korhonen 2015", "people", UNSTATED, trainable=False),
+    "hyperlex": DataSet("HyperLex", "Vulić et al. 2017", "scores by people, types from WordNet", UNSTATED),
+    "hypernymysuite": DataSet(
+        "WBLESS and BIBLESS", "Roller, Kiela & Nickel 2018", "people and WordNet", "CC BY-NC 4.0", trainable=False
     ),
-    "lexrel": Source(
+    "lexrel": DataSet(
         "BLESS, EVALution, ROOT09 and CogALex-V",
         "Baroni & Lenci 2011; Santus et al. 2015, 2016; splits by Shwartz & Dagan 2016",
         "people, WordNet, ConceptNet",
         "hosts Apache-2.0 and CC0; another host says CC BY-NC 4.0",
-        False,
+        trainable=False,
     ),
-    "semeval2018_task9": Source(
-        "SemEval-2018 Task 9", "Camacho-Collados et al. 2018", "resources, checked by people", UNSTATED, True
+    "semeval2018_task9": DataSet(
+        "SemEval-2018 Task 9", "Camacho-Collados et al. 2018", "resources, checked by people", UNSTATED
     ),
-    "tratz2011": Source(
+    "tratz2011": DataSet(
         "Tratz compounds",
         "Tratz 2011; splits by Shwartz & Waterson 2018",
         "people",
         "not stated; a host says Apache-2.0",
-        True,
     ),
-    "semeval2013": Source(
-        "SemEval-2013 Task 4", "Hendrickx et al. 2013", "people", "the paper says public domain", True
+    "semeval2013": DataSet("SemEval-2013 Task 4", "Hendrickx et al. 2013", "people", "the paper says public domain"),
+    "semeval2010": DataSet("SemEval-2010 Task 9", "Butnariu et al. 2010", "people", "CC BY 3.0"),
+    "shwartz2019_paraphrases": DataSet("Corpus paraphrases", "Shwartz 2019", "extracted by program", "Apache-2.0"),
+    "reddy2011": DataSet(
+        "Compound literality", "Reddy, McCarthy & Manandhar 2011", "people", UNSTATED, trainable=False
     ),
-    "semeval2010": Source("SemEval-2010 Task 9", "Butnariu et al. 2010", "people", "CC BY 3.0", True),
-    "shwartz2019_paraphrases": Source("Corpus paraphrases", "Shwartz 2019", "extracted by program", "Apache-2.0", True),
-    "reddy2011": Source("Compound literality", "Reddy, McCarthy & Manandhar 2011", "people", UNSTATED, False),
 }
 
 
@@ -75,6 +74,11 @@ class File(NamedTuple):
     origin: str
     member: str
     sha256: str
+
+
+def check_trainable(keys: list[str]) -> None:
+    if barred := [data_set.title for key, data_set in DATA_SETS.items() if key in keys and not data_set.trainable]:
+        raise DataError(f"A bundle may be scored on {' and '.join(barred)}, but not trained on it.")
 
 
 def files() -> list[File]:

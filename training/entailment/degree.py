@@ -1,5 +1,6 @@
 """Train `degree`, over a pair network that is already trained."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 from lexsem.models.entailment.degree import DegreeInputs, Grader
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.training.device import current_device
 from lexsem.training.entailment.labelled_pairs import LabelledPair
 from lexsem.training.entailment.training_set import featurise, forward
 from lexsem.training.recipe import fit
@@ -24,8 +26,14 @@ class GradedPairs(NamedTuple):
     def batches(self, size: int) -> list[Tensor]:
         return list(self.weight.multinomial(size * STEPS_PER_EPOCH, replacement=True).split(size))
 
-    def inputs_at(self, rows: Tensor) -> DegreeInputs:
-        return DegreeInputs(self.inputs.attributes[:, rows], self.inputs.summary[rows], self.inputs.estimate[rows])
+    def loss(self, predict: Callable[[DegreeInputs], Tensor], rows: Tensor) -> Tensor:
+        device = current_device()
+        inputs = DegreeInputs(
+            attributes=self.inputs.attributes[:, rows].to(device),
+            summary=self.inputs.summary[rows].to(device),
+            estimate=self.inputs.estimate[rows].to(device),
+        )
+        return F.mse_loss(predict(inputs), self.degree[rows].to(device))
 
 
 @torch.no_grad()
@@ -40,7 +48,7 @@ def fit_typicality(grader: Grader, data: GradedPairs) -> None:
         grader.typicality,
         "typicality",
         batches=lambda: data.batches(256),
-        loss=lambda rows: F.mse_loss(grader.typicality(data.inputs_at(rows)).sigmoid(), data.degree[rows]),
+        loss=lambda rows: data.loss(lambda inputs: grader.typicality(inputs).sigmoid(), rows),
         epochs=25,
         rate=3e-3,
         decay=0.05,
@@ -55,7 +63,7 @@ def fit_correction(grader: Grader, data: GradedPairs) -> None:
         grader,
         "degree",
         batches=lambda: data.batches(128),
-        loss=lambda rows: F.mse_loss(grader(data.inputs_at(rows)), data.degree[rows]),
+        loss=lambda rows: data.loss(grader, rows),
         epochs=2,
         rate=5e-3,
         decay=0.3,

@@ -15,10 +15,11 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
+from lexsem.training.device import current_device, mixed_precision
 from lexsem.training.entailment import default
 from lexsem.training.entailment.pair_sources import is_kept_for_ranker
 from lexsem.training.evaluation.entailment import discovery_score
-from lexsem.training.recipe import Run, Score, Trained, fit, mixed_precision, shuffled
+from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
 
 CATEGORIES = 1800
 LATER_NAME_TARGET = 0.6  # for a hypernym that people name, but not first
@@ -72,8 +73,9 @@ def fit_proposer(run: Run, model: HypernymModel, rows: HypernymLists) -> None:
     targets /= targets.sum(1, keepdim=True).clamp(min=1).sqrt()
 
     def loss(batch: Tensor) -> Tensor:
+        device = current_device()
         with mixed_precision():
-            return F.cross_entropy(model.proposer(vectors[batch]), targets[batch])
+            return F.cross_entropy(model.proposer(vectors[batch].to(device)), targets[batch].to(device))
 
     batches = partial(shuffled, len(rows), 256)
     fit(
@@ -97,8 +99,10 @@ def fit_ranker(run: Run, model: HypernymModel, pair_network: EntailmentModel, ro
     training_rows = (~held_back).nonzero()[:, 0]
 
     def loss(batch: Tensor) -> Tensor:
-        logits = model.ranker(proposals.inputs[batch])[..., 0]
-        return F.binary_cross_entropy_with_logits(logits, targets[batch], proposals.valid[batch].float())
+        device = current_device()
+        logits = model.ranker(proposals.inputs[batch].to(device))[..., 0]
+        valid = proposals.valid[batch].float().to(device)
+        return F.binary_cross_entropy_with_logits(logits, targets[batch].to(device), valid)
 
     fit(
         model.ranker,

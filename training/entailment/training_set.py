@@ -13,8 +13,8 @@ from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, Entailm
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
+from lexsem.training.device import device_of, mixed_precision
 from lexsem.training.entailment.labelled_pairs import LabelledPair
-from lexsem.training.recipe import mixed_precision
 
 WITH_TAXONOMY = 0  # the first of a pair's two views. The other hides the taxonomy
 TAXONOMY_DROPOUT = 0.25  # the share of pairs that training shows without it
@@ -93,8 +93,9 @@ def ignore_contradicted(data: TrainingSet) -> None:
 def forward(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, DegreeInputs]:
     view = (torch.rand(len(rows)) < TAXONOMY_DROPOUT * model.training).long()
     slots, features = data.slots[rows, view].T, data.features[rows, view].transpose(0, 1)
+    device = device_of(model)
     with mixed_precision():
-        return model.forward(lambda used: F.embedding(used, data.vectors), slots, features)
+        return model.forward(lambda used: F.embedding(used.cpu(), data.vectors), slots.to(device), features.to(device))
 
 
 def predict(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -105,8 +106,8 @@ def predict(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Te
 
 def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> PairLosses:
     logits, degrees = predict(model, data, rows)
-    relations, probability = data.relations[rows], data.probability[rows]
-    weight, degree_weight = data.weight[rows], data.degree_weight[rows]
+    labels = data.relations, data.probability, data.weight, data.degree, data.degree_weight
+    relations, probability, weight, degree, degree_weight = (label[rows].to(logits.device) for label in labels)
 
     def log_probability(of: Tensor) -> Tensor:
         return logits.log_softmax(1).masked_fill(~of, -1e4).logsumexp(1)
@@ -114,7 +115,7 @@ def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> PairLosse
     in_label, outside_label = log_probability(relations), log_probability(~relations)
     relation_loss = -(probability * in_label + (1 - probability) * outside_label)
     relation_error = in_label.exp() - probability
-    degree_error = degrees - data.degree[rows]
+    degree_error = degrees - degree
     gradient_sizes = weight * relation_error.abs() + DEGREE_LOSS_SCALE / 2 * degree_weight * degree_error.abs()
     values = weight * relation_loss + DEGREE_LOSS_SCALE * degree_weight * degree_error.square()
     return PairLosses(values, gradient_sizes.detach())
@@ -139,5 +140,5 @@ class HardExampleSampler:
 
     def loss(self, rows: Tensor) -> Tensor:
         values, gradient_sizes = losses(self.model, self.data, rows)
-        self.next_rates[rows] = (gradient_sizes / HARD_GRADIENT).clamp(MIN_RATE, MAX_RATE)
-        return (values / self.rates[rows]).mean()
+        self.next_rates[rows] = (gradient_sizes.cpu() / HARD_GRADIENT).clamp(MIN_RATE, MAX_RATE)
+        return (values / self.rates[rows].to(values.device)).mean()

@@ -10,15 +10,9 @@ from torch.nn import functional as F
 from lexsem.models.api.results import Attributes, Similarity
 from lexsem.models.engine import LexSem
 from lexsem.models.terms.space import Space
-from lexsem.training.attributes.extension import FOLDS, base_rates, folds, out_of_fold, precision_at_k, unseen_f1
-from lexsem.training.attributes.inventory import columns, indicators, inventory
-from lexsem.training.data import norms, similarity
+from lexsem.training.data import similarity
 from lexsem.training.data.labels import table
-from lexsem.training.paper.word2attr import best_threshold, word_f1
-from lexsem.training.recipe import Run, Score
-
-MCRAE_TRAINING_WORDS = 400
-CONSTANT = "the commonest attributes"
+from lexsem.training.recipe import Score
 
 
 def rated_pairs() -> dict[str, list[similarity.Rated]]:
@@ -39,23 +33,11 @@ def by_attribute_cosine(space: Space, layer: Callable[[Tensor], Tensor]) -> dict
     """Section 5.1's measure."""
     found = {}
     for name, pairs in rated_pairs().items():
-        row = {word: at for at, word in enumerate({word: 0 for pair in pairs for word in pair[:2]})}
+        row = {word: at for at, word in enumerate({word: 0 for pair in pairs for word in pair.words})}
         attributes = layer(space.terms(row, "noun").vectors).sigmoid()
         sides = attributes[torch.tensor([[row[pair.word1], row[pair.word2]] for pair in pairs]).T]
         found[name] = spearman(F.cosine_similarity(*sides).tolist(), pairs)
     return found
-
-
-@torch.no_grad()
-def by_layer(space: Space, layer: Callable[[Tensor], Tensor]) -> dict[str, float]:
-    """The measures that need only an attribute layer, for comparing it before and after inheritance."""
-    words = [word for word, concreteness in norms.brysbaert().items() if concreteness < 2 and word in space.index]
-    bodily = [attribute.type in ("part", "material", "colour") for attribute in inventory()]
-    spared = (layer(space.terms(words).vectors)[:, bodily] < 0).all(1).float().mean()
-    cosines = {
-        f"{name} by attribute cosine, Spearman": value for name, value in by_attribute_cosine(space, layer).items()
-    }
-    return {"Abstract words given no part, material or colour": float(spared), **cosines}
 
 
 def reviewed(engine: LexSem) -> Iterator[Score]:
@@ -72,67 +54,9 @@ def scores(engine: LexSem) -> Iterator[Score]:
     model = engine.networks.attributes
     alone = by_attribute_cosine(engine.networks.space, model.attribute_layer)
     for name, pairs in rated_pairs().items():
-        answers = engine.similarity([pair[:2] for pair in pairs], pos="noun")
+        answers = engine.similarity([pair.words for pair in pairs], pos="noun")
         found = [(a.visual if name == "VisSim" else a.semantic) if isinstance(a, Similarity) else 0 for a in answers]
         value = spearman([score or 0 for score in found], pairs)
         yield Score(f"{name}, Spearman of /similarity", value, "attribute cosine alone", alone[name])
     if model.config.rarities and not model.config.norms:
         yield from reviewed(engine)
-
-
-def matrix(concepts: Sequence[norms.Concept]) -> tuple[Tensor, list[str]]:
-    """A source's answers under its own names."""
-    names = sorted({name for concept in concepts for name in concept.attributes})
-    return indicators(concepts, {name: at for at, name in enumerate(names)}, len(names)), names
-
-
-def normed_words() -> list[str]:
-    return [concept.name for concept in norms.visa() + norms.mcrae_x_things()]
-
-
-def calibration_error(scores: Tensor, gold: Tensor) -> float:
-    """Over ten bins, without the lowest: its multitude of easy zeros would hide any error."""
-    scores, gold = scores[scores >= 0.1], gold[scores >= 0.1]
-    gaps = torch.zeros(11).index_add_(0, (10 * scores).long(), scores - gold)
-    return float(gaps.abs().sum() / len(scores))
-
-
-def unseen_words(after: Tensor, before: Tensor, fold: Tensor) -> Iterator[Score]:
-    """Score the served attributes of `normed_words()` against VisA, where an attribute that we lack is a miss."""
-    gold, names = matrix(norms.visa())
-    usual = {columns("visa").get(names[at]): at for at in gold.sum(0).argsort().tolist()}  # of merged names
-    usual.pop(None, None)
-    served = torch.zeros(2, *gold.shape)
-    served[:, :, list(usual.values())] = torch.stack([after, before])[:, : len(gold), list(usual)]
-    with_taxonomy, without = (unseen_f1(scores, gold, fold[: len(gold)]) for scores in served)
-    yield Score("VisA F1, unseen words, served attributes", with_taxonomy, "before inheritance", without)
-    yield Score("Calibration error against VisA, unseen words", calibration_error(served[0], gold))
-
-
-def extended_norms(run: Run) -> Iterator[Score]:
-    """Each source under its own names, by the recipe of `--norms`, which sees no other source."""
-
-    def unseen(concepts: list[norms.Concept], seed: int, limit: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        words, (gold, names) = [concept.name for concept in concepts], matrix(concepts)
-        fold = folds(words, seed)
-        return out_of_fold(run.space, run.vectors(words, pos="noun"), gold, names, fold, limit=limit), gold, fold
-
-    found, gold, fold = unseen(norms.visa(), run.seed)
-    baseline = unseen_f1(base_rates(gold, fold), gold, fold)
-    yield Score("VisA F1, unseen words, as own norms", unseen_f1(found, gold, fold), CONSTANT, baseline)
-
-    found, gold, fold = unseen(norms.mcrae(), run.seed, MCRAE_TRAINING_WORDS)
-    baseline = precision_at_k(base_rates(gold, fold), gold)
-    yield Score("McRae precision at K, unseen words, as own norms", precision_at_k(found, gold), CONSTANT, baseline)
-
-    figures = []
-    for seed in (run.seed, run.seed + 1):
-        found, gold, fold = unseen(norms.mcrae_x_things(), seed)
-        found, gold = found[:, gold.sum(0) >= 10], gold[:, gold.sum(0) >= 10]
-        found, gold, constant = found.T, gold.T, torch.ones_like(found.T)  # F1 for each attribute, not each word
-        tuned = torch.tensor([best_threshold(found[:, fold != at], gold[:, fold != at]) for at in range(FOLDS)])
-        figures.append([word_f1(predicted, gold) for predicted in (found >= 0.5, found >= tuned[fold], constant)])
-    at_half, at_tuned, baseline = torch.tensor(figures).mean(0).tolist()
-    subject = "McRae x THINGS F1, unseen words, as own norms"
-    yield Score(f"{subject}, threshold 0.5", at_half, "always yes", baseline)
-    yield Score(f"{subject}, threshold from the other folds", at_tuned, "always yes", baseline)

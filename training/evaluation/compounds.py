@@ -41,7 +41,7 @@ def relations(engine: LexSem) -> Iterator[Score]:
         "fine": (fine_relations("train"), fine_relations("test")),
     }
     for grain, (train, test) in splits.items():
-        answers = engine.paraphrase([row[:2] for row in test], top_k=1)
+        answers = engine.paraphrase([row.compound for row in test], top_k=1)
         found = [getattr(answer, "relation" if grain == "coarse" else "fine_relation", None) for answer in answers]
         if any(found):  # the paper's classifier has no fine relations
             yield relation_score(f"{grain} random", train, test, [label.label if label else "" for label in found])

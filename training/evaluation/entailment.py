@@ -58,23 +58,23 @@ def is_kind(listed: Iterable[Pair]) -> Array:
     return np.array([pair.relation == "hypernym" for pair in listed])
 
 
-def calibration_error(chances: Array, gold: Array) -> float:
-    bins = np.minimum(chances * 10, 9).astype(int)
-    return float(np.abs(np.bincount(bins, chances - gold)).sum() / len(gold))
+def calibration_error(probabilities: Array, gold: Array) -> float:
+    bins = np.minimum(probabilities * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, probabilities - gold)).sum() / len(gold))
 
 
 def checked_scores(engine: LexSem, part: Literal["dev", "test"]) -> Iterator[Score]:
     for filtered, note in ((True, "model-labelled selection"), (False, "unfiltered")):
         listed, off = zip(*pairs.checked_pairs(part=part, filtered=filtered), strict=True)
-        chances, gold, rows = np.nan_to_num(answers(engine, listed, "entails")), is_kind(listed), np.array(off)
+        probabilities, gold, rows = np.nan_to_num(answers(engine, listed, "entails")), is_kind(listed), np.array(off)
         always = float(f1_score(gold[rows], np.ones(rows.sum())))
         yield Score(
-            f"Off-dictionary F1 ({note})", float(f1_score(gold[rows], chances[rows] > 0.5)), "always yes", always
+            f"Off-dictionary F1 ({note})", float(f1_score(gold[rows], probabilities[rows] > 0.5)), "always yes", always
         )
         lookup = np.array([looked_up(*pair[:2]) for pair in listed], float)
         yield Score(
             f"Calibration error of `entails` ({note})",
-            calibration_error(chances, gold),
+            calibration_error(probabilities, gold),
             LOOKUP,
             calibration_error(lookup, gold),
         )
@@ -100,11 +100,11 @@ def bless_scores(engine: LexSem) -> Iterator[Score]:
 def modern_score(engine: LexSem, part: str) -> Score:
     terms, gold = zip(*table(f"modern_{part}"), strict=True)
     categories = sorted(set(gold))
-    chances = np.nan_to_num(
+    probabilities = np.nan_to_num(
         answers(engine, [(term, name) for term in terms for name in categories], "entails")
     ).reshape(len(terms), -1)
-    right = chances[range(len(terms)), [categories.index(name) for name in gold]]
-    alone_on_top = (chances >= right[:, None]).sum(1) == 1
+    right = probabilities[range(len(terms)), [categories.index(name) for name in gold]]
+    alone_on_top = (probabilities >= right[:, None]).sum(1) == 1
     lookup = np.mean([looked_up(key(term).split()[-1], name) for term, name in zip(terms, gold, strict=True)])
     measure = "Modern terms whose category, of 18, has the highest `entails`, above 0.5 (model-labelled)"
     return Score(

@@ -15,9 +15,10 @@ from lexsem.models.paraphrase.model import ParaphraseConfig, ParaphraseModel
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import held_out
+from lexsem.training.device import current_device, device_of, mixed_precision
 from lexsem.training.paraphrase import templates
 from lexsem.training.paraphrase.templates import Paraphrased, compound_vectors
-from lexsem.training.recipe import Run, Trained, fit, mixed_precision, shuffled
+from lexsem.training.recipe import Run, Trained, fit, shuffled
 
 Ranking = Literal["nc-wise", "overall"]
 LABEL_WORDS = {"loc_part_whole": "part", "owner_emp_use": "use"}  # the other labels are words already
@@ -30,11 +31,14 @@ def sizes(run: Run, outputs: int) -> SequenceConfig:
 
 
 def relation_f1(classifier: RelationClassifier, vectors: tuple[Tensor, Tensor], labels: Tensor) -> float:
-    return float(f1_score(labels, classifier(*vectors).argmax(1), average="weighted"))
+    modifiers, heads = (side.to(device_of(classifier)) for side in vectors)
+    return float(f1_score(labels, classifier(modifiers, heads).argmax(1).cpu(), average="weighted"))
 
 
 def labelled(run: Run, rows: list[Labelled], relations: list[str]) -> tuple[tuple[Tensor, Tensor], Tensor]:
-    return compound_vectors(run, [row[:2] for row in rows]), torch.tensor([relations.index(r.relation) for r in rows])
+    return compound_vectors(run, [row.compound for row in rows]), torch.tensor(
+        [relations.index(r.relation) for r in rows]
+    )
 
 
 def train_classifier(
@@ -44,10 +48,11 @@ def train_classifier(
     relations = sorted({row.relation for row in train + development})
     classifier = RelationClassifier(sizes(run, len(relations)))
     (modifiers, heads), labels = labelled(run, train, relations)
+    modifiers, heads, labels = (tensor.to(current_device()) for tensor in (modifiers, heads, labels))
     checks = labelled(run, development, relations)
 
     def loss(rows: Tensor) -> Tensor:
-        with mixed_precision():
+        with mixed_precision(lstm=True):
             return F.cross_entropy(classifier(modifiers[rows], heads[rows]), labels[rows])
 
     fit(
@@ -98,12 +103,13 @@ def train_paraphraser(
     modifiers, heads = compound_vectors(run, list(data))
     with torch.no_grad():
         labels = model.label_vectors[classifier(modifiers, heads).argmax(1)]
+    modifiers, heads, labels = (tensor.to(current_device()) for tensor in (modifiers, heads, labels))
     column = {name: at for at, name in enumerate(names)}
     examples = torch.tensor([(at, column[t], r) for at, row in enumerate(ranks(data, ranking)) for t, r in row.items()])
 
     def loss(batch: Tensor) -> Tensor:
-        rows, targets, r = batch.T
-        with mixed_precision():
+        rows, targets, r = batch.to(current_device()).T
+        with mixed_precision(lstm=True):
             logits = model.paraphraser(modifiers[rows], labels[rows], heads[rows], label_weight(r))
             return F.cross_entropy(logits, targets)
 
@@ -136,7 +142,7 @@ def fit_countability(run: Run, layer: nn.Linear) -> None:
 
 def train(run: Run) -> Trained:
     train, development = (
-        [row for row in compounds.tratz("coarse", "random", part) if held_out().allows_compound(*row[:2])]
+        [row for row in compounds.tratz("coarse", "random", part) if held_out().allows_compound(*row.compound)]
         for part in ("train", "dev")
     )
     classifier, relations = train_classifier(run, train, development)

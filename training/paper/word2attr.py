@@ -15,6 +15,8 @@ from lexsem.models.entailment.model import EntailmentConfig, EntailmentModel
 from lexsem.models.papers.word2attr import Inputs, LayerConfig, Word2Attr, WordLayer
 from lexsem.training.data import norms, pairs
 from lexsem.training.data.exclusions import held_out
+from lexsem.training.device import current_device
+from lexsem.training.evaluation.metrics import best_threshold
 from lexsem.training.recipe import Run, Trained, fit, shuffled
 
 TASKS: dict[str, list[Relation]] = {
@@ -76,23 +78,13 @@ def visa(run: Run) -> Norms:
 def pair_set(run: Run, listed: list[pairs.Pair], settings: Settings) -> Pairs:
     relations = list(map(str, TASKS[settings.task]))
     listed = [pair for pair in listed if pair.relation in relations]
-    row = {word: at for at, word in enumerate(sorted({word for pair in listed for word in pair[:2]}))}
+    row = {word: at for at, word in enumerate(sorted({word for pair in listed for word in pair.words}))}
     rows = torch.tensor([[row[pair.word1], row[pair.word2]] for pair in listed])
     return Pairs(list(row), run.vectors(list(row)), rows, torch.tensor([relations.index(p.relation) for p in listed]))
 
 
 def squared_error(logits: Tensor, targets: Tensor) -> Tensor:
     return (logits.sigmoid() - targets).square().sum(1).mean()
-
-
-def word_f1(predicted: Tensor, gold: Tensor) -> float:
-    """F1 for each word, averaged."""
-    return (2 * (predicted * gold).sum(1) / (predicted.sum(1) + gold.sum(1)).clamp(min=1)).mean().item()
-
-
-def best_threshold(scores: Tensor, gold: Tensor) -> float:
-    """Section 5.2: a grid search by F1."""
-    return max((step / 100 for step in range(5, 100)), key=lambda threshold: word_f1(scores >= threshold, gold))
 
 
 def word_layer(data: Norms, outputs: int, settings: Settings) -> WordLayer:
@@ -112,7 +104,8 @@ def pretrain(data: Norms, settings: Settings) -> WordLayer:
     layer.layers[-1].get_parameter("bias").data = data.attributes[data.train].mean(0).clamp(0.02, 0.98).logit()
 
     def loss(rows: Tensor) -> Tensor:
-        return squared_error(layer(data.vectors[rows]), data.attributes[rows])
+        device = current_device()
+        return squared_error(layer(data.vectors[rows].to(device)), data.attributes[rows].to(device))
 
     return fit_layer(layer, "attributes", data, loss)
 
@@ -122,7 +115,8 @@ def categoriser(data: Norms, settings: Settings) -> WordLayer:
     layer = word_layer(data, len(data.category_names), settings)
 
     def loss(rows: Tensor) -> Tensor:
-        return F.cross_entropy(layer(data.vectors[rows]), data.categories[rows])
+        device = current_device()
+        return F.cross_entropy(layer(data.vectors[rows].to(device)), data.categories[rows].to(device))
 
     return fit_layer(layer, "categories", data, loss)
 
@@ -155,13 +149,15 @@ def fine_tune(data: Norms, layer: WordLayer, categories: WordLayer, train: Pairs
     outputs = len(TASKS[settings.task])
     network = Word2Attr(layer.config, inputs=settings.inputs, hidden=settings.pair_hidden, outputs=outputs)
     network.attribute_layer.load_state_dict(layer.state_dict())
-    targets = attribute_targets(data, categories, train)
+    device = current_device()
+    vectors, labels = train.vectors.to(device), train.labels.to(device)
+    targets = attribute_targets(data, categories, train).to(device)
 
     def loss(rows: Tensor) -> Tensor:
         first, second = train.rows[rows].T
-        logits, attributes1, attributes2 = network(train.vectors[first], train.vectors[second])
+        logits, attributes1, attributes2 = network(vectors[first], vectors[second])
         attribute_loss = squared_error(attributes1, targets[first]) + squared_error(attributes2, targets[second])
-        return F.cross_entropy(logits, train.labels[rows]) + settings.attribute_weight * attribute_loss  # (8)
+        return F.cross_entropy(logits, labels[rows]) + settings.attribute_weight * attribute_loss  # (8)
 
     fit(network, "fine-tuning", batches=lambda: shuffled(len(train.rows), 32), loss=loss, epochs=12, rate=3e-4)
     return network

@@ -13,21 +13,25 @@ from torch.nn.utils.rnn import pad_sequence
 
 from lexsem.models.papers.compounds import SequenceConfig
 from lexsem.models.paraphrase.model import ParaphraseConfig, ParaphraseModel
+from lexsem.training.device import current_device, device_of, mixed_precision
 from lexsem.training.paraphrase import evidence, relations, wording
 from lexsem.training.paraphrase.evidence import Example
 from lexsem.training.paraphrase.fillers import PREPOSITIONS, middle, template_name, well_formed, written
 from lexsem.training.paraphrase.literalness import fit_literalness
 from lexsem.training.paraphrase.nouns import build_nouns
 from lexsem.training.paraphrase.templates import compound_vectors
-from lexsem.training.recipe import Run, Trained, fit, mixed_precision
+from lexsem.training.recipe import Run, Trained, fit
 
 VAGUE = re.compile(r"relat|associat|connected (?:to|with)|concern|regarding|pertain|involves|linked|refers|to do with")
 COPULA = "H that is M"
 EPOCHS, EPOCH_SIZE = 48, 25_600
-MIXTURE = {"counted": 0.05, "uncounted": 0.02, "labelled": 0.32, "taught": 0.46, "corpus": 0.09, "glosses": 0.06}
-FAMILIAR, FAMILIAR_PREPOSITION, UNEXPECTED = 0.4, 0.6, 0.7  # the weights of `follow_people`
-BREADTH = 0.7  # people's paraphrases are more varied than the network's
-VOICE = {"labelled": 0.3, "taught": 0.3}  # the sources whose taste in templates the served model has
+# Each source's share of an epoch.
+MIXTURE = {"counted": 0.05, "uncounted": 0.02, "labelled": 0.32, "teacher": 0.46, "corpus": 0.09, "glosses": 0.06}
+# How much of each source's bias over the templates the served model keeps.
+SOURCE_WEIGHTS = {"labelled": 0.3, "teacher": 0.3}
+SOURCE_BIAS_SCALE = 3  # so that those biases are learned faster than the network's weights
+FREQUENCY_WEIGHT, PREPOSITION_FREQUENCY_WEIGHT, SURPRISE_WEIGHT = 0.4, 0.6, 0.7  # in `calibrate_to_people`
+INVERSE_TEMPERATURE = 0.7  # people's paraphrases are more varied than the network's
 
 
 class Targets(NamedTuple):
@@ -51,11 +55,12 @@ class Targets(NamedTuple):
         return cls(modifiers, labels, heads, columns, F.normalize(shares, p=1))
 
     def loss(self, model: ParaphraseModel, rows: Tensor, bias: Tensor | float = 0) -> Tensor:
-        """At a random w_l, a compound's own shares (NC-wise), tilted by each template's generality (overall)."""
-        modifiers, labels, heads, columns, shares = (tensor[rows] for tensor in self)
-        w_l = torch.rand(len(rows))
+        """At a random w_l, a compound's own shares (NC-wise), shifted by each template's generality (overall)."""
+        device = device_of(model)
+        modifiers, labels, heads, columns, shares = (tensor[rows].to(device) for tensor in self)
+        w_l = torch.rand(len(rows)).to(device)
         w_l_bias = model.w_l_bias(w_l)
-        with mixed_precision():
+        with mixed_precision(lstm=True):
             logits = model.paraphraser(modifiers, model.label_vectors[labels], heads, w_l)
         wanted = (shares.log() + w_l_bias.gather(1, columns) / 2).softmax(1)
         predicted = F.log_softmax(logits.float() + w_l_bias / 2 + bias, dim=1).gather(1, columns)
@@ -63,16 +68,16 @@ class Targets(NamedTuple):
 
 
 class SharedWords(nn.Module):
-    """Adds to each template's output weights those of its words, so that a rare template learns from its kin."""
+    """Adds to each template's output weights those of its words, so that a rare template learns from similar ones."""
 
     def __init__(self, model: ParaphraseModel) -> None:
         super().__init__()
         index: dict[str, int] = {}
         parts = [[f"={t.family}", f"^{t.family.split(' ')[0]}", *t.name.split()] for t in model.config.templates]
-        self.parts = torch.tensor(
-            [index.setdefault(part, len(index)) for row in parts for part in row if part not in "HM"]
-        )
-        self.offsets = torch.tensor([0] + [len(row) - 2 for row in parts[:-1]]).cumsum(0)
+        numbers = [index.setdefault(part, len(index)) for row in parts for part in row if part not in "HM"]
+        lengths = [len(row) - 2 for row in parts]  # without H and M
+        self.parts = nn.Buffer(torch.tensor(numbers))
+        self.offsets = nn.Buffer(torch.tensor([0, *lengths[:-1]]).cumsum(0))
         self.words = nn.Parameter(torch.zeros(len(index), model.config.paraphraser.hidden))
 
     def forward(self, weight: Tensor) -> Tensor:
@@ -84,9 +89,9 @@ def is_preposition(name: str) -> bool:
 
 
 def choose_templates(sources: dict[str, list[Example]]) -> list[str]:
-    """All of our own, and the well-formed ones that several people wrote or the teacher often did."""
+    """All of our own, and the well-formed ones that several people frequency or the teacher often did."""
     people = Counter(name for key in ("free", "counted") for found in sources[key] for name in found.shares)
-    teacher = Counter(name for found in sources["taught"] for name, share in found.shares.items() if share > 0.03)
+    teacher = Counter(name for found in sources["teacher"] for name, share in found.shares.items() if share > 0.03)
     common = {name for name in people | teacher if people[name] >= 3 or teacher[name] >= 8}
     own = {name for found in sources["labelled"] for name in found.shares}
     return sorted(own | {name for name in common if middle(name) and well_formed(middle(name))})
@@ -97,18 +102,18 @@ def restricted(examples: list[Example], names: set[str]) -> list[Example]:
     return [found for found in kept if found.shares]
 
 
-def dial(names: list[str], overall: Tensor) -> Tensor:
-    """Each template's w_l_bias at w_l = 0 and at w_l = 1, from its kind and its share of all paraphrases."""
+def w_l_biases(names: list[str], overall: Tensor) -> Tensor:
+    """Each template's w_l_bias at w_l = 0 and at w_l = 1, from similar onesd and its share of all paraphrases."""
     commonness = (overall / 1e-3).clamp(min=1).log()
-    tilts = commonness[:, None] * torch.tensor([-0.1, 0.2])
-    tilts[[bool(VAGUE.search(name)) for name in names]] = torch.tensor([-3.0, 1.0])
-    tilts[[name == COPULA for name in names]] = torch.tensor([-1.5, 1.5])
-    tilts[list(map(is_preposition, names))] = torch.tensor([-6.0, 3.0])
-    return tilts
+    biases = commonness[:, None] * torch.tensor([-0.1, 0.2])
+    biases[[bool(VAGUE.search(name)) for name in names]] = torch.tensor([-3.0, 1.0])
+    biases[[name == COPULA for name in names]] = torch.tensor([-1.5, 1.5])
+    biases[list(map(is_preposition, names))] = torch.tensor([-6.0, 3.0])
+    return biases
 
 
 def train_paraphraser(run: Run, model: ParaphraseModel, sources: dict[str, list[Example]]) -> None:
-    """Each source has its own bias over the templates, which absorbs its habits: SemEval-2010 has no prepositions."""
+    """Each source has its own bias over the templates, which absorbs its style: SemEval-2010 has no prepositions."""
     examples = [found for listed in sources.values() for found in listed]
     targets = Targets.of(run, model, examples)
     source = torch.tensor([at for at, listed in enumerate(sources.values()) for _ in listed])
@@ -120,29 +125,35 @@ def train_paraphraser(run: Run, model: ParaphraseModel, sources: dict[str, list[
         (targets.columns, targets.labels[:, None]), weights[:, None] * targets.shares, accumulate=True
     )
     model.implied[:] = F.normalize(joint, p=1)
-    model.dial[:] = dial([template.name for template in model.config.templates], joint.sum(1))
+    model.dial[:] = w_l_biases([template.name for template in model.config.templates], joint.sum(1))
 
     output = model.paraphraser.perceptron[-1]
     assert isinstance(output, nn.Linear)
     parametrize.register_parametrization(output, "weight", SharedWords(model))
     output.bias.data = (joint.sum(1) + 1e-5).log()
-    habits = nn.Embedding.from_pretrained(torch.zeros(len(sources), len(joint)), freeze=False)
+    source_biases = nn.Embedding.from_pretrained(torch.zeros(len(sources), len(joint)), freeze=False)
+
+    def loss(rows: Tensor) -> Tensor:
+        biases = source_biases(source[rows].to(current_device()))
+        return targets.loss(model, rows, SOURCE_BIAS_SCALE * biases)
+
     fit(
-        nn.ModuleList([model.paraphraser, habits]),
+        nn.ModuleList([model, source_biases]),
         "paraphrases",
         batches=lambda: weights.multinomial(EPOCH_SIZE, replacement=True).split(256),
-        loss=lambda rows: targets.loss(model, rows, 3 * habits(source[rows])),
+        loss=loss,
         epochs=EPOCHS,
         rate=4e-3,
         decay=0.05,
         anneal=True,
     )
     parametrize.remove_parametrizations(output, "weight")
-    output.bias.data += 3 * torch.tensor([VOICE.get(key, 0.0) for key in sources]) @ habits.weight.data
+    kept = torch.tensor([SOURCE_WEIGHTS.get(key, 0.0) for key in sources])
+    output.bias.data += SOURCE_BIAS_SCALE * kept @ source_biases.weight.data
 
 
 @torch.no_grad()
-def follow_people(run: Run, model: ParaphraseModel, free: list[Example]) -> None:
+def calibrate_to_people(run: Run, model: ParaphraseModel, free: list[Example]) -> None:
     """Favour what people write often, and more often than the network expects on these compounds, which are new to it.
 
     A template also takes their spelling: `consisting of`, not `that consists of`.
@@ -152,15 +163,15 @@ def follow_people(run: Run, model: ParaphraseModel, free: list[Example]) -> None
         template_name(middle(name)): name for name, n in uses.items() if n > 3 and re.match(r"H \w+ing ", name)
     }
     names = [max(name, participles.get(name, name), key=uses.__getitem__) for name in names]
-    wrote = torch.tensor([float(uses[name]) for name in names])
+    frequency = torch.tensor([float(uses[name]) for name in names])
     specific = torch.tensor([not is_preposition(name) for name in names])
     asked = Targets.of(run, model, free)
     logits = model.template_logits(asked.modifiers, asked.labels, asked.heads, torch.zeros(1))
-    expected = (BREADTH * logits + specific.log()).softmax(1).mean(0) * wrote[specific].sum()
-    favour = FAMILIAR * wrote.log1p() + UNEXPECTED * ((wrote + 3) / (expected + 3)).log()
-    favour[names.index(COPULA)] = 0  # people use it for anything: `bus that is London`
+    expected = (INVERSE_TEMPERATURE * logits + specific.log()).softmax(1).mean(0) * frequency[specific].sum()
+    bonus = FREQUENCY_WEIGHT * frequency.log1p() + SURPRISE_WEIGHT * ((frequency + 3) / (expected + 3)).log()
+    bonus[names.index(COPULA)] = 0  # people use it for anything: `bus that is London`
     bias = model.paraphraser.perceptron[-1].get_parameter("bias")
-    bias.add_(favour.where(specific, FAMILIAR_PREPOSITION * wrote.log1p()))
+    bias.add_(bonus.where(specific, PREPOSITION_FREQUENCY_WEIGHT * frequency.log1p()))
     model.configure(templates=list(map(written, names)))
 
 
@@ -170,7 +181,7 @@ def train(run: Run) -> Trained:
         "counted": evidence.verbs(counted=True),
         "uncounted": evidence.verbs(counted=False),
         "labelled": evidence.labelled(),
-        "taught": evidence.taught(),
+        "teacher": evidence.from_teacher(),
         "corpus": evidence.from_corpus(),
     }
     names = choose_templates(sources)
@@ -205,7 +216,7 @@ def train(run: Run) -> Trained:
     model.label_vectors[:] = F.normalize(torch.randn_like(model.label_vectors)) / 2
     train_paraphraser(run, model, sources)
     wording.fit_forms(run, model, sources["labelled"], glossed)
-    follow_people(run, model, free)
+    calibrate_to_people(run, model, free)
     fit_literalness(run, model, [found.compound for found in sources["labelled"]], rows)
     scores = list(relations.lexical_scores(run, nouns)) if run.cross_validate else []
     data = ["tratz2011", "semeval2013", "semeval2010", "shwartz2019_paraphrases", "wordnet", "labels"]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from wordfreq import zipf_frequency
 
 from lexsem.models.paraphrase.english import Form
+from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.text import stems
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
@@ -18,7 +19,7 @@ from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
 from lexsem.training.paraphrase import templates
 from lexsem.training.paraphrase.fillers import middle, template_name
-from lexsem.training.paraphrase.teacher import Lesson, Teacher
+from lexsem.training.paraphrase.teacher import Teacher, TuningExample
 
 DICTIONARY_COMPOUNDS, GLOSSED_COMPOUNDS = 4500, 8000
 NOUN_PAIR = re.compile(r"\b(?:an?|the|of|for|in|with) ([a-z]+) ([a-z]+)(?=$|[;,)]| (?:of|for|in|with|that|to|is|was) )")
@@ -78,7 +79,7 @@ def verbs(*, counted: bool) -> list[Example]:
     )
 
 
-def marked(modifier: str) -> tuple[str, Form]:
+def noun_and_form(modifier: str) -> tuple[str, Form]:
     article, _, rest = modifier.partition(" ")
     if rest and article in ARTICLES:
         return rest, ARTICLES[article]
@@ -92,7 +93,7 @@ def labelled_rows(name: str = "compound_paraphrases") -> list[list[Example]]:
         modifiers, heads, patterns = (cell.split(", ") for cell in row[:3])
         ranked = [(pattern, 0.55 ** min(at, 2)) for at, pattern in enumerate(patterns)]
         weight = min(1, (len(modifiers) * len(heads) / 6) ** -0.5)
-        pairs = product(map(marked, modifiers), heads)
+        pairs = product(map(noun_and_form, modifiers), heads)
         rows.append(allowed(example((modifier, head), ranked, weight, form) for (modifier, form), head in pairs))
     return rows
 
@@ -104,24 +105,21 @@ def labelled() -> list[Example]:
 @cache
 def teacher() -> Teacher:
     """Batches hold one source each, so that their trees are of a size."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     free, counted, uncounted = free_paraphrases(), verbs(counted=True), verbs(counted=False)
-    own = [found for row in labelled_rows() for found in chance.sample(row, min(len(row), 6))]
+    own = [found for row in labelled_rows() for found in rng.sample(row, min(len(row), 6))]
     uses = Counter(name for found in free + counted + uncounted + own for name in found.shares)
 
-    def lessons(examples: list[Example], drawn: int) -> Iterator[Lesson]:
-        for found in chance.sample(examples, len(examples)):
+    def with_fillers(examples: list[Example], count: int) -> Iterator[TuningExample]:
+        for found in rng.sample(examples, len(examples)):
             if shares := {middle(t): share for t, share in found.shares.items() if middle(t) and uses[t] > 1}:
-                fillers = chance.choices(list(shares), list(shares.values()), k=drawn)
+                fillers = rng.choices(list(shares), list(shares.values()), k=count)
                 yield found.compound, [filler.removeprefix("that ") for filler in fillers]
 
-    batches = [
-        taught[start : start + size]
-        for examples, drawn, size in ((free * 6 + counted * 4 + uncounted, 14, 16), (own, 6, 36))
-        for taught in [list(lessons(examples, drawn))]
-        for start in range(0, len(taught), size)
-    ]
-    return Teacher(chance.sample(batches, len(batches)))
+    by_people = list(with_fillers(free * 6 + counted * 4 + uncounted, count=14))
+    by_model = list(with_fillers(own, count=6))
+    batches = [*chunks(by_people, 16), *chunks(by_model, 36)]
+    return Teacher(rng.sample(batches, len(batches)))
 
 
 def is_mostly_noun(word: str) -> bool:
@@ -138,27 +136,23 @@ def glossed_compounds() -> list[Compound]:
     return [pair for pair in nouns if min(zipf_frequency(word, "en") for word in pair) > 3]
 
 
+def noun_pairs(terms: Iterable[str]) -> list[Compound]:
+    two_words = (words for words in map(str.split, terms) if len(words) == 2)
+    return sorted({(first, second) for first, second in two_words if is_mostly_noun(first) and is_mostly_noun(second)})
+
+
 def unlabelled() -> list[Compound]:
     """For the teacher: Tratz's compounds, the glossary's, and WordNet's commonest, listed or in its text."""
     rows = compounds.tratz("fine", "random", "train") + compounds.tratz("fine", "random", "dev")
-    tratz = [row[:2] for row in rows if not row.relation.startswith(("PERSONAL", "MEASURE", "LEXICALIZED"))]
+    tratz = [row.compound for row in rows if not row.relation.startswith(("PERSONAL", "MEASURE", "LEXICALIZED"))]
     lemmas = [lemma for synset in wordnet.read().synsets if synset.pos == "n" for lemma in synset.lemmas]
-    listed, modern = (
-        sorted(
-            {
-                (words[0], words[1])
-                for words in map(str.split, terms)
-                if len(words) == 2 and all(map(is_mostly_noun, words))
-            }
-        )
-        for terms in (lemmas, [row[0] for row in table("glossary_things")])
-    )
+    listed, modern = noun_pairs(lemmas), noun_pairs(row[0] for row in table("glossary_things"))
     listed.sort(key=lambda compound: -min(zipf_frequency(word, "en") for word in compound))
     wanted = dict.fromkeys([*tratz, *modern, *listed[:DICTIONARY_COMPOUNDS], *glossed_compounds()[:GLOSSED_COMPOUNDS]])
     return [compound for compound in wanted if held_out().allows_compound(*compound)]
 
 
-def taught() -> list[Example]:
+def from_teacher() -> list[Example]:
     asked = unlabelled()
     return allowed(example(c, fillers.items()) for c, fillers in zip(asked, teacher().label(asked), strict=True))
 
@@ -172,7 +166,7 @@ def from_glosses(names: Container[str]) -> list[Example]:
                 genus, name, modifier, form = read
                 defined = synset.lemmas[0].rpartition(" ")[2]
                 heads = {genus, defined} if synset.gloss.startswith(clause) and defined.islower() else {genus}
-                found += [Example((modifier, head), {name: 1}, 1, form) for head in sorted(heads) if head != modifier]
+                found += [Example((modifier, head), {name: 1}, form=form) for head in sorted(heads) if head != modifier]
     return allowed(found)
 
 

@@ -16,15 +16,15 @@ from lexsem.training.paraphrase.templates import compound_terms
 from lexsem.training.recipe import Run
 
 TRANSPARENT = 2400
-CLUE_SCALE = 10  # the few clues are penalised less than the vectors' many dimensions
+SUMMARY_FEATURE_SCALE = 10  # the few summary features are penalised less than the vectors' many dimensions
 
 
 def ratings(transparent: list[Compound], tratz: list[Labelled]) -> dict[Compound, float]:
     """From 0 to 1. Our ratings favour idioms, so a sample of ordinary compounds joins them."""
-    chance = random.Random(0)
-    plain = [row[:2] for row in tratz if not row.relation.startswith(("other", "attribute"))]
-    rated = dict.fromkeys(chance.sample(transparent, TRANSPARENT // 2) + chance.sample(plain, TRANSPARENT // 2), 0.95)
-    rated |= {row[:2]: 0.25 for row in tratz if row.relation == "other.set_phrase"}
+    rng = random.Random(0)
+    plain = [row.compound for row in tratz if not row.relation.startswith(("other", "attribute"))]
+    rated = dict.fromkeys(rng.sample(transparent, TRANSPARENT // 2) + rng.sample(plain, TRANSPARENT // 2), 0.95)
+    rated |= {row.compound: 0.25 for row in tratz if row.relation == "other.set_phrase"}
     rated |= {(modifier, head): int(rating) / 4 for modifier, head, rating in table("compound_literalness")}
     return {compound: rating for compound, rating in rated.items() if held_out().allows_compound(*compound)}
 
@@ -47,6 +47,6 @@ def fit_literalness(run: Run, model: ParaphraseModel, transparent: list[Compound
     features = F.pad(common, (0, listed.shape[1]))
     features[list(definitions), common.shape[1] :] = listed
     scale = torch.ones(features.shape[1])
-    scale[:COMMON_FEATURES] = scale[common.shape[1] :][:LISTED_FEATURES] = CLUE_SCALE
+    scale[:COMMON_FEATURES] = scale[common.shape[1] :][:LISTED_FEATURES] = SUMMARY_FEATURE_SCALE
     weights = scale * regress(features * scale, torch.tensor(list(rated.values())))
     literalness.load_state_dict({"common": weights[: common.shape[1]], "listed": weights[common.shape[1] :]})

@@ -15,8 +15,8 @@ from lexsem.training.algebra import principal_axes, ridge
 from lexsem.training.teachers import pretrained
 
 MODEL = "facebook/bart-large-mnli"
-MEANING, USAGE = 192, 128
-PLURAL = 0.7  # a plural's vector joins its singular's, and pulls it toward the noun
+MEANING_DIMENSIONS, USAGE_DIMENSIONS = 192, 128
+PLURAL_WEIGHT = 0.7  # a plural's vector joins its singular's, and pulls it toward the noun
 
 
 def word_vectors(space: Space) -> tuple[list[str], Tensor]:
@@ -30,19 +30,28 @@ def word_vectors(space: Space) -> tuple[list[str], Tensor]:
         table[[tokens.get(form(word), tokens[word]) for word in words]] for form in (str, english.plural)
     )
     centre = singular.mean(0)
-    return words, F.normalize(F.normalize(singular - centre) + PLURAL * F.normalize(plural - centre))
+    return words, F.normalize(F.normalize(singular - centre) + PLURAL_WEIGHT * F.normalize(plural - centre))
 
 
 @torch.no_grad()
 def build_nouns(space: Space) -> Nouns:
     words, vectors = word_vectors(space)
-    usages = F.normalize((vectors - vectors.mean(0)) @ principal_axes(vectors, USAGE))
+    usages = F.normalize((vectors - vectors.mean(0)) @ principal_axes(vectors, USAGE_DIMENSIONS))
     senses = torch.cat([flattened(space.terms(batch)) for batch in chunks(words, 2048)])
-    axes = principal_axes(senses, MEANING)
-    weights = torch.cat([torch.cat([axes, -senses.mean(0, keepdim=True) @ axes]), ridge(senses, usages, 1)], dim=1)
-    packed, (codes, steps) = pack_strings(words), pack_nibbles(usages)
+    axes = principal_axes(senses, MEANING_DIMENSIONS)
+    to_meaning = torch.cat([axes, -senses.mean(0, keepdim=True) @ axes])  # the last row is the bias
+    to_usage = ridge(senses, usages, 1)
+    weights = torch.cat([to_meaning, to_usage], dim=1)
+    packed = pack_strings(words)
+    codes, steps = pack_nibbles(usages)
     nouns = Nouns(
-        NounsConfig(senses=space.dimensions, meaning=MEANING, usage=USAGE, words=len(words), word_bytes=len(packed))
+        NounsConfig(
+            senses=space.dimensions,
+            meaning=MEANING_DIMENSIONS,
+            usage=USAGE_DIMENSIONS,
+            words=len(words),
+            word_bytes=len(packed),
+        )
     )
     nouns.load_state_dict(
         {"project.weight": weights[:-1].T, "project.bias": weights[-1], "words": packed, "codes": codes, "steps": steps}

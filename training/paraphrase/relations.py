@@ -15,15 +15,16 @@ from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.labels import table
+from lexsem.training.device import current_device, mixed_precision
 from lexsem.training.evaluation.compounds import fine_relations, relation_score, renamed
 from lexsem.training.paraphrase import evidence
 from lexsem.training.paraphrase.fillers import middle
 from lexsem.training.paraphrase.templates import compound_vectors
-from lexsem.training.recipe import Run, Score, fit, mixed_precision, shuffled
+from lexsem.training.recipe import Run, Score, fit, shuffled
 
 EPOCHS = 22
 RECOMBINED = 8  # pairs that the kernel machine labels, for each real one
-TELLING = {  # a filler and then the head
+RELATION_PATTERNS = {  # a filler and then the head, which together imply the relation
     "containment.material": r"(made (of|from|with)|flavored with) .+",
     "containment.contents": r"that holds .+",
     "loc_part_whole.location": r"(located in|that grows in|worn on|held at) .+",
@@ -60,7 +61,7 @@ def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[
     """Half of each batch is real, and half is the real compounds' nouns paired at random."""
     relations = sorted({row.relation for row in rows})
     classifier = RelationClassifier(sizes(nouns, len(relations)))
-    modifiers, heads = compound_vectors(run, [row[:2] for row in rows], nouns)
+    modifiers, heads = compound_vectors(run, [row.compound for row in rows], nouns)
     truth = F.one_hot(torch.tensor([relations.index(row.relation) for row in rows])).float()
     real = torch.arange(len(rows))[:, None].expand(-1, 2)
     recombined = torch.randint(len(rows), (RECOMBINED * len(rows), 2))
@@ -69,8 +70,11 @@ def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[
 
     def loss(batch: Tensor) -> Tensor:
         batch = torch.cat([batch, torch.randint(len(rows), len(pairs), batch.shape)])
-        with mixed_precision():
-            return F.cross_entropy(classifier(modifiers[pairs[batch, 0]], heads[pairs[batch, 1]]), targets[batch])
+        modifier_rows, head_rows = pairs[batch].T
+        device = current_device()
+        with mixed_precision(lstm=True):
+            logits = classifier(modifiers[modifier_rows].to(device), heads[head_rows].to(device))
+            return F.cross_entropy(logits, targets[batch].to(device))
 
     fit(
         classifier,
@@ -87,27 +91,27 @@ def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[
 
 def training_rows() -> list[Labelled]:
     """The fine labels of every compound that is in neither random split's test part."""
-    return [row for row in fine_relations("train") + fine_relations("dev") if held_out().allows_compound(*row[:2])]
+    return [row for row in fine_relations("train") + fine_relations("dev") if held_out().allows_compound(*row.compound)]
 
 
 def everyday_rows(known: list[Labelled]) -> list[Labelled]:
     """Tratz's compounds are from the news. These are ours that have a relation, or a paraphrase that tells it."""
-    chance = random.Random(0)
-    told = [
+    rng = random.Random(0)
+    implied = [
         Labelled(*found.compound, relation)
         for row in evidence.labelled_rows()
-        for found in chance.sample(row, min(len(row), 4))
-        for relation, filler in TELLING.items()
+        for found in rng.sample(row, min(len(row), 4))
+        for relation, filler in RELATION_PATTERNS.items()
         if re.fullmatch(filler, " ".join([middle(next(iter(found.shares))), found.compound[1]]))
     ]
     given = [
         Labelled(*found.compound, relation)
         for cells, row in zip(table(evidence.STUDENT), evidence.labelled_rows(evidence.STUDENT), strict=True)
         for relation in cells[3:]
-        for found in chance.sample(row, min(len(row), 7))
+        for found in rng.sample(row, min(len(row), 7))
     ]
-    seen = {row[:2] for row in known}
-    return [row for row in told + given if row[:2] not in seen]
+    seen = {row.compound for row in known}
+    return [row for row in implied + given if row.compound not in seen]
 
 
 def lexical_scores(run: Run, nouns: Nouns) -> Iterator[Score]:
@@ -116,7 +120,7 @@ def lexical_scores(run: Run, nouns: Nouns) -> Iterator[Score]:
         train, development, test = (compounds.tratz(grain, "lexical", part) for part in ("train", "dev", "test"))
         if grain == "fine":
             train, development, test = map(renamed, (train, development, test))
-        unseen = Exclusions.of(terms=(word for row in test for word in row[:2]))
+        unseen = Exclusions.of(terms=(word for row in test for word in row.compound))
         rows = train + development
         rows += [
             row if grain == "fine" else row._replace(relation=coarse(row.relation))
@@ -124,5 +128,5 @@ def lexical_scores(run: Run, nouns: Nouns) -> Iterator[Score]:
             if all(map(unseen.allows_term, f"{row.modifier} {row.head}".split()))
         ]
         classifier, relations = train_classifier(run, nouns, rows)
-        predicted = classifier(*compound_vectors(run, [row[:2] for row in test], nouns)).argmax(1)
+        predicted = classifier(*compound_vectors(run, [row.compound for row in test], nouns)).argmax(1)
         yield relation_score(f"{grain} lexical", train, test, [relations[column] for column in predicted])

@@ -21,9 +21,8 @@ from lexsem.models.runtime.precision import fast_dtype
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.sources import cache_folder
+from lexsem.training.device import current_device, mixed_precision
 from lexsem.training.paraphrase.templates import third_person
-from lexsem.training.placement import DEVICE
-from lexsem.training.recipe import mixed_precision
 from lexsem.training.teachers import cached, pretrained
 
 MODEL = "google/flan-t5-base"
@@ -31,24 +30,25 @@ START, END = (0, 32099), 32098  # the decoder's first token, and the sentinels a
 BEAMS = (10, 10, 6, 2)  # at each token of a filler
 KEPT, CHARACTERS = 16, 31  # the fillers in a cached row, and the room for each
 DEPTH = 12
-Lesson = tuple[Compound, list[str]]  # a compound and some of its fillers
+TuningExample = tuple[Compound, list[str]]  # a compound and some of its fillers
 
 
 def prompt(modifier: str, head: str) -> str:
     return f"{modifier} {head}: {head} <extra_id_0> {modifier}"
 
 
-class Tree:
+class PrefixTree:
     """The decoder's state for a batch of prompts."""
 
     def __init__(self, model: Any, prompts: Mapping[str, Tensor]) -> None:
         self.decoder = model.decoder
+        prompts = {name: tensor.to(model.device) for name, tensor in prompts.items()}
         memory = model.encoder(**prompts).last_hidden_state
         self.unpadded = prompts["attention_mask"].bool()[:, None, None]
         self.memory = [self.keys_and_values(block.layer[1].EncDecAttention, memory) for block in self.decoder.block]
         self.past = [tuple(part[:, :, :0] for part in pair) for pair in self.memory]
         self.distances = self.decoder.block[0].layer[0].SelfAttention.compute_bias(DEPTH, DEPTH)[0]
-        self.depths = torch.zeros(len(memory), 0, dtype=torch.long)
+        self.depths = memory.new_zeros(len(memory), 0, dtype=torch.long)
 
     @staticmethod
     def keys_and_values(layer: Any, states: Tensor) -> tuple[Tensor, ...]:
@@ -64,6 +64,7 @@ class Tree:
 
     def grow(self, tokens: Tensor, visible: Tensor) -> Any:
         """Add (batch, new) tokens. `visible`, (batch, new, all), marks each one and its ancestors."""
+        tokens, visible = tokens.to(self.depths.device), visible.to(self.depths.device)
         depths = visible.sum(2) - 1
         self.depths = torch.cat([self.depths, depths], dim=1)
         bias = self.distances[:, depths[:, :, None], self.depths[:, None]].transpose(0, 1)
@@ -86,19 +87,19 @@ class Tree:
 class Teacher:
     """Tuned on first use, with one step for each batch."""
 
-    batches: Sequence[Sequence[Lesson]]
+    batches: Sequence[Sequence[TuningExample]]
 
     @cached_property
     def name(self) -> str:
         """The cache's key: other compounds make another teacher."""
-        taught = repr(sorted({compound for batch in self.batches for compound, _ in batch}))
-        return f"{MODEL.replace('/', '--')}-{hashlib.sha256(taught.encode()).hexdigest()[:12]}"
+        compounds = repr(sorted({compound for batch in self.batches for compound, _ in batch}))
+        return f"{MODEL.replace('/', '--')}-{hashlib.sha256(compounds.encode()).hexdigest()[:12]}"
 
     @cached_property
     def tuned(self) -> tuple[Any, Any, Tensor]:
         """The tokenizer, the model, and the tokens that it may write."""
         tokenizer, model = pretrained.__wrapped__(MODEL, "AutoModelForSeq2SeqLM")
-        model.to(fast_dtype(DEVICE.get())).requires_grad_(False)
+        model.to(fast_dtype(current_device())).requires_grad_(False)
         for module in model.modules():
             if hasattr(module, "act"):
                 module.act = nn.GELU("tanh")  # the same function in one kernel
@@ -108,7 +109,7 @@ class Teacher:
             path.with_suffix(".part").replace(path)
         weights = safetensors.torch.load_file(path)
         vocabulary = weights.pop("vocabulary")
-        model.to(fast_dtype(DEVICE.get())).load_state_dict(weights, strict=False)
+        model.to(fast_dtype(current_device())).load_state_dict(weights, strict=False)
         return tokenizer, model, vocabulary
 
     def tune(self, tokenizer: Any, model: Any) -> dict[str, Tensor]:
@@ -129,9 +130,9 @@ class Teacher:
         optimiser = torch.optim.Adam([{"params": [p.requires_grad_()]} for p in trained.values()], fused=True)
         for step, batch in enumerate(progress := tqdm(self.batches, desc=f"tuning {MODEL}"), 1):
             compounds, fillers = zip(*batch, strict=True)
-            tokens, visible, targets = forest([[spelled[filler] for filler in row] for row in fillers])
+            tokens, visible, targets = prefix_trees([[spelled[filler] for filler in row] for row in fillers])
             with mixed_precision():
-                logits = Tree(model, encoded(tokenizer, compounds)).grow(tokens, visible) @ outputs.T
+                logits = PrefixTree(model, encoded(tokenizer, compounds)).grow(tokens, visible) @ outputs.T
             rows, nodes, following = zip(*targets, strict=True)
             loss = -logits.float().log_softmax(2)[rows, nodes, [column[token] for token in following]].mean()
             done = step / len(self.batches)
@@ -142,26 +143,33 @@ class Teacher:
             optimiser.step()
             progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
         model.requires_grad_(False).zero_grad()
-        return {name: p.data.to(outputs.dtype) for name, p in trained.items()} | {"vocabulary": vocabulary}
+        return {name: p.data.to(outputs.dtype).cpu() for name, p in trained.items()} | {"vocabulary": vocabulary}
 
     @torch.no_grad()
     def search(self, compounds: Sequence[Compound]) -> list[list[tuple[str, float]]]:
         """Beam search: each compound's likeliest fillers, with their probabilities."""
         tokenizer, model, vocabulary = self.tuned
-        tree, outputs = Tree(model, encoded(tokenizer, compounds)), model.lm_head.weight[vocabulary]
-        rows = torch.arange(len(compounds))[:, None]
+        tree, outputs = PrefixTree(model, encoded(tokenizer, compounds)), model.lm_head.weight[vocabulary]
+
+        def next_tokens(states: Tensor) -> Tensor:
+            """The probability of END, and then of each word piece. The beams themselves are kept on the CPU."""
+            logits: Tensor = states @ outputs.T
+            return logits.float().softmax(2).cpu()
+
+        rows, pieces = torch.arange(len(compounds))[:, None], vocabulary[1:]
         visible = torch.ones(len(rows), len(START), len(START), dtype=torch.bool).tril()
         states = tree.grow(torch.tensor(START).expand(len(rows), -1), visible)
-        chances, visible = (states[:, -1:] @ outputs.T).float().softmax(2), visible[:, -1:]
+        probabilities, visible = next_tokens(states[:, -1:]), visible[:, -1:]
         paths, written, ended = torch.zeros(len(rows), 1, 0, dtype=torch.long), [], []
         for width in BEAMS:
-            best, choices = chances[..., 1:].flatten(1).topk(width)
-            parents, tokens = choices // (len(vocabulary) - 1), vocabulary[1:][choices % (len(vocabulary) - 1)]
+            best, choices = probabilities[..., 1:].flatten(1).topk(width)
+            parents, tokens = choices // len(pieces), pieces[choices % len(pieces)]
             paths = torch.cat([paths[rows, parents], tokens[..., None]], dim=2)
-            visible = torch.cat([visible[rows, parents], torch.eye(width).bool().expand(len(rows), -1, -1)], dim=2)
-            chances = best[..., None] * (tree.grow(tokens, visible) @ outputs.T).float().softmax(2)
+            itself = torch.eye(width).bool().expand(len(rows), -1, -1)
+            visible = torch.cat([visible[rows, parents], itself], dim=2)
+            probabilities = best[..., None] * next_tokens(tree.grow(tokens, visible))
             written.append(F.pad(paths, (0, len(BEAMS) - paths.shape[2])))
-            ended.append(chances[..., 0])
+            ended.append(probabilities[..., 0])
         best, choices = torch.cat(ended, dim=1).topk(KEPT)
         return [
             list(zip(tokenizer.batch_decode(ids, skip_special_tokens=True), row, strict=True))
@@ -181,9 +189,11 @@ class Teacher:
 
         table = cached(self.name, [prompt(*compound) for compound in compounds], compute).unflatten(1, (KEPT, -1))
         labels = [defaultdict[str, float](float) for _ in compounds]
-        for found, texts, chances in zip(labels, table[..., 1:].byte().numpy(), table[..., 0].tolist(), strict=True):
-            for text, chance in zip(texts, chances, strict=True):
-                found[bytes(text).decode(errors="ignore").strip()] += chance  # some fillers have two tokenisations
+        for found, texts, probabilities in zip(
+            labels, table[..., 1:].byte().numpy(), table[..., 0].tolist(), strict=True
+        ):
+            for text, probability in zip(texts, probabilities, strict=True):
+                found[bytes(text).decode(errors="ignore").strip()] += probability  # some fillers have two tokenisations
         return labels
 
 
@@ -191,8 +201,8 @@ def encoded(tokenizer: Any, compounds: Sequence[Compound]) -> Any:
     return tokenizer([prompt(*compound) for compound in compounds], padding=True, return_tensors="pt")
 
 
-def forest(batch: list[list[list[int]]]) -> tuple[Tensor, Tensor, list[tuple[int, int, int]]]:
-    """Each row's token lists as a tree: the arguments of `Tree.grow`, and every (row, node, next token)."""
+def prefix_trees(batch: list[list[list[int]]]) -> tuple[Tensor, Tensor, list[tuple[int, int, int]]]:
+    """Each row's token lists as a tree: the arguments of `PrefixTree.grow`, and every (row, node, next token)."""
     trees, targets = [], []
     for row, fillers in enumerate(batch):
         nodes: dict[tuple[int, ...], int] = {START[:1]: 0}

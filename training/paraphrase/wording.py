@@ -17,12 +17,13 @@ from lexsem.models.runtime.network import chunks
 from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
+from lexsem.training.device import current_device
 from lexsem.training.paraphrase.evidence import Example, is_mostly_noun
 from lexsem.training.paraphrase.templates import compound_terms
 from lexsem.training.recipe import Run, fit, shuffled
 
-COMMON = 2.7  # the least Zipf frequency of a noun whose countability is stored
-FIRMNESS = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual
+MIN_FREQUENCY = 2.7  # the least Zipf frequency of a noun whose countability is stored
+BARE_NOUN_PENALTY = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual
 
 
 def attested(glossed: list[Example]) -> dict[str, bool]:
@@ -42,15 +43,15 @@ def countability(run: Run, featurise: NounFeatures, glossed: list[Example]) -> t
     counted = attested(glossed)
     listed = (lemma for lemma, pos in wordnet.read().senses if pos == "n" and lemma.isalpha())
     nouns = sorted(
-        {*counted, *(noun for noun in listed if zipf_frequency(noun, "en") >= COMMON and is_mostly_noun(noun))}
+        {*counted, *(noun for noun in listed if zipf_frequency(noun, "en") >= MIN_FREQUENCY and is_mostly_noun(noun))}
     )
     plurals = [[min(zipf_frequency(english.plural(noun), "en") - zipf_frequency(noun, "en"), 0)] for noun in nouns]
     features = torch.cat([featurise(run.space.terms(nouns)), torch.tensor(plurals)], dim=1)
     fitted = LogisticRegression(C=3, max_iter=500).fit(
         features[[noun in counted for noun in nouns]], [counted[noun] for noun in nouns if noun in counted]
     )
-    chances = dict(zip(nouns, fitted.predict_proba(features)[:, 1], strict=True)) | counted
-    return [noun for noun in nouns if chances[noun] > 0.7], [noun for noun in nouns if chances[noun] < 0.25]
+    probabilities = dict(zip(nouns, fitted.predict_proba(features)[:, 1], strict=True)) | counted
+    return [noun for noun in nouns if probabilities[noun] > 0.7], [noun for noun in nouns if probabilities[noun] < 0.25]
 
 
 @torch.no_grad()
@@ -71,10 +72,12 @@ def fit_forms(run: Run, model: ParaphraseModel, labelled: list[Example], glossed
     uses = [(row, column[name], found.form) for row, found in enumerate(examples) for name in found.shares]
     rows, columns, forms = torch.tensor(uses).T
 
+    device = current_device()
+
     def loss(batch: Tensor) -> Tensor:
-        logits = features[rows[batch]] @ model.noun_forms + model.template_forms[columns[batch]]
+        logits = features[rows[batch]].to(device) @ model.noun_forms + model.template_forms[columns[batch]]
         penalty = 2e-5 * model.noun_forms.square().sum() + 1e-4 * model.template_forms.square().sum()
-        return F.cross_entropy(logits, forms[batch]) + penalty
+        return F.cross_entropy(logits, forms[batch].to(device)) + penalty
 
     fit(
         nn.ParameterList([model.noun_forms, model.template_forms]),
@@ -85,5 +88,5 @@ def fit_forms(run: Run, model: ParaphraseModel, labelled: list[Example], glossed
         rate=0.05,
         anneal=True,
     )
-    model.noun_forms.data[0, Form.BARE] -= FIRMNESS
-    model.template_forms.data[:, Form.BARE] -= 2 * FIRMNESS  # in doubt, an article is the smaller fault
+    model.noun_forms.data[0, Form.BARE] -= BARE_NOUN_PENALTY
+    model.template_forms.data[:, Form.BARE] -= 2 * BARE_NOUN_PENALTY  # in doubt, an article is the smaller fault

@@ -123,8 +123,8 @@ def fit_weights(evidence: Tensor, present: Tensor, meant: Tensor) -> Tensor:
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        chances = (evidence @ weights).masked_fill(~present, -1e4).log_softmax(1)
-        value = 0.5 * weights.square().sum() - chances.masked_fill(~meant, -1e4).logsumexp(1).sum()
+        log_probabilities = (evidence @ weights).masked_fill(~present, -1e4).log_softmax(1)
+        value = 0.5 * weights.square().sum() - log_probabilities.masked_fill(~meant, -1e4).logsumexp(1).sum()
         value.backward()
         return value
 

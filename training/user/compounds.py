@@ -19,6 +19,7 @@ from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import key, stems
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
+from lexsem.training.device import current_device
 from lexsem.training.paraphrase import evidence, fillers
 from lexsem.training.paraphrase.default import Targets
 from lexsem.training.paraphrase.evidence import Example
@@ -27,15 +28,15 @@ from lexsem.training.paraphrase.wording import form_features
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.user.tables import read_table
 
-BATCH, LEAST_STEPS, PASSES = 32, 150, 20
-REHEARSED = 4000
+BATCH, MIN_STEPS, PASSES = 32, 150, 20
+REPLAYED_COMPOUNDS = 4000
 
 
-class Written(NamedTuple):
+class UserParaphrase(NamedTuple):
     compound: Compound
     template: str
     form: Form
-    people: float
+    frequency: float
 
 
 def spellings(noun: str) -> str:
@@ -62,7 +63,7 @@ def singular_verb(verb: str) -> str:
     return next((form for form in forms if plural_verb(form) == verb), verb)
 
 
-def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[Written]:
+def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[UserParaphrase]:
     found = read_table(
         path,
         columns={"compound": ["compound"], "paraphrase": ["paraphrase"]},
@@ -77,7 +78,9 @@ def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[Wri
             raise found.fault(row, f"the count is {count:g}. It must be above 0, or empty.")
         try:
             compound = split_compound(space, found.text(row, "compound"))
-            rows.append(Written(compound, *as_template(space, found.text(row, "paraphrase"), compound), count or 1))
+            rows.append(
+                UserParaphrase(compound, *as_template(space, found.text(row, "paraphrase"), compound), count or 1)
+            )
         except InputError as error:
             raise found.fault(row, str(error)) from error
         with torch.no_grad():
@@ -87,7 +90,7 @@ def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[Wri
 
 
 def widened(model: ParaphraseModel, added: list[Template]) -> ParaphraseModel:
-    """A copy with more templates, which start out unlikely, and unmoved by the dial."""
+    """A copy with more templates, which start out unlikely, and unmoved by w_l."""
     templates = [*model.config.templates, *added]
     sizes = model.config.paraphraser.model_copy(update={"outputs": len(templates)})
     wider = ParaphraseModel(model.config.model_copy(update={"templates": templates, "paraphraser": sizes}))
@@ -99,11 +102,14 @@ def widened(model: ParaphraseModel, added: list[Template]) -> ParaphraseModel:
     return wider.eval()
 
 
-def rehearsal() -> list[Compound]:
+def replay_set() -> list[Compound]:
     """Ordinary compounds, on which the adapted model is held to the answers that it gave before."""
     rows = [(modifiers.split(", "), heads.split(", ")) for modifiers, heads, _ in table("compound_paraphrases")]
-    chance = random.Random(0)
-    return [(evidence.marked(chance.choice(m))[0], chance.choice(h)) for m, h in chance.choices(rows, k=REHEARSED)]
+    rng, compounds = random.Random(0), []
+    for modifiers, heads in rng.choices(rows, k=REPLAYED_COMPOUNDS):
+        modifier, _ = evidence.noun_and_form(rng.choice(modifiers))
+        compounds.append((modifier, rng.choice(heads)))
+    return compounds
 
 
 def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:
@@ -113,20 +119,23 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
     model = widened(before, list(map(fillers.written, sorted(new))))
     counts = defaultdict[Compound, dict[str, float]](lambda: defaultdict(float))
     for row in rows:
-        counts[row.compound][row.template] += row.people
+        counts[row.compound][row.template] += row.frequency
     own = Targets.of(run, model, [Example(*item) for item in counts.items()])
     any_template = {model.config.templates[0].name: 1.0}
-    others = Targets.of(run, model, [Example(c, any_template) for c in rehearsal() if c not in counts])
+    others = Targets.of(run, model, [Example(c, any_template) for c in replay_set() if c not in counts])
 
     def loss(batch: Tensor) -> Tensor:
         drawn = torch.randint(len(others.heads), (4 * BATCH,))
         inputs = others.modifiers[drawn], others.labels[drawn], others.heads[drawn], torch.rand(len(drawn))
         earlier = F.pad(before.template_logits(*inputs).softmax(1), (0, len(new)))
-        return own.loss(model, batch) + 3 * F.cross_entropy(model.template_logits(*inputs), earlier)
+        device = current_device()
+        own_loss = own.loss(model, batch)
+        logits = model.template_logits(*(tensor.to(device) for tensor in inputs))
+        return own_loss + 3 * F.cross_entropy(logits, earlier.to(device))
 
-    steps = max(LEAST_STEPS, PASSES * len(counts) // BATCH)
+    steps = max(MIN_STEPS, PASSES * len(counts) // BATCH)
     fit(
-        model.paraphraser,
+        model,
         "your paraphrases",
         batches=lambda: torch.randint(len(counts), (steps // 10, BATCH)),
         loss=loss,
@@ -140,13 +149,14 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
     return Trained(model, run.bundle.records["paraphrase"].data, [score])
 
 
-def adapt_forms(run: Run, model: ParaphraseModel, rows: list[Written]) -> None:
+def adapt_forms(run: Run, model: ParaphraseModel, rows: list[UserParaphrase]) -> None:
     """Follow the user's articles and plurals, by the smallest change that does it."""
     column = {template.name: at for at, template in enumerate(model.config.templates)}
     columns, forms = [column[row.template] for row in rows], torch.tensor([row.form for row in rows])
     features = form_features(run, model, [row.compound for row in rows])
+    features, forms = features.to(current_device()), forms.to(current_device())
     weights = torch.nn.ParameterList([model.noun_forms, model.template_forms])
-    starts = [weight.detach().clone() for weight in weights]
+    starts = [weight.detach().to(current_device(), copy=True) for weight in weights]
 
     def loss(_: None) -> Tensor:
         logits = features @ model.noun_forms + model.template_forms[columns]

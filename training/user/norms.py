@@ -22,10 +22,9 @@ from lexsem.training.attributes.extension import (
     extend,
     folds,
     out_of_fold,
-    precision_at_k,
     unseen_f1,
 )
-from lexsem.training.paper.word2attr import best_threshold
+from lexsem.training.evaluation.metrics import best_threshold, precision_at_k
 from lexsem.training.recipe import Run, Score, Trained
 from lexsem.training.user.tables import Table, read_table
 

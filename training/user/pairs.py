@@ -1,8 +1,10 @@
 """`lexsem train entailment --pairs`: adapt the pair network to a user's labelled pairs."""
 
 import copy
+import logging
 import random
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from sklearn.metrics import f1_score
@@ -28,6 +30,20 @@ ANSWERS = {"yes": 1, "true": 1, "1": 1, "1.0": 1, "no": 0, "false": 0, "0": 0, "
 MIN_PAIRS = 20
 BATCH_SIZE = 64
 REPLAY_BATCH_SIZE = 192
+log = logging.getLogger(__name__)
+
+
+class Quality(NamedTuple):
+    """Ordered by F1, and then by accuracy, since F1 is always 0 where no held-out pair entails."""
+
+    f1: float
+    accuracy: float
+
+    def scores(self, subject: str, baseline: str, other: "Quality") -> list[Score]:
+        return [
+            Score(f"F1 on {subject}", self.f1, baseline, other.f1),
+            Score(f"Accuracy on {subject}", self.accuracy, baseline, other.accuracy),
+        ]
 
 
 def read_pairs(path: Path, lexicon: Lexicon, sheet: str | None = None, encoding: str = "auto") -> list[LabelledPair]:
@@ -78,8 +94,8 @@ def adapt(base: EntailmentModel, data: TrainingSet, rows: Tensor, replay: Traini
     def loss(_: int) -> Tensor:
         replayed = torch.randint(len(replay), (REPLAY_BATCH_SIZE,))
         logits, degrees = predict(model, replay, replayed)
-        relation_drift = F.cross_entropy(logits, base_logits[replayed].softmax(1))
-        degree_drift = F.mse_loss(degrees, base_degrees[replayed])
+        relation_drift = F.cross_entropy(logits, base_logits[replayed].softmax(1).to(logits.device))
+        degree_drift = F.mse_loss(degrees, base_degrees[replayed].to(degrees.device))
         drift = relation_drift + 10 * degree_drift
         batch = rows[torch.randint(len(rows), (BATCH_SIZE,))]
         return losses(model, data, batch).values.mean() + 2 * drift
@@ -90,7 +106,7 @@ def adapt(base: EntailmentModel, data: TrainingSet, rows: Tensor, replay: Traini
 
 
 def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:
-    """Score on a fifth of the first words, held out, and then learn from every row."""
+    """Score on a fifth of the first words, held out. Unless adapting does worse there, then learn from every row."""
     base, lexicon = run.bundle.network("entailment", EntailmentModel), run.space
     if not (isinstance(lexicon, Lexicon) and base.config.extra):
         raise InputError("--pairs adapts the default preset on the lexicon, and this bundle is of another kind.")
@@ -106,15 +122,19 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
     gold = torch.tensor([entails(pair) for pair in pairs])[held]
 
     @torch.no_grad()
-    def f1_and_accuracy(model: EntailmentModel) -> tuple[float, float]:
+    def held_out_quality(model: EntailmentModel) -> Quality:
         logits, _ = predict(model, data, rows[held])
         predicted = logits.softmax(1)[:, [HYPERNYM, SYNONYM]].sum(1) > 0.5
-        return float(f1_score(gold, predicted, zero_division=0)), float((predicted == gold).float().mean())
+        accuracy = (predicted == gold).float().mean().item()
+        return Quality(f1=float(f1_score(gold, predicted, zero_division=0)), accuracy=accuracy)
 
-    after = f1_and_accuracy(adapt(base, data, rows[~held], replay))
-    before = f1_and_accuracy(base)
-    scores = [
-        Score(f"{name} on {int(held.sum())} of your pairs, held out", new, "before adapting", old)
-        for name, new, old in zip(("F1", "Accuracy"), after, before, strict=True)
-    ]
-    return Trained(adapt(base, data, rows, replay), run.bundle.records["entailment"].data, scores)
+    after = held_out_quality(adapt(base, data, rows[~held], replay))
+    before = held_out_quality(base)
+    subject, data_sets = f"{int(held.sum())} of your pairs, held out", run.bundle.records["entailment"].data
+    if after < before:
+        log.warning(
+            "Adapting did worse on %s, so the bundle keeps the network that it had. Check the labels, or add pairs.",
+            subject,
+        )
+        return Trained(base, data_sets, before.scores(subject, "adapted, and discarded", after))
+    return Trained(adapt(base, data, rows, replay), data_sets, after.scores(subject, "before adapting", before))

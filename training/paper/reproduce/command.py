@@ -9,10 +9,10 @@ import torch
 
 from lexsem.models.bundle import Bundle, Record
 from lexsem.models.errors import InputError
+from lexsem.training.paper import vectors
+from lexsem.training.paper.reproduce import paraphrase, word2attr
+from lexsem.training.paper.reproduce.report import Report
 from lexsem.training.recipe import Run
-from lexsem.training.reproduce import paraphrase, word2attr
-from lexsem.training.reproduce.report import Report
-from lexsem.training.terms import vectors
 
 Paper = Literal["word2attr", "paraphrase"]
 

@@ -15,10 +15,11 @@ from lexsem.models.papers.word2attr import Inputs, WordLayer
 from lexsem.training.data import norms, pairs, similarity, wordnet
 from lexsem.training.data.norms import Concept
 from lexsem.training.evaluation.compounds import correlation
+from lexsem.training.evaluation.metrics import best_threshold, word_f1
 from lexsem.training.paper import word2attr
-from lexsem.training.paper.word2attr import Norms, Settings, best_threshold, word_f1
+from lexsem.training.paper.reproduce.report import Findings, Table, Tables, by_column
+from lexsem.training.paper.word2attr import Norms, Settings
 from lexsem.training.recipe import Run
-from lexsem.training.reproduce.report import Findings, Table, Tables, by_column
 
 Mapper = Callable[[Tensor], Tensor]  # word vectors to attribute vectors
 Split = Literal["random", "lexical"]
@@ -85,7 +86,7 @@ class Similarities:
             "SimLex": similarity.simlex(),
             "MEN test": similarity.men("test"),
         }
-        self.words = sorted({word for rated in self.sets.values() for pair in rated for word in pair[:2]})
+        self.words = sorted({word for rated in self.sets.values() for pair in rated for word in pair.words})
         self.vectors = run.vectors(self.words)
 
     def correlations(self, words: list[str], vectors: Tensor) -> dict[str, float]:
@@ -114,7 +115,7 @@ class Similarities:
             "With vectors": {word for word, vector in zip(self.words, self.vectors, strict=True) if vector.any()},
         }
         return {
-            name: {column: sum(words.issuperset(pair[:2]) for pair in rated) for column, words in known.items()}
+            name: {column: sum(words.issuperset(pair.words) for pair in rated) for column, words in known.items()}
             for name, rated in self.sets.items()
         }
 

@@ -20,10 +20,10 @@ from lexsem.training.evaluation.compounds import relation_f1
 from lexsem.training.evaluation.semeval import Gold, Outputs
 from lexsem.training.paper import paraphrase as paper
 from lexsem.training.paper.paraphrase import Ranking
+from lexsem.training.paper.reproduce.report import Findings, Report, Table, Tables, by_column
 from lexsem.training.paraphrase import templates
 from lexsem.training.paraphrase.templates import Paraphrased, compound_vectors
 from lexsem.training.recipe import Run
-from lexsem.training.reproduce.report import Findings, Report, Table, Tables, by_column
 
 Chosen = dict[Compound, list[str]]  # templates
 RANKINGS: dict[str, Ranking] = {"NC-wise": "nc-wise", "overall": "overall"}
@@ -186,7 +186,10 @@ def findings(run: Run) -> Findings:
     [(majority, _)] = Counter(row.relation for row in train).most_common(1)
     f1: Table = {}
     for part, rows in (("development", development), ("test", tratz_test)):
-        gold, predicted = [row.relation for row in rows], labels(run, classifier, (row[:2] for row in rows)).tolist()
+        gold, predicted = (
+            [row.relation for row in rows],
+            labels(run, classifier, (row.compound for row in rows)).tolist(),
+        )
         f1[part] = {
             "F1": relation_f1(gold, [relations[label] for label in predicted]),
             "Majority": relation_f1(gold, [majority] * len(gold)),
