@@ -1,4 +1,4 @@
-"""Recent answers, as JSON, within a number of entries and a number of bytes."""
+"""Recent answers, as JSON. A key holds the item exactly as it was written, with its contexts."""
 
 from collections import OrderedDict
 from typing import Any
@@ -7,51 +7,31 @@ import msgspec
 
 from lexsem.app.errors import FAILED
 
+AVERAGE_BYTES = 1024  # the memory that the cache may use for each entry of its size
 ENTRY_BYTES = 200  # what Python spends on an entry, besides its key and its answer
+encode = msgspec.json.Encoder(enc_hook=vars).encode
 
 
 class Cache:
     """Drops what was used least recently. Only the event loop may use it."""
 
-    def __init__(self, size: int, budget: int) -> None:
-        self.size, self.budget, self.held = size, budget, 0
+    def __init__(self, size: int) -> None:
+        self.size, self.held_bytes = size, 0
         self.answers: OrderedDict[bytes, bytes] = OrderedDict()
 
-    def get(self, key: bytes) -> bytes:
+    def get(self, prefix: bytes, item: Any) -> bytes:
         """The answer, or nothing."""
+        key = prefix + encode(item)
         if answer := self.answers.get(key, b""):
             self.answers.move_to_end(key)
         return answer
 
-    def put(self, key: bytes, answer: bytes) -> None:
-        if key in self.answers:
+    def put(self, prefix: bytes, item: Any, answer: bytes) -> None:
+        key = prefix + encode(item)
+        if key in self.answers or answer.startswith(FAILED):
             return
         self.answers[key] = answer
-        self.held += len(key) + len(answer) + ENTRY_BYTES
-        while len(self.answers) > self.size or self.held > self.budget:
+        self.held_bytes += len(key) + len(answer) + ENTRY_BYTES
+        while len(self.answers) > self.size or self.held_bytes > self.size * AVERAGE_BYTES:
             key, answer = self.answers.popitem(last=False)
-            self.held -= len(key) + len(answer) + ENTRY_BYTES
-
-
-class Lookup:
-    """What the cache has for one request. A key holds the item exactly as it was written, with its contexts."""
-
-    def __init__(self, cache: Cache, question: bytes, items: list[Any]) -> None:
-        self.cache = cache
-        self.answers: list[bytes] = []
-        self.missing: list[Any] = []
-        self.gaps: list[tuple[int, bytes]] = []
-        for item in items:
-            key = question + msgspec.json.encode(item, enc_hook=vars)
-            if not (answer := cache.get(key)):
-                self.missing.append(item)
-                self.gaps.append((len(self.answers), key))
-            self.answers.append(answer)
-
-    def completed(self, found: list[bytes]) -> list[bytes]:
-        """Every answer, given those for the missing items."""
-        for (at, key), answer in zip(self.gaps, found, strict=True):
-            self.answers[at] = answer
-            if not answer.startswith(FAILED):
-                self.cache.put(key, answer)
-        return self.answers
+            self.held_bytes -= len(key) + len(answer) + ENTRY_BYTES

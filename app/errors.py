@@ -1,15 +1,13 @@
 """Errors as the service reports them."""
 
-from http import HTTPStatus
 from typing import Any
 
 import msgspec
 from fastapi import Response
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from lexsem.models.api.results import Failure, Problem
-from lexsem.models.errors import InputError, LexSemError
+from lexsem.models.errors import DeviceError, InputError, LexSemError
 
 FAILED = b'{"error":'  # how the JSON of a Failure begins
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 429: {"Retry-After": "1"}}
@@ -25,11 +23,6 @@ class RefusedError(LexSemError):
         return Response(content, self.status, self.headers, "application/json")
 
 
-def item_error(answer: bytes) -> InputError:
-    """On a GET, the item's failure is the request's."""
-    return InputError(**msgspec.json.decode(answer)["error"])
-
-
 def refusal(error: Exception) -> RefusedError:
     """What a client is told of any exception."""
     match error:
@@ -37,9 +30,8 @@ def refusal(error: Exception) -> RefusedError:
             return error
         case InputError():
             return RefusedError(422, error.code, str(error))
-        case HTTPException():
-            code = HTTPStatus(error.status_code).name.lower()
-            return RefusedError(error.status_code, code, error.detail, error.headers)
+        case DeviceError():
+            return RefusedError(503, "unavailable", str(error))
         case ClientDisconnect():
             return RefusedError(499, "client_left", "The client closed the connection.")
     return RefusedError(500, "internal_error", "The request failed inside the service. Its log has the X-Request-ID.")

@@ -9,37 +9,24 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from logging.config import dictConfig
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 
-from lexsem.app.connections import Connection
-from lexsem.app.logs import log_config
+from lexsem.app.connection import Connection
+from lexsem.app.logs import start_logging
+from lexsem.app.metrics import shared_metrics
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
-from lexsem.app.threads import limit_threads, thread_count
 from lexsem.app.workers import supervise
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
+from lexsem.models.runtime.threads import limit_threads, thread_count
 
+# The default of 700 would walk a batch's results again and again while they are built, and find no garbage.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 logger = logging.getLogger(__name__)
-
-
-@contextmanager
-def shared_metrics(settings: Settings) -> Iterator[Path]:
-    """A folder for the workers' metrics. A container has /dev/shm even if all its files are read-only."""
-    for parent in (settings.metrics_folder,) if settings.metrics_folder else ("/dev/shm", None):
-        with suppress(OSError):
-            folder = TemporaryDirectory(prefix="lexsem-", dir=parent)
-            break
-    else:
-        raise InputError("Workers share their metrics through a folder. Set LEXSEM_METRICS_FOLDER to a writable one.")
-    with folder as name:
-        yield Path(name)
 
 
 @contextmanager
@@ -67,20 +54,21 @@ def listen(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
         server_header=False,
         timeout_keep_alive=settings.keep_alive_seconds,
         timeout_lame_duck=settings.drain_seconds,
-        log_config=log_config(settings),
+        log_config=None,
         access_log=False,  # query strings are users' text
     )
     host, port = listener.getsockname()[:2]
     logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     gc.freeze()  # or each full collection walks all of PyTorch and the lexicon, and stalls every request
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 
 
-def work(settings: Settings, engine: LexSem | None, listener: socket.socket) -> None:
+def run_worker(settings: Settings, engine: LexSem | None, listener: socket.socket) -> None:
+    start_logging(settings.log_level)
     try:
-        limit_threads(settings)
-        app = create_app(settings, engine)
+        app = create_app(settings, engine, own_process=True)
     except Exception:
         logger.exception("A worker could not start.")
         sys.exit(STARTUP_FAILURE)
@@ -93,7 +81,7 @@ def shared_engine(settings: Settings) -> LexSem | None:
     A pool of compute threads does not survive a fork. Nor do the system libraries of macOS, or CUDA, which some drivers
     start as soon as the GPUs are counted.
     """
-    limit_threads(settings.model_copy(update={"threads": 1}))
+    limit_threads(1)
     engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
     if engine.gpu or sys.platform != "linux":
         return None
@@ -105,14 +93,13 @@ def shared_engine(settings: Settings) -> LexSem | None:
 def serve(**flags: object) -> None:
     os.environ.update({f"LEXSEM_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
     settings = read_settings()
+    settings = settings.model_copy(update={"threads": settings.threads or thread_count(settings.workers)})
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
-    dictConfig(log_config(settings))
+    start_logging(settings.log_level)
     with bound(settings) as listener:
         if settings.workers == 1:
-            listen(create_app(settings.model_copy(update={"metrics_folder": None})), settings, listener)
+            listen(create_app(settings, own_process=True), settings, listener)
             return
-        threads = thread_count(settings)
         engine = shared_engine(settings)
-        with shared_metrics(settings) as folder, suppress(KeyboardInterrupt):
-            settings = settings.model_copy(update={"threads": threads, "metrics_folder": folder})
-            supervise(partial(work, settings, engine, listener), settings.workers, fork=engine is not None)
+        with shared_metrics(), suppress(KeyboardInterrupt):
+            supervise(partial(run_worker, settings, engine, listener), settings.workers, listener, fork=bool(engine))

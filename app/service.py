@@ -3,97 +3,86 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import torch
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.exceptions import HTTPException
-from starlette.routing import Route
+from pydantic_core import to_json
 
 from lexsem.app.batcher import Batcher
-from lexsem.app.errors import RefusedError, refusal
-from lexsem.app.gate import Gate, Gated
-from lexsem.app.logs import RequestLog
+from lexsem.app.bodies import BodyReader
+from lexsem.app.jobs import MAX_PAIRS, MAX_REPLY_BYTES
 from lexsem.app.metrics import Metrics
+from lexsem.app.middleware import RequestMiddleware
 from lexsem.app.pages import add_pages
-from lexsem.app.routes import Bodies, add_senses, add_task
+from lexsem.app.router import Service
+from lexsem.app.routes import ERRORS, JSON, add_task_routes, senses
 from lexsem.app.settings import ServiceLimits, Settings, read_settings
-from lexsem.app.threads import limit_threads
-from lexsem.app.workers import leave_when_broken
-from lexsem.models.api.results import Failure
+from lexsem.app.workers import exit_when_broken
+from lexsem.models.api.results import Failure, SenseList
 from lexsem.models.api.tasks import MATRIX, TASKS
 from lexsem.models.engine import LexSem
-
-
-def routes(app: FastAPI) -> list[Route]:
-    return [route for route in app.routes if isinstance(route, Route)]
-
-
-async def pass_to_gate(request: Request, error: Exception) -> Response:
-    refused = refusal(error)
-    if refused.status == 405:  # Starlette lists the methods of only the first route with this path
-        path = request.scope["route"].path
-        methods = {method for route in routes(request.app) if route.path == path for method in route.methods or ()}
-        raise RefusedError(405, refused.code, str(refused), {"Allow": ", ".join(sorted(methods))})
-    raise refused
+from lexsem.models.runtime.threads import limit_threads, thread_count
 
 
 def add_service_routes(app: FastAPI) -> None:
-    state = app.state
+    state, get = app.state, partial(app.get, tags=["service"])
+    probe = partial(get, response_model=dict[str, str], responses={503: {"model": Failure}})
+    get("/senses", response_model=SenseList, responses=ERRORS)(senses)
 
-    @app.get("/health/live", tags=["service"], responses={503: {"model": Failure}})
-    async def live() -> dict[str, str]:
+    @probe("/health/live")
+    async def live(request: Request) -> Response:
         """Fails if the process needs a restart."""
         state.batcher.check_alive()
-        return {"status": "ok"}
+        return JSONResponse({"status": "ok"})
 
-    @app.get("/health/ready", tags=["service"], responses={503: {"model": Failure}})
-    async def ready() -> dict[str, str]:
+    @probe("/health/ready")
+    async def ready(request: Request) -> Response:
         """Fails if the models do not answer."""
         await state.batcher.check_ready()
-        return {"status": "ok"}
+        return JSONResponse({"status": "ok"})
 
-    @app.get("/info", tags=["service"])
-    async def info() -> dict[str, Any]:
+    @get("/info", response_model=dict[str, Any])
+    async def info(request: Request) -> Response:
         """The limits, the bundle, and the values that options accept."""
         limits = state.settings.model_dump(include=set(ServiceLimits.model_fields))
+        limits |= {"max_pairs": MAX_PAIRS, "max_reply_bytes": MAX_REPLY_BYTES}
         sizes = {"workers": state.settings.workers, "threads": torch.get_num_threads()}
-        return {"version": app.version, "limits": limits, **sizes, **state.engine.info()}
+        content = {"version": app.version, "limits": limits, **sizes, **state.engine.info()}
+        return Response(to_json(content), media_type=JSON)
 
-    @app.get("/metrics", tags=["service"], response_class=PlainTextResponse)
-    async def metrics() -> Response:
+    @get("/metrics", response_class=PlainTextResponse)
+    async def metrics(request: Request) -> Response:
         """For Prometheus, summed over the workers."""
         return Response(state.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def create_app(settings: Settings | None = None, engine: LexSem | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None, engine: LexSem | None = None, *, own_process: bool = False) -> FastAPI:
+    """An app with its `own_process` ends that process if the batcher breaks."""
     settings = settings or read_settings()
+    if engine is None or own_process:
+        limit_threads(settings.threads or thread_count(settings.workers))
     if engine is None:
-        limit_threads(settings)
         engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
     engine.warm_up()
-    if engine.device.type == "cuda":
-        settings = settings.for_gpu()
-    metrics, log = Metrics(settings.metrics_folder), RequestLog()
-    gate = Gate(settings, metrics, log)
+    metrics = Metrics(shared=own_process and settings.workers > 1)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        app.state.batcher = Batcher(engine, settings, metrics, settings.cache_size)
-        watch = asyncio.create_task(leave_when_broken(app.state.batcher)) if settings.workers > 1 else None
-        readers = {} if settings.cors_origins else app.state.readers  # an express request meets no middleware
-        yield {"batcher": app.state.batcher, "gate": gate, "readers": readers}
-        if watch:
-            watch.cancel()
+        app.state.batcher = Batcher(engine, settings, metrics)
+        watchdog = asyncio.create_task(exit_when_broken(app.state.batcher)) if own_process else None
+        yield {"timeout_seconds": settings.timeout_seconds}  # for each Connection
+        if watchdog:
+            watchdog.cancel()
         app.state.batcher.close()
-        log.flush()
 
-    app = FastAPI(
+    app = Service(
         title="lexsem",
         summary="What English terms mean.",
         version=version("lexsem"),
@@ -101,17 +90,14 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None) -
         docs_url=None,
         redoc_url=None,
         dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.api_key else [],  # tells the schema alone
-        exception_handlers={HTTPException: pass_to_gate},
     )
     app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
-    bodies = Bodies(settings)
-    app.state.readers, app.state.shortcuts = {}, {}
+    bodies = BodyReader(settings)
     for task in (*TASKS, MATRIX):
-        add_task(app, task, bodies)
-    add_senses(app)
+        add_task_routes(app, task, bodies)
     add_service_routes(app)
     add_pages(app)
-    app.add_middleware(Gated, gate, {route.path for route in routes(app)}, app.state.shortcuts)
+    app.add_middleware(RequestMiddleware, settings, metrics)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

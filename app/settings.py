@@ -1,13 +1,23 @@
 """The service's settings. Each is also a `LEXSEM_*` variable."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from lexsem.models.api.tasks import Limits
 from lexsem.models.errors import InputError
+
+# Limits that are no longer settings, and the nearest that is. To ignore one would lift a bound without notice.
+REPLACED_LIMITS = {
+    "MAX_QUEUED_ITEMS": ("MAX_QUEUED_WORK",),
+    "MAX_ITEMS": ("MAX_REQUEST_WORK", "MAX_BATCH_WORK", "MAX_BATCH_ITEMS"),
+    "MAX_BODY_BYTES": ("MAX_BUFFERED_BYTES",),
+    "CACHE_SIZE": ("MAX_CACHE_BYTES",),
+    "TIMEOUT_SECONDS": ("MAX_QUEUE_SECONDS", "MAX_TRANSFER_SECONDS", "MAX_BATCH_SECONDS"),
+}
 
 
 def comma_separated(value: Any) -> Any:
@@ -18,16 +28,8 @@ class ServiceLimits(Limits):
     max_items: int = Field(4096, ge=1)
     max_candidates: int = Field(4096, ge=1)
     max_body_bytes: int = Field(4 * 2**20, ge=1)
-    max_buffered_bytes: int = Field(64 * 2**20, ge=1)
-    max_request_work: int = Field(2_000_000, ge=1)
-    max_queued_work: int = Field(250_000, ge=1)
-    max_quick_encoding: int = Field(4096, ge=0)
-    max_batch_work: int = Field(8192, ge=1)
-    max_batch_items: int = Field(512, ge=1)
-    max_cache_bytes: int = Field(64 * 2**20, ge=0)
-    max_queue_seconds: float = Field(30, gt=0)
-    max_batch_seconds: float = Field(60, gt=0)
-    max_transfer_seconds: float = Field(30, gt=0)
+    max_queued_items: int = Field(32_768, ge=2)
+    timeout_seconds: float = Field(30, gt=0)
 
     def named(self, limit: str) -> str:
         """A limit as its errors give it."""
@@ -48,17 +50,14 @@ class Settings(BaseSettings, ServiceLimits):
     drain_seconds: int = Field(1, ge=0)
     api_key: SecretStr | None = None
     cors_origins: Annotated[tuple[str, ...], NoDecode, BeforeValidator(comma_separated)] = ()
-    log_level: Literal["info", "warning", "error"] = "info"
-    log_text: bool = False
-    metrics_folder: Path | None = None  # `serve` makes one for its workers
-
-    def for_gpu(self) -> Self:
-        """Larger batches, unless their limits were set."""
-        larger = {"max_batch_items": 4096, "max_batch_work": 8 * self.max_batch_work}
-        return self.model_copy(update={name: larger[name] for name in larger.keys() - self.model_fields_set})
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 
 def read_settings() -> Settings:
+    for nearest, names in REPLACED_LIMITS.items():
+        for name in names:
+            if os.environ.get(f"LEXSEM_{name}"):
+                raise InputError(f"LEXSEM_{name} is no longer a setting. Unset it: the nearest is LEXSEM_{nearest}.")
     try:
         return Settings()
     except ValidationError as error:

@@ -1,6 +1,8 @@
 """Twice the load that a server can take, with bad requests and disconnects mixed in, and then SIGTERM. Needs Linux.
 
 python -m benchmarks.soak [SECONDS]
+
+The server is killed, and the soak fails, if its resident memory passes MEMORY_CAP_MB.
 """
 
 import asyncio
@@ -25,6 +27,7 @@ from lexsem.models.api.tasks import TASKS, ListOptions
 SIZES = {1: 40, 16: 6, 64: 3, 400: 1}  # the items in a request, and how many such requests each task has
 TOLERANCE = 0.02
 PATIENCE_SECONDS = 120
+MEMORY_CAP_MB = 1024
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
@@ -51,6 +54,7 @@ BAD = [
     (message("/entailment", b'{"pairs": [["dog"]]}'), 422),
     (message("/attributes", msgspec.json.encode({"words": ["dog"] * 5000})), 413),
     (message("/attributes", b" " * (4 * 2**20 + 1)), 413),
+    (message("/attributes?top_k=1000", msgspec.json.encode({"words": ["dog"] * 4096})), 413),
     (message("/hypernyms", msgspec.json.encode({"words": ["dog"] * 4096, "candidates": ["cat"] * 4096})), 413),
 ]
 UNFINISHED = [b"GET /attributes?word=dog HTT", message("/attributes", b'{"words": [', 10**6)]
@@ -107,6 +111,7 @@ class Soak:
     outcomes: Counter[str] = field(default_factory=Counter)
     probes: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
+    peak_megabytes: float = 0
     idle: list[tuple[float, Stream]] = field(default_factory=list)
 
     async def connect(self) -> Stream:
@@ -163,8 +168,20 @@ class Soak:
         status, *_ = await self.exchange(message("/health/ready"))
         self.probes.append(time.monotonic() - start)
         self.outcomes["probes: " + ("ready" if status == 200 else f"FAULT: status {status}")] += 1
+        self.check_memory()
+
+    def check_memory(self) -> None:
+        """The kernel keeps the peak, so none is missed between looks. An rlimit would count reserved addresses too."""
+        if self.server.process.poll() is not None:
+            return
         report = Path(f"/proc/{self.server.process.pid}/status").read_text()
-        self.megabytes += [int(size) * 1024 / 1e6 for size in re.findall(r"VmRSS:\s+(\d+)", report)]
+        sizes = {name: int(size) * 1024 / 1e6 for name, size in re.findall(r"(VmRSS|VmHWM):\s+(\d+)", report)}
+        if sizes:  # a process that has exited has none
+            self.megabytes.append(sizes["VmRSS"])
+            self.peak_megabytes = sizes["VmHWM"]
+        if self.peak_megabytes > MEMORY_CAP_MB:
+            self.outcomes["memory: FAULT: over the cap"] = 1
+            self.server.process.kill()
 
     async def capacity(self, seconds: float) -> float:
         """Good requests a second, from clients that wait for each answer and keep the server busy."""
@@ -195,6 +212,7 @@ class Soak:
                     tasks.create_task(self.probe())
                     next_probe += 0.25
             await asyncio.sleep(0.01)
+            self.check_memory()
             self.server.process.terminate()
         for _, (_, writer) in self.idle:
             writer.close()
@@ -220,7 +238,7 @@ class Soak:
                 *(f"{count:>10,} {outcome}" for outcome, count in sorted(self.outcomes.items())),
                 f"Probes: median {middle:.0f} ms, 99th percentile {high:.0f} ms, slowest {most:.0f} ms.",
                 f"Resident MB in each tenth: {' '.join(f'{size:.0f}' for size in memory)}.",
-                f"Peak {max(self.megabytes):.0f} MB.",
+                f"Peak {self.peak_megabytes:.0f} MB, with a cap of {MEMORY_CAP_MB}.",
             ]
         )
 

@@ -14,9 +14,12 @@ from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import unknown_choice
 
 try:
+    import ray
     from ray import serve
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("lexsem.ray needs Ray. In a clone, run: pip install '.[ray]'", name="ray") from error
+
+LONGEST_REQUEST_SECONDS = 90
 
 
 class Scale(BaseSettings):
@@ -31,13 +34,19 @@ class Scale(BaseSettings):
     gpus: float = Field(0, ge=0)
 
 
+def assigned_device(device: str) -> str:
+    """Ray leaves every GPU visible to an actor that it gave none, and `auto` would put all such actors on the first."""
+    in_actor = ray.is_initialized() and ray.get_runtime_context().get_actor_id() is not None
+    return "cpu" if device == "auto" and in_actor and not ray.get_gpu_ids() else device
+
+
 def application(settings: Settings, scale: Scale) -> Any:
     """The settings travel with the deployment: a replica on another machine has another environment, and no key."""
 
     def build() -> FastAPI:
         from lexsem.app.service import create_app
 
-        return create_app(settings.model_copy(update={"workers": 1, "metrics_folder": None}))
+        return create_app(settings.model_copy(update={"workers": 1, "device": assigned_device(settings.device)}))
 
     class Replica:
         app: FastAPI
@@ -55,7 +64,7 @@ def application(settings: Settings, scale: Scale) -> Any:
             "target_ongoing_requests": scale.target_requests,
         },
         ray_actor_options={"num_cpus": scale.cpus, "num_gpus": scale.gpus},
-        graceful_shutdown_timeout_s=settings.max_queue_seconds + settings.max_batch_seconds,
+        graceful_shutdown_timeout_s=settings.timeout_seconds + LONGEST_REQUEST_SECONDS,
         max_constructor_retry_count=2,  # a bad bundle fails the same way each time
         logging_config={"enable_access_log": False},  # Ray's would hold query strings
     )
@@ -77,7 +86,7 @@ class Answers:
         if task not in tasks:
             raise unknown_choice("task", task, tasks)
         self.task, self.columns, self.options = tasks[task], columns or tuple(tasks[task].example), options
-        self.engine = LexSem.load(artifacts, device=device)
+        self.engine = LexSem.load(artifacts, device=assigned_device(device))
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         texts = [batch[column] for column in self.columns]

@@ -14,7 +14,7 @@ import ray
 from ray import serve
 
 from benchmarks.serving import free_port
-from lexsem.ray import Answers
+from lexsem.ray import Answers, assigned_device
 
 WORDS = ["dog", "hammer", "oak", "violin"]
 
@@ -69,10 +69,22 @@ def over_data():
     return pairs.map_batches(Answers, fn_constructor_args=("entailment", "a", "b"), compute=pool).take_all()
 
 
+@ray.remote(num_cpus=0)
+class Actor:
+    def devices(self):
+        return [assigned_device(name) for name in ("auto", "cuda:1")]
+
+
+def devices():
+    """This Ray is told that it has a GPU, which nothing touches."""
+    actors = [Actor.options(num_gpus=gpus).remote() for gpus in (0, 1)]
+    return ray.get([actor.devices.remote() for actor in actors])
+
+
 if __name__ == "__main__":
-    context = ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=2**27)
+    context = ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False, object_store_memory=2**27)
     try:
         found = {"node": context.address_info["node_ip_address"], **under_load(context.address_info["address"])}
-        Path(sys.argv[1]).write_text(json.dumps(found | {"rows": over_data()}))
+        Path(sys.argv[1]).write_text(json.dumps(found | {"rows": over_data(), "devices": devices()}))
     finally:
         ray.shutdown()

@@ -1,11 +1,13 @@
 """`lexsem serve`, with terms that make the engine misbehave."""
 
 import asyncio
+import ctypes
 import os
 import sys
 import time
 from pathlib import Path
 
+from lexsem.app import batcher, bodies, workers
 from lexsem.cli import main
 from lexsem.models.engine import LexSem
 
@@ -19,6 +21,8 @@ def rigged(self, task, items, options):
         raise asyncio.CancelledError
     if "sleep" in items:
         time.sleep(600)
+    if "freeze" in items:
+        ctypes.PyDLL(None).sleep(600)  # holds the GIL, and so stops the event loop
     while "zorbling device" in items and (faults / "held").exists():
         time.sleep(0.01)
     return run(self, task, items, options)
@@ -32,6 +36,9 @@ def refuse(event, arguments):
 
 
 LexSem.run = rigged
+LexSem.device_lost = property(lambda self: (faults / f"lost-{os.getpid()}").exists())
+batcher.STUCK_SECONDS = workers.STUCK_SECONDS = int(os.environ.get("STUCK_SECONDS", 60))
+bodies.MAX_BUFFERED_BYTES = 2**20
 if __name__ == "__main__":
     if os.environ.get("SEALED"):
         sys.addaudithook(refuse)

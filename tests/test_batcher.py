@@ -1,25 +1,37 @@
 import asyncio
+import json
 import threading
+import time
+from functools import cache
 
-import msgspec
 import pytest
+import torch
 from starlette.requests import ClientDisconnect
 
-from lexsem.app.batcher import REQUEST_WORK, TURNS, Batcher
+from lexsem.app.batcher import Batcher
+from lexsem.app.jobs import BatchKey
 from lexsem.app.metrics import Metrics
-from lexsem.app.settings import ServiceLimits
-from lexsem.app.work import Question
-from lexsem.models.api.tasks import ATTRIBUTES, HYPERNYMS, PARAPHRASE, AttributeOptions, InContext
-from lexsem.models.entailment.hypernyms import PROPOSALS
+from lexsem.app.settings import Settings
+from lexsem.models.api.tasks import ATTRIBUTES, HYPERNYMS, InContext
 
-HELD = "zorbling device"
+HELD = "held"
 
 
 class Echo:
-    """An engine that records its batches, and holds any with one unlisted term until it is released."""
+    """An engine that records its batches, and holds any with one term until it is released."""
 
-    def __init__(self, engine):
-        self.index, self.batches, self.released = engine.networks.space.index, [], threading.Event()
+    device, device_lost = torch.device("cpu"), False
+
+    def __init__(self):
+        self.batches, self.released, self.steps = [], threading.Event(), 0
+
+    def prepare(self, options):
+        if getattr(options, "candidates", None):
+            self.steps += 1
+            self.batches.append("step")
+            assert self.released.wait(60)
+            return self.steps >= 5
+        return True
 
     def run(self, task, items, options):
         self.batches.append(items)
@@ -27,31 +39,31 @@ class Echo:
             raise RuntimeError("bad item")
         if HELD in items:
             assert self.released.wait(60)
-        return [item.upper() for item in items]
+        if "slow" in items:
+            time.sleep(0.02)
+        return [str(item).upper() for item in items]
 
 
 @pytest.fixture
-def echo(engine):
-    return Echo(engine)
+def echo():
+    return Echo()
 
 
-def run(echo, scenario, cache_size=0, **limits):
-    """Unless the limits say otherwise, any unlisted term is too much for the event loop."""
+@pytest.fixture
+def batch_items(monkeypatch):
+    return lambda count: monkeypatch.setattr("lexsem.app.jobs.BATCH_ITEMS", count)
 
+
+def run(echo, scenario, cache_size=0, **settings):
     async def main():
-        batcher = Batcher(
-            echo,
-            ServiceLimits(**{"max_quick_encoding": 0, "max_batch_work": 2048, "max_batch_items": 256, **limits}),
-            Metrics(),
-            cache_size,
-        )
+        batcher = Batcher(echo, Settings(cache_size=cache_size, **settings), Metrics())
+        key = cache(lambda task, **options: BatchKey(task, task.options(**options)))
 
-        async def answers(items, options, receive):
-            question = Question(ATTRIBUTES, options, echo.index)
-            return [msgspec.json.decode(answer) for answer in await batcher.answers(question, items, receive)]
+        async def ask_now(items, task, receive, options):
+            return [json.loads(answer) for answer in await batcher.answer(key(task, **options), items, receive)]
 
-        def ask(*items, receive=None, **options):
-            return asyncio.ensure_future(answers(list(items), AttributeOptions(**options), receive))
+        def ask(*items, task=ATTRIBUTES, receive=asyncio.Future, **options):
+            return asyncio.ensure_future(ask_now(list(items), task, receive, options))
 
         ask.batcher = batcher
         try:
@@ -81,29 +93,77 @@ def test_concurrent_requests_with_equal_options_share_a_batch(echo):
     assert echo.batches == [["dog", "cow", "pig"], ["cat"]]
 
 
-def test_a_short_request_runs_between_the_slices_of_a_long_one(echo):
-    answers = run(
-        echo,
-        lambda ask: together(ask("ant", "bee", "cat", "dog", "eel"), ask("qzx")),
-        max_batch_items=2,
-        max_quick_encoding=99,
-    )
-    assert answers == [["ANT", "BEE", "CAT", "DOG", "EEL"], ["QZX"]]
-    assert echo.batches == [["ant", "bee"], ["qzx"], ["cat", "dog"], ["eel"]]
+def test_a_short_request_runs_between_the_slices_of_long_ones(echo, batch_items):
+    batch_items(2)
+    answers = run(echo, lambda ask: together(ask(*"abcde"), ask(*"fghij"), ask("z")))
+    assert answers == [[*"ABCDE"], [*"FGHIJ"], ["Z"]]
+    assert echo.batches[:2] == [["a", "b"], ["z"]]
 
 
-def test_costlier_items_make_smaller_slices(echo):
+def test_a_stream_of_short_requests_does_not_starve_a_long_one(echo, batch_items):
     async def scenario(ask):
-        return [await ask(*["dog"] * 20, top_k=top_k) for top_k in (1, 1000)]
+        async def pester(top_k):
+            while not long.done():
+                await ask("slow", top_k=top_k)
 
-    assert run(echo, scenario) == [["DOG"] * 20] * 2
-    assert [len(batch) for batch in echo.batches] == [20, 9, 9, 2]
+        long = ask(*"abcde")
+        await together(*map(pester, (1, 2, 3)))
+        return await long
+
+    batch_items(1)
+    assert run(echo, scenario) == [*"ABCDE"]
 
 
-def test_only_the_oldest_long_requests_are_in_progress(echo):
-    words = ["ant", "bee", "cat", "dog", "eel", "fox"]
-    run(echo, lambda ask: together(*(ask(word, word) for word in words)), max_batch_items=1)
-    assert [word for [word] in echo.batches] == words[:TURNS] * 2 + words[TURNS:] * 2
+@pytest.mark.parametrize(
+    ("item", "options", "size"),
+    [
+        ("dog", {}, 512),
+        ("dog", {"top_k": 1000}, 46),
+        (InContext(text="dog", context="It barks. " * 200), {}, 75),
+        ("dog", {"task": HYPERNYMS}, 315),
+        ("dog", {"task": HYPERNYMS, "candidates": ("cat",) * 1024}, 8),
+    ],
+    ids=["plain", "long lists", "long contexts", "proposals", "candidates"],
+)
+def test_costlier_items_make_smaller_slices(echo, item, options, size):
+    echo.released.set()
+    assert len(run(echo, lambda ask: ask(*[item] * 600, **options))) == 600
+    assert max(len(batch) for batch in echo.batches if batch != "step") == size
+
+
+def test_a_gpu_gets_larger_batches(echo):
+    echo.device = torch.device("cuda")
+    run(echo, lambda ask: ask(*["dog"] * 4096))
+    assert len(echo.batches) == 1
+
+
+def test_others_are_answered_between_the_steps_that_embed_candidates(echo):
+    async def scenario(ask):
+        sorting = ask("dog", task=HYPERNYMS, candidates=("cat",) * 300)
+        while not echo.batches:
+            await asyncio.sleep(0.001)
+        small = ask("cow")
+        await asyncio.sleep(0)
+        echo.released.set()
+        return await together(sorting, small)
+
+    assert run(echo, scenario) == [["DOG"], ["COW"]]
+    assert echo.batches == ["step", ["cow"], *["step"] * 4, ["dog"]]
+
+
+def test_a_reply_that_outgrows_its_estimate_is_stopped(echo, batch_items, monkeypatch):
+    async def scenario(ask):
+        return await together(ask(*["x" * 3000] * 5)) + await together(ask("y" * 3000), ask("y" * 3000))
+
+    async def from_the_cache(ask):
+        await ask("x" * 3000)
+        return await together(ask(*["x" * 3000] * 5))
+
+    batch_items(1)
+    monkeypatch.setattr("lexsem.app.jobs.MAX_REPLY_BYTES", 5000)
+    error, *others = run(echo, scenario)
+    assert (error.code, others, len(echo.batches)) == ("reply_too_large", [["Y" * 3000]] * 2, 4)
+    assert [error.code for error in run(echo, from_the_cache, cache_size=99)] == ["reply_too_large"]
 
 
 def test_an_item_that_raises_fails_only_its_own_request(echo):
@@ -112,32 +172,18 @@ def test_an_item_that_raises_fails_only_its_own_request(echo):
     assert isinstance(bomb, RuntimeError)
 
 
-def test_dictionary_terms_do_not_wait_behind_unlisted_ones(echo):
-    async def scenario(ask):
-        held = await hold(echo, ask)
-        assert await ask("dog") == ["DOG"]
-        assert not held.done()
-        echo.released.set()
-        return await held
-
-    assert run(echo, scenario) == [HELD.upper()]
+def test_a_full_queue_says_when_to_retry(echo):
+    *answers, error = run(echo, lambda ask: together(*map(ask, "abcd")), max_queued_items=4)
+    assert answers == [["A"], ["B"], ["C"]]
+    assert (error.status, error.code, error.headers) == (429, "overloaded", {"Retry-After": "1"})
+    assert "LEXSEM_MAX_QUEUED_ITEMS" in str(error)
 
 
-def test_a_queue_is_full_of_work_not_of_requests(echo):
-    def scenario(ask):
-        return together(ask("dog"), ask("cat", top_k=1000), ask("cow"))
-
-    first, costly, cheap = run(echo, scenario, max_queued_work=2 * REQUEST_WORK + 100)
-    assert (first, cheap) == (["DOG"], ["COW"])
-    assert (costly.status, costly.code, costly.headers) == (429, "overloaded", {"Retry-After": "1"})
-    assert "LEXSEM_MAX_QUEUED_WORK" in str(costly)
-
-
-def test_long_requests_never_fill_the_queue_of_short_ones(echo):
+def test_long_requests_never_shut_out_short_ones(echo):
     def scenario(ask):
         return together(ask(*["dog"] * 300), ask(*["cat"] * 300), ask("qzx"), ask("cow"))
 
-    first, second, *short = run(echo, scenario, max_queued_work=100)
+    first, second, *short = run(echo, scenario, max_queued_items=100)
     assert (len(first), second.status, short) == (300, 429, [["QZX"], ["COW"]])
 
 
@@ -148,13 +194,13 @@ def test_work_past_its_deadline_is_dropped_and_started_work_is_not(echo):
         echo.released.set()
         return await held, late, await ask("xqz")
 
-    held, late, after = run(echo, scenario, max_queue_seconds=0.5)
+    held, late, after = run(echo, scenario, timeout_seconds=0.5)
     assert (held, late.status, late.code, after) == ([HELD.upper()], 429, "queue_timeout", ["XQZ"])
-    assert "LEXSEM_MAX_QUEUE_SECONDS" in str(late)
+    assert "LEXSEM_TIMEOUT_SECONDS" in str(late)
     assert ["qzx"] not in echo.batches
 
 
-def test_the_rest_of_a_long_request_is_dropped_when_its_client_leaves(echo):
+def test_the_rest_of_a_long_request_is_dropped_when_its_client_leaves(echo, batch_items):
     async def left():
         return {"type": "http.disconnect"}
 
@@ -162,49 +208,22 @@ def test_the_rest_of_a_long_request_is_dropped_when_its_client_leaves(echo):
         [error] = await together(ask(HELD, "dog", "cat", receive=left))
         echo.released.set()
         await ask("qzx", "xqz")
-        return error, ask.batcher.long.queued
+        return error, ask.batcher.queued_items
 
-    error, queued = run(echo, scenario, max_batch_items=1)
+    batch_items(1)
+    error, queued = run(echo, scenario)
     assert (type(error), queued) == (ClientDisconnect, 0)
     assert ["dog"] not in echo.batches
 
 
-def test_a_stuck_batch_fails_every_waiting_request_and_the_probes(echo):
+def test_a_stuck_batch_fails_every_waiting_request_and_the_probes(echo, monkeypatch):
     async def scenario(ask):
         errors = await together(await hold(echo, ask), ask("qzx"))
         return errors + await together(ask("dog"), ask.batcher.check_ready())
 
-    errors = run(echo, scenario, max_batch_seconds=0.2)
-    assert [(error.status, "LEXSEM_MAX_BATCH_SECONDS" in str(error)) for error in errors] == [(503, True)] * 4
-
-
-def test_work_grows_with_items_candidates_list_length_and_the_encoder(engine):
-    def work(task, items, **options):
-        return Question(task, task.options(**options), engine.networks.space.index).cost(items)[1]
-
-    plain = work(ATTRIBUTES, ["dog"] * 1000)
-    assert work(ATTRIBUTES, ["dog"] * 2000) == 2 * plain
-    assert work(ATTRIBUTES, ["dog"] * 1000, threshold=0) == work(ATTRIBUTES, ["dog"] * 1000, top_k=1000) > 20 * plain
-    assert work(ATTRIBUTES, [InContext(text="dog", context="It barks.")] * 1000) > 2 * plain
-    assert work(HYPERNYMS, ["dog"] * 1000) == plain + PROPOSALS * 1000
-    assert work(HYPERNYMS, ["dog"] * 1000, candidates=["cat"] * 500) == pytest.approx(500 * 1000, rel=0.05)
-
-
-def test_one_unlisted_term_anywhere_is_counted(engine):
-    def is_listed(task, items, **options):
-        return not Question(task, task.options(**options), engine.networks.space.index).cost(items)[2]
-
-    assert is_listed(ATTRIBUTES, ["dog", "Ice cream"])
-    assert is_listed(PARAPHRASE, ["office desk", ("ice cream", "van")])
-    assert not is_listed(ATTRIBUTES, ["dog"] * 999 + [HELD])
-    assert not is_listed(HYPERNYMS, ["dog"], candidates=["cat", HELD])
-    assert not is_listed(PARAPHRASE, ["plastic dog van"])
-
-
-def test_unlisted_terms_share_the_quick_batch_until_it_is_busy(echo):
-    words = ["dog", "qzx", "xqz", "zqx", "cat"]
-    run(echo, lambda ask: together(*map(ask, words)), max_quick_encoding=30)
-    assert sorted(echo.batches) == [["dog", "qzx", "xqz", "cat"], ["zqx"]]
+    monkeypatch.setattr("lexsem.app.batcher.STUCK_SECONDS", 0.2)
+    errors = run(echo, scenario)
+    assert [(error.status, "0.2 seconds" in str(error)) for error in errors] == [(503, True)] * 4
 
 
 def test_only_what_the_cache_lacks_is_computed(echo):

@@ -3,13 +3,15 @@
 import os
 import shutil
 import socket
+import subprocess
 import sys
 
 import pytest
 
-from benchmarks import report
+from benchmarks import report, soak
 from benchmarks.contenders import open_addresses
 from benchmarks.load import Run, VoidError, request, send
+from benchmarks.serving import Server
 from lexsem.models.api.tasks import ATTRIBUTES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
@@ -44,3 +46,13 @@ def test_the_page_gets_medians_and_ratios(tmp_path, monkeypatch):
     page = report.PAGE.read_text()
     assert "| `/attributes` | mixed | 3,200 | 1,600 (2.00x) | 4,000 (80%) |" in page
     assert (page.count("Measured on"), page.count(report.MARK), (tmp_path / "page.png").exists()) == (1, 2, True)
+
+
+def test_the_soak_kills_a_server_that_passes_the_memory_cap(monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        run = soak.Soak(Server("", 0, process, None), [], None)
+        run.check_memory()
+        assert (run.faults, process.poll()) == ([], None)
+        monkeypatch.setattr(soak, "MEMORY_CAP_MB", 0)
+        run.check_memory()
+        assert (len(run.faults), process.wait(30)) == (1, -9)

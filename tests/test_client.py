@@ -96,8 +96,10 @@ def test_a_client_does_not_import_torch(service):
     assert (run.stdout, run.stderr) == ("dog True set()\n", "")
 
 
-@pytest.mark.parametrize("limit", [{"max_items": 3}, {"max_body_bytes": 80}, {"max_request_work": 70}])
-def test_a_long_list_is_split_by_each_limit(connect, service, engine, limit):
+@pytest.mark.parametrize("limit", [{"max_items": 3}, {"max_body_bytes": 80}, {}])
+def test_a_long_list_is_split_by_each_limit(connect, service, engine, limit, monkeypatch):
+    if not limit:
+        monkeypatch.setattr("lexsem.app.jobs.MAX_PAIRS", 10)
     words, candidates = WORDS * 4, ["animal", "tool"]
     answers = connect(service(**limit)).hypernyms(words, candidates=candidates, top_k=1)
     expected = engine.hypernyms(words, candidates=candidates, top_k=1)

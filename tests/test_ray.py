@@ -57,3 +57,7 @@ def test_ray_data_adds_each_rows_answer(found, engine):
     expected = engine.entailment([(row["a"] or "", row["b"]) for row in found["rows"]])
     assert agree([json.loads(row["entailment"]) for row in found["rows"]], [*map(asdict, expected)])
     assert ["error" in row["entailment"] for row in found["rows"]] == [False] * 4 + [True]
+
+
+def test_an_actor_that_was_given_no_gpu_uses_the_cpu(found):
+    assert found["devices"] == [["cpu", "cuda:1"], ["auto", "cuda:1"]]

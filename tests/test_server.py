@@ -11,7 +11,6 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPResponse
-from itertools import product
 from pathlib import Path
 
 import httpx
@@ -20,8 +19,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.serving import SERVE, family, megabytes, serving
 from benchmarks.soak import BAD, Soak, agree, good_requests, message
-from lexsem.app.threads import cores
 from lexsem.models.bundle import SHIPPED
+from lexsem.models.runtime.threads import cores
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and /proc")
 RIGGED = (sys.executable, str(Path(__file__).with_name("rigged.py")), "serve")
@@ -57,12 +56,10 @@ class Rig:
 @contextmanager
 def rigged(faults, **env):
     """Each request has a connection of its own, so that every worker gets some."""
-    threaded = {
-        "LEXSEM_MAX_QUICK_ENCODING": "0",
-        "LEXSEM_CACHE_SIZE": "0",
-    }  # an unlisted term always reaches the thread
     with (
-        serving(RIGGED, env={"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", **threaded, **env}) as server,
+        serving(
+            RIGGED, env={"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", "LEXSEM_CACHE_SIZE": "0", **env}
+        ) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60, headers={"Connection": "close"}) as client,
     ):
         yield Rig(server, faults, client)
@@ -71,7 +68,7 @@ def rigged(faults, **env):
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
     """A server that may write no file and open no connection, with an empty home folder."""
-    limits = {"LEXSEM_MAX_TRANSFER_SECONDS": "2", "LEXSEM_MAX_BUFFERED_BYTES": str(2**20)}
+    limits = {"LEXSEM_TIMEOUT_SECONDS": "2"}
     with rigged(
         tmp_path_factory.mktemp("faults"), SEALED="1", HOME=str(tmp_path_factory.mktemp("home")), **limits
     ) as rig:
@@ -89,6 +86,11 @@ def until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < end
         time.sleep(0.02)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_bad_requests_get_their_errors_and_the_next_is_served(rig):
@@ -133,36 +135,58 @@ def test_a_client_that_reads_only_after_sending_learns_why_it_was_refused(rig):
         assert connection.recv(1) == b""
 
 
-def test_an_express_request_is_answered_and_logged_as_the_app_would(tmp_path):
-    queries = [
-        "word=dog",
-        "word=a+bat&top_k=2&context=It+flew",
-        "word=",
-        "word=bomb",
-        "word=dog&type=x",
-        "wrd=dog",
-        "word=%ff",
-        "",
-    ]
-    with rigged(tmp_path, LEXSEM_API_KEY="k", LEXSEM_CACHE_SIZE="9", LEXSEM_LOG_TEXT="1") as rig:
-        for number, (query, key, kept) in enumerate(product(queries, "kx", ("close", "keep-alive"))):
-            headers = {"Authorization": f"Bearer {key}", "Connection": kept, "X-Request-ID": str(number)}
-            express, app = (
-                rig.get(f"/attributes?{query}", headers=headers | more) for more in ({}, {"Content-Length": "0"})
-            )
-            assert (express.status_code, express.content) == (app.status_code, app.content)
-            assert dict(express.headers) | {"date": ""} == dict(app.headers) | {"date": ""}
-        until(lambda: sum(line.get("id") == str(number) for line in rig.log()) == 2)
-        lines = [line | {"time": 0, "microseconds": 0, "stack": 0} for line in rig.log() if "id" in line]
-        assert lines[::2] == lines[1::2]
-        assert {line["status"] for line in lines} == {200, 400, 401, 422, 500}
+def test_many_pipelined_requests_are_all_answered(rig):
+    request = b"GET /health/live HTTP/1.1\r\n%b\r\n"
+    with rig.send(request % b"" * 1500 + request % b"Connection: close\r\n") as sent, sent.makefile("rb") as stream:
+        assert stream.read().count(b"200 OK") == 1501
 
-        cached = b"GET /attributes?word=dog HTTP/1.1\r\nAuthorization: Bearer k\r\n%b\r\n"
-        with (
-            rig.send(cached % b"" * 1500 + cached % b"Connection: close\r\n") as connection,
-            connection.makefile("rb") as stream,
-        ):
-            assert stream.read().count(b"200 OK") == 1501
+
+@pytest.mark.parametrize("framing", ["length", "chunked"])
+@pytest.mark.parametrize("connection", [b"Upgrade, HTTP2-Settings", b"Upgrade, close"])
+def test_an_offer_to_upgrade_is_declined_and_the_body_kept(rig, framing, connection):
+    body = b'{"words": ["poodle"]}'
+    head = b"POST /attributes HTTP/1.1\r\nHost: a\r\nConnection: %b\r\nUpgrade: h2c\r\n" % connection
+    rest = {
+        "length": b"Content-Length: %d\r\n\r\n%b" % (len(body), body),
+        "chunked": b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(body), body),
+    }
+    request, expected = head + rest[framing], rig.post("/attributes", content=body).json()
+    for cut in (20, len(head) - 3, request.index(b"\r\n\r\n") + 4, len(request) - 9, len(request)):
+        with rig.send(request[:cut]) as sent:
+            time.sleep(0.02)
+            sent.sendall(request[cut:])
+            assert reply(sent) == (200, expected)
+            if b"close" not in connection:
+                sent.sendall(request)
+                assert reply(sent) == (200, expected)
+
+
+def test_a_refused_expectation_closes_the_connection_and_a_met_one_does_not(rig):
+    head = b"POST %b HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+    for target, length, status in (b"/attributes", 10**10, 413), (b"/attributes?x=1", 2, 422), (b"/docs", 2, 405):
+        with rig.send(head % (target, length)) as sent, HTTPResponse(sent) as response:
+            response.begin()
+            assert (response.status, response.headers["connection"]) == (status, "close")
+    with rig.send(head % (b"/attributes", 13)) as sent, HTTPResponse(sent) as response:
+        assert sent.recv(99).startswith(b"HTTP/1.1 100")
+        sent.sendall(b'{"words": []}')
+        response.begin()
+        assert (response.status, response.headers["connection"]) == (200, None)
+
+
+def test_bad_http_gets_a_request_id_that_is_in_the_log(rig):
+    with rig.send(b"hello\r\n\r\n") as sent, HTTPResponse(sent) as response:
+        response.begin()
+        assert response.status == 400
+        until(lambda: response.headers["x-request-id"] in rig.server.log.read_text(), 10)
+
+
+def test_a_client_that_never_reads_its_answer_is_cut_off(rig):
+    files = Path(f"/proc/{rig.server.process.pid}/fd")
+    before = {file.name for file in files.iterdir()}
+    with rig.send(message("/static/swagger-ui-bundle.js") * 16) as sent:
+        sent.recv(1)
+        until(lambda: {file.name for file in files.iterdir()} <= before, 30)
 
 
 def test_endless_headers_are_cut_off(rig):
@@ -176,14 +200,14 @@ def test_uploads_share_a_budget_and_a_stalled_one_gives_its_share_back(rig):
 
     def is_refused():
         response = post()
-        return response.status_code == 429 and "LEXSEM_MAX_BUFFERED_BYTES" in response.text
+        return response.status_code == 429 and "bodies" in response.text
 
     with rig.send(message("/attributes", b" " * (2**19 + 1), 2**20)) as stalled:
         time.sleep(0.3)
         until(is_refused, 10)
         status, body = reply(stalled)
     assert status == 408
-    assert "LEXSEM_MAX_TRANSFER_SECONDS" in body["error"]["message"]
+    assert "LEXSEM_TIMEOUT_SECONDS" in body["error"]["message"]
     assert post().is_success
 
 
@@ -237,7 +261,7 @@ def test_probes_and_small_requests_answer_during_a_long_batch(rig):
         for url in ("/health/live", "/health/ready", "/attributes?word=dog", "/attributes?word=dog+gadget"):
             assert rig.get(url).is_success
         assert rig.metric("items_total", task="hypernyms") < 4096
-    until(lambda: rig.metric("queued_work") == 0)
+    until(lambda: rig.metric("queued_items") == 0)
 
 
 def test_readiness_follows_whether_the_models_answer(rig):
@@ -257,14 +281,15 @@ def test_schemathesis_finds_no_fault(rig, tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_a_dead_batcher_fails_its_request_and_both_probes(tmp_path):
-    with rigged(tmp_path) as rig:
-        urls = ["/attributes?word=fatal", "/health/live", "/health/ready", "/attributes?word=dog"]
-        assert [rig.get(url).status_code for url in urls] == [503] * 4
+@pytest.mark.parametrize("word", ["fatal", "sleep"], ids=["dead", "stuck"])
+def test_a_broken_batcher_fails_its_request_and_a_single_worker_exits(tmp_path, word):
+    with rigged(tmp_path, STUCK_SECONDS="1") as rig:
+        assert rig.get(f"/attributes?word={word}").status_code == 503
+        assert rig.server.process.wait(30) == 1
 
 
 def test_workers_share_metrics_are_replaced_and_finish_their_requests(tmp_path):
-    with rigged(tmp_path, LEXSEM_WORKERS="2", LEXSEM_METRICS_FOLDER=str(tmp_path)) as rig:
+    with rigged(tmp_path, LEXSEM_WORKERS="2", PROMETHEUS_MULTIPROC_DIR=str(tmp_path)) as rig:
 
         def worker():
             return rig.post("/attributes", json={"words": ["dog", ""]}).headers["x-request-id"].partition("-")[0]
@@ -278,8 +303,8 @@ def test_workers_share_metrics_are_replaced_and_finish_their_requests(tmp_path):
             assert rig.metric("batch_items_bucket", le="2.0") == rig.metric("inference_seconds_count") == len(served)
             assert (rig.metric("batch_items_bucket", le="1.0"), rig.metric("workers")) == (0, 2)
 
-        assert rig.get("/attributes?word=fatal").status_code == 503
-        until(lambda: sum("startup complete" in line.get("message", "") for line in rig.log()) == 3)
+        with rig.fault(f"lost-{family(rig.server.process.pid)[1]}"):
+            until(lambda: sum("startup complete" in line.get("message", "") for line in rig.log()) == 3)
         until(lambda: rig.metric("workers") == 2)
         assert rig.metric("items_total") == 2 * len(served)
 
@@ -288,7 +313,7 @@ def test_workers_share_metrics_are_replaced_and_finish_their_requests(tmp_path):
                 connections = [stack.enter_context(rig.send(HELD)) for _ in range(8)]
                 until(lambda: rig.metric("queued_requests") == 8)
                 rig.server.process.terminate()
-                until(lambda: any("Waiting for connections" in line.get("message", "") for line in rig.log()))
+                until(lambda: not is_listening(rig.server.port), 30)
             assert [reply(connection)[0] for connection in connections] == [200] * 8
         assert rig.server.process.wait(60) == 0
     assert list(tmp_path.iterdir()) == []
@@ -298,15 +323,15 @@ def test_workers_share_memory_compute_on_threads_and_outlive_neither_a_hang_nor_
     with rigged(
         tmp_path,
         LEXSEM_WORKERS="2",
-        LEXSEM_METRICS_FOLDER=str(tmp_path),
+        PROMETHEUS_MULTIPROC_DIR=str(tmp_path),
         LEXSEM_THREADS="2",
-        LEXSEM_MAX_BATCH_SECONDS="3",
+        STUCK_SECONDS="3",
     ) as rig:
         assert rig.post("/entailment", json={"pairs": [["dog", "qzx tool"]] * 100}).is_success
         first = set(family(rig.server.process.pid)[1:])
         assert all(megabytes(worker, "Private_Dirty") < megabytes(worker, "Shared_Dirty") for worker in first)
         with pytest.raises(httpx.TransportError):
-            rig.get("/attributes?word=sleep")
+            rig.get("/attributes?word=freeze")
         until(lambda: len(set(family(rig.server.process.pid)[1:]) - first) == 1 and rig.metric("workers") == 2)
         rig.server.process.kill()
         until(lambda: sum("Finished server" in line for line in rig.server.log.read_text().splitlines()) == 2)
@@ -316,7 +341,7 @@ def test_overload_and_then_sigterm_lose_no_request(engine):
     rng = random.Random(0)
     good = good_requests(engine, {1: 8, 70: 1}, rng)
     with serving(
-        env={"LEXSEM_MAX_QUEUED_WORK": "4000", "LEXSEM_DRAIN_SECONDS": "3", "LEXSEM_CACHE_SIZE": "0"}
+        env={"LEXSEM_MAX_QUEUED_ITEMS": "160", "LEXSEM_DRAIN_SECONDS": "3", "LEXSEM_CACHE_SIZE": "0"}
     ) as server:
         soak = Soak(server, good, rng)
         asyncio.run(soak.overload(300, 1.5))

@@ -1,20 +1,22 @@
+import asyncio
 import json
 import random
 from dataclasses import asdict
-from urllib.parse import parse_qsl
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urljoin
 
 import pytest
 from fastapi.testclient import TestClient
 
 from benchmarks.soak import agree
-from lexsem.app.cache import ENTRY_BYTES, Cache
+from lexsem.app.cache import AVERAGE_BYTES, ENTRY_BYTES, Cache
 from lexsem.app.pages import PUBLIC
-from lexsem.app.routes import query_fields
+from lexsem.app.routes import parse_query
 from lexsem.app.service import create_app
-from lexsem.app.settings import Settings, read_settings
-from lexsem.app.threads import cores, limit_threads, quotas
+from lexsem.app.settings import REPLACED_LIMITS, Settings, read_settings
 from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import InputError
+from lexsem.models.runtime.threads import cores, quotas
 
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 
@@ -130,9 +132,17 @@ def test_it_listens_on_loopback_by_default():
 
 
 def test_a_bad_setting_is_named(monkeypatch):
-    monkeypatch.setenv("LEXSEM_MAX_QUEUED_WORK", "lots")
-    with pytest.raises(InputError, match="LEXSEM_MAX_QUEUED_WORK"):
+    monkeypatch.setenv("LEXSEM_MAX_QUEUED_ITEMS", "lots")
+    with pytest.raises(InputError, match="LEXSEM_MAX_QUEUED_ITEMS"):
         read_settings()
+
+
+@pytest.mark.parametrize("name", [name for names in REPLACED_LIMITS.values() for name in names])
+def test_a_limit_that_is_no_longer_a_setting_is_not_ignored(monkeypatch, name):
+    monkeypatch.setenv(f"LEXSEM_{name}", "5")
+    with pytest.raises(InputError, match=f"LEXSEM_{name} is no longer") as caught:
+        read_settings()
+    assert str(caught.value).rpartition("LEXSEM_")[2].rstrip(".").lower() in Settings.model_fields
 
 
 @each_task
@@ -147,13 +157,36 @@ def test_a_term_has_one_answer_alone_and_among_others(client, task):
 
 
 @pytest.mark.parametrize(
-    ("words", "candidates", "code", "setting"),
-    [(1, 4097, "too_many_candidates", "MAX_CANDIDATES"), (4096, 4096, "too_much_work", "MAX_REQUEST_WORK")],
+    ("url", "words", "candidates", "code"),
+    [
+        ("/hypernyms", 1, ["cat"] * 4097, "too_many_candidates"),
+        ("/hypernyms", 4096, ["cat"] * 4096, "too_much_work"),
+        ("/hypernyms?threshold=0", 25, [f"{n} {'犬' * 190}" for n in range(4096)], "reply_too_large"),
+        ("/attributes?top_k=1000", 4096, None, "reply_too_large"),
+    ],
+    ids=range(4),
 )
-def test_a_request_that_could_never_be_served_is_not_told_to_retry(client, words, candidates, code, setting):
-    response = client.post("/hypernyms", json={"words": ["dog"] * words, "candidates": ["cat"] * candidates})
+def test_a_request_that_could_never_be_served_is_refused_before_any_work(
+    client, engine, monkeypatch, url, words, candidates, code
+):
+    monkeypatch.setattr(engine, "prepare", None)
+    response = client.post(url, json={"words": ["dog"] * words} | ({"candidates": candidates} if candidates else {}))
     assert (response.status_code, response.json()["error"]["code"]) == (413, code)
-    assert f"LEXSEM_{setting}" in response.text
+
+
+@each_task
+def test_a_tasks_estimate_of_its_result_is_near_the_truth(client, task):
+    for options in [{"top_k": 20}] if "top_k" in task.options.model_fields else [{}, {"explain": True}]:
+        size = len(client.get(f"/{task.name}", params=task.example | options).content)
+        assert size / 2 < task.result_bytes(task.options(**options)) < size * 3
+
+
+def test_a_lost_gpu_fails_both_probes_and_every_request(engine):
+    with TestClient(create_app(Settings(), engine)) as client:
+        client.app.state.batcher.engine = SimpleNamespace(device_lost=True)
+        client.portal.call(asyncio.wait, [client.app.state.batcher.monitor])
+        responses = [client.get(path) for path in ("/health/live", "/health/ready", "/attributes?word=dog")]
+    assert [(response.status_code, "GPU" in response.text) for response in responses] == [(503, True)] * 3
 
 
 def test_a_query_is_read_as_the_standard_library_reads_it():
@@ -162,7 +195,7 @@ def test_a_query_is_read_as_the_standard_library_reads_it():
         query = "".join(rng.choices([*"ab=&+%;é", "%26", "%3D", "%C3%A9", "%2B"], k=rng.randrange(9)))
         pairs = parse_qsl(query, keep_blank_values=True)
         if len(dict(pairs)) == len(pairs) and "\ufffd" not in repr(pairs):
-            assert query_fields(query.encode()) == dict(pairs)
+            assert parse_query(query.encode()) == dict(pairs)
 
 
 def test_the_cache_tells_apart_tasks_options_contexts_and_spellings(engine):
@@ -195,15 +228,14 @@ def test_the_cache_tells_apart_tasks_options_contexts_and_spellings(engine):
 def test_the_cache_keeps_the_latest_answers_that_fit_both_bounds():
     rng = random.Random(0)
     for _ in range(50):
-        cache, recent = Cache(rng.randint(1, 9), rng.randrange(4000)), {}
-        for key in rng.choices([bytes([n]) for n in range(16)], k=100):
-            answer = key * (1 + 40 * key[0])
-            assert cache.get(key) == recent.pop(key, b"")
-            cache.put(key, answer)
-            recent[key] = answer
-            while (
-                len(recent) > cache.size or sum(1 + len(kept) + ENTRY_BYTES for kept in recent.values()) > cache.budget
-            ):
+        cache, recent = Cache(rng.randint(1, 9)), {}
+        for item in rng.choices(range(10), k=100):
+            answer = b"%d" % item * (1 + 200 * item)
+            assert cache.get(b"", item) == recent.pop(item, b"")
+            cache.put(b"", item, answer)
+            recent[item] = answer
+            budget = cache.size * AVERAGE_BYTES
+            while len(recent) > cache.size or sum(1 + len(kept) + ENTRY_BYTES for kept in recent.values()) > budget:
                 del recent[next(iter(recent))]
 
 
@@ -214,14 +246,28 @@ def test_each_listed_sense_can_be_asked_about(client):
     assert client.get("/senses?word=xqzzy").json() == {"senses": []}
 
 
-def test_a_gpu_gets_larger_batches_unless_their_limits_are_set():
-    settings = Settings(max_batch_items=7).for_gpu()
-    assert (settings.max_batch_items, settings.max_batch_work) == (7, 8 * Settings().max_batch_work)
+@pytest.mark.parametrize(
+    ("method", "path", "allowed"),
+    [
+        ("PUT", "/attributes", "GET, HEAD, POST"),
+        *(("POST", path, "GET, HEAD") for path in ("/", "/docs", "/openapi.json", "/static/page.js", "/info")),
+    ],
+)
+def test_a_wrong_method_is_told_the_right_ones(client, method, path, allowed):
+    response = client.request(method, path)
+    assert (response.status_code, response.headers["allow"]) == (405, allowed)
+    assert response.json()["error"]["code"] == "method_not_allowed"
+    assert client.head(path, params={"word": "dog"}).status_code == 200
 
 
-def test_a_wrong_method_is_told_the_right_ones(client):
-    response = client.put("/attributes")
-    assert (response.status_code, response.headers["allow"]) == (405, "GET, POST")
+@pytest.mark.parametrize(
+    ("asked", "meant"),
+    [("/docs/", "/docs"), ("/health/live/", "/health/live"), ("/senses/?word=a%20b", "/senses?word=a%20b")],
+)
+def test_a_redirect_keeps_the_scheme_and_the_prefix_of_a_proxy(client, asked, meant):
+    response, public = client.get(asked, follow_redirects=False), "https://a.example/tools/lexsem"
+    assert response.status_code == 307
+    assert urljoin(public + asked, response.headers["location"]) == public + meant
 
 
 def test_a_request_keeps_its_id_or_is_given_one(client):
@@ -260,7 +306,7 @@ def test_cors_is_only_for_the_origins_configured(client, engine, monkeypatch):
 
 
 def test_text_is_logged_when_asked_for(engine, capsys):
-    with TestClient(create_app(Settings(log_text=True), engine)) as client:
+    with TestClient(create_app(Settings(log_level="debug"), engine)) as client:
         client.get("/attributes?word=poodle")
     assert json.loads(capsys.readouterr().err.splitlines()[-1])["query"] == "word=poodle"
 
@@ -291,11 +337,12 @@ def test_cores_follow_the_containers_quota(tmp_path, groups, files, expected):
     ("quota", "settings", "expected"),
     [(1, {}, 1), (0.5, {}, 1), (2.5, {}, 2), (8, {"workers": 3}, 2), (2, {"workers": 4}, 1), (1, {"threads": 3}, 3)],
 )
-def test_workers_share_the_quota_on_a_large_host(monkeypatch, quota, settings, expected):
+def test_workers_share_the_quota_on_a_large_host(monkeypatch, engine, quota, settings, expected):
     chosen = []
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "true")
-    monkeypatch.setattr("lexsem.app.threads.cores", lambda: quota)
+    monkeypatch.setattr("lexsem.models.runtime.threads.cores", lambda: quota)
     monkeypatch.setattr("torch.get_num_threads", lambda: 64)
     monkeypatch.setattr("torch.set_num_threads", chosen.append)
-    limit_threads(Settings(**settings))
+    monkeypatch.setattr("lexsem.app.service.LexSem.load", lambda *path, **options: engine)
+    create_app(Settings(**settings))
     assert chosen == [expected]

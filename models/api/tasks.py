@@ -1,5 +1,6 @@
 """Each task, declared once: its items, options and result. Every interface derives from these."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -10,6 +11,9 @@ from lexsem.models.config import Strict
 
 R = TypeVar("R")
 Pos = Literal["noun", "verb"]
+USUAL_ENTRIES, MOST_ENTRIES = 10, 1000  # in a result's list
+TERM_BYTES, SCORE_BYTES, EXPLANATION_BYTES = 200, 25, 1000  # roughly, as JSON; a score's are without its name
+ENCODED_CHARACTERS = 160  # about as much of a term and its context as the encoder reads
 
 
 class InContext(Strict):
@@ -39,8 +43,15 @@ class TermOptions(Options):
 class ListOptions(Options):
     """With neither option, a list is cut at the bundle's tuned default."""
 
-    top_k: Annotated[int, Field(ge=1, le=1000)] | None = Field(None, description="The most entries to list.")
+    top_k: Annotated[int, Field(ge=1, le=MOST_ENTRIES)] | None = Field(None, description="The most entries to list.")
     threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(None, description="The lowest score to list.")
+
+    def likely_entries(self, available: int) -> float:
+        """About how long a list will be, if there are so many entries to choose from."""
+        most = min(available, self.top_k or available)
+        if self.threshold is None:
+            return most if self.top_k else min(most, USUAL_ENTRIES)
+        return min(most, USUAL_ENTRIES / self.threshold) if self.threshold else most
 
 
 class AttributeOptions(ListOptions, TermOptions):
@@ -75,11 +86,46 @@ class Task(Generic[R]):
     result: type[R]
     query: type[Options] | None = None  # the options in a query string, where a POST's body has the rest
     compound: bool = False  # whether an item is a modifier and a head, which may come as one string
+    proposals: int = 0  # about how many candidates the task finds for itself, when it is given none
+    entry_bytes: int = 45  # roughly, for each entry of a result's list, as JSON
 
     @property
     def terms(self) -> int:
         """How many terms an item has, and so a result."""
         return 2 if self.compound else len(self.example)
+
+    def candidates(self, options: Options) -> Sequence[Text]:
+        """The caller's own terms, which every item is compared with."""
+        return getattr(options, "candidates", None) or ()
+
+    def pairs(self, options: Options) -> int:
+        """About how many pairs of terms are judged for one item."""
+        if candidates := self.candidates(options):
+            return len(candidates)
+        if self.proposals and isinstance(options, ListOptions):
+            return self.proposals + (options.top_k or 0)
+        return 1
+
+    def result_bytes(self, options: Options) -> float:
+        """About how long one result will be, as JSON."""
+        size = self.terms * TERM_BYTES + EXPLANATION_BYTES * getattr(options, "explain", False)
+        if not isinstance(options, ListOptions):
+            return size
+        if candidates := self.candidates(options):
+            names = "".join(term if isinstance(term, str) else term.text for term in candidates)
+            entry_bytes = SCORE_BYTES + len(names.encode()) / len(candidates)
+            return size + entry_bytes * options.likely_entries(len(candidates))
+        available = self.pairs(options) if self.proposals else MOST_ENTRIES
+        return size + self.entry_bytes * options.likely_entries(available)
+
+    def characters(self, items: Iterable[Any]) -> int:
+        """How much text the encoder may have to read for these items."""
+        total = 0
+        for item in items:
+            for term in item if isinstance(item, tuple) else (item,):
+                length = len(term) if isinstance(term, str) else len(term.text) + len(term.context or "")
+                total += min(length, ENCODED_CHARACTERS)
+        return total
 
 
 ATTRIBUTES = Task(
@@ -109,6 +155,7 @@ PARAPHRASE = Task(
     options=ParaphraseOptions,
     result=results.Paraphrases,
     compound=True,
+    entry_bytes=90,
 )
 HYPERNYMS = Task(
     name="hypernyms",
@@ -119,6 +166,7 @@ HYPERNYMS = Task(
     options=HypernymOptions,
     result=results.Hypernyms,
     query=HypernymQuery,
+    proposals=26,
 )
 SIMILARITY = Task(
     name="similarity",

@@ -1,4 +1,4 @@
-"""How many threads a worker computes with. PyTorch counts the cores of the host, whatever the quota."""
+"""How many threads a process computes with. PyTorch counts the cores of the host, whatever the quota."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 
-from lexsem.app.settings import Settings
 from lexsem.models.runtime.devices import limit_kernel_caches
 
 
@@ -33,12 +32,13 @@ def cores(root: Path = Path("/")) -> float:
     return min([allowed, *quotas(root)])
 
 
-def thread_count(settings: Settings) -> int:
+def thread_count(processes: int) -> int:
     """PyTorch's own count is a ceiling, since it follows OMP_NUM_THREADS and leaves out hyperthreads."""
-    return settings.threads or min(max(1, int(cores() / settings.workers)), torch.get_num_threads())
+    return min(max(1, int(cores() / processes)), torch.get_num_threads())
 
 
-def limit_threads(settings: Settings) -> None:
+def limit_threads(count: int) -> None:
+    """This changes the whole process, so the library never calls it."""
     limit_kernel_caches()
-    torch.set_num_threads(thread_count(settings))
+    torch.set_num_threads(count)
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # or it starts a second pool, of one thread for each core
