@@ -19,6 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.serving import SERVE, family, megabytes, serving
 from benchmarks.soak import BAD, Soak, agree, good_requests, message
+from lexsem.app.bodies import LINGER_SECONDS
 from lexsem.models.bundle import SHIPPED
 from lexsem.models.runtime.threads import cores
 
@@ -56,10 +57,9 @@ class Rig:
 @contextmanager
 def rigged(faults, **env):
     """Each request has a connection of its own, so that every worker gets some."""
+    env = {"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", "LEXSEM_CACHE_SIZE": "0", **env}
     with (
-        serving(
-            RIGGED, env={"FAULTS": str(faults), "LEXSEM_DRAIN_SECONDS": "0", "LEXSEM_CACHE_SIZE": "0", **env}
-        ) as server,
+        serving(RIGGED, env=env) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60, headers={"Connection": "close"}) as client,
     ):
         yield Rig(server, faults, client)
@@ -68,7 +68,7 @@ def rigged(faults, **env):
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
     """A server that may write no file and open no connection, with an empty home folder."""
-    limits = {"LEXSEM_TIMEOUT_SECONDS": "2"}
+    limits = {"LEXSEM_TIMEOUT_SECONDS": "3"}
     with rigged(
         tmp_path_factory.mktemp("faults"), SEALED="1", HOME=str(tmp_path_factory.mktemp("home")), **limits
     ) as rig:
@@ -217,6 +217,7 @@ def test_stalled_connections_are_closed_and_idle_or_waiting_ones_are_not(rig):
             starts = [HELD, message("/health/live"), b"", b"GET /info HT", message("/attributes", b"{", 10**10)]
             waiting, idle, silent, partial, refused = (stack.enter_context(rig.send(start)) for start in starts)
             assert (reply(idle)[0], reply(refused)[0]) == (200, 413)
+            time.sleep(LINGER_SECONDS + 0.5)
             refused.sendall(b" ")
             for connection in (silent, partial, refused):
                 with suppress(ConnectionResetError):
