@@ -18,7 +18,7 @@ from lexsem.models.api.results import Failure
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 
-GATHER_SECONDS, SWEEP_SECONDS, STUCK_SECONDS = 0.005, 0.05, 60
+GATHER_SECONDS, SWEEP_SECONDS, STUCK_SECONDS = 0.01, 0.05, 60
 GATHER_PASSES = 4  # of the event loop: to send the last answers, read the next requests, and bring them here
 logger = logging.getLogger(__name__)
 Batch = list[tuple[Job, list[Any]]]

@@ -26,7 +26,8 @@ class RequestLog:
         self.lines = b""
 
     def add(self, line: dict[str, Any]) -> None:
-        text = msgspec.json.encode(line | {"time": time.time()}) + b"\n"
+        line["time"] = time.time()
+        text = msgspec.json.encode(line) + b"\n"
         if not self.lines:
             asyncio.get_running_loop().call_soon(self.flush)
         elif len(self.lines) + len(text) > BYTES_AT_ONCE:

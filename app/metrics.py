@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from tempfile import TemporaryDirectory
 
+import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, values
 from prometheus_client.multiprocess import MultiProcessCollector
 
@@ -34,6 +35,7 @@ class Metrics:
     """A metric with labels is a function of their values. It is cached, since `labels()` costs more than counting."""
 
     def __init__(self, *, shared: bool = False) -> None:
+        prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         if shared:
             MultiProcessCollector(self.registry)  # type: ignore[no-untyped-call]

@@ -37,9 +37,10 @@ MARK = "<!-- python -m benchmarks.speed --publish writes what lies between these
 Cell = dict[str, dict[str, Any]]
 
 
-def machine() -> str:
+def machine(systems: list[str]) -> str:
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
-    packages = ", ".join(f"{name} {version(name)}" for name in ("torch", "uvicorn", *PEERS))
+    peers = [name for name in PEERS if name in systems]
+    packages = ", ".join(f"{name} {version(name)}" for name in ("torch", "uvicorn", *peers))
     return f"{names[0]}, Python {platform.python_version()}, {packages}"
 
 

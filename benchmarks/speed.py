@@ -156,7 +156,9 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     saved = options.out / "performance.json"
     results = (
-        msgspec.json.decode(saved.read_bytes()) if options.resume and saved.exists() else {"machine": report.machine()}
+        msgspec.json.decode(saved.read_bytes())
+        if options.resume and saved.exists()
+        else {"machine": report.machine(options.systems)}
     )
     try:
         void = measure(options, results, saved)
