@@ -16,14 +16,18 @@ from torch import Tensor
 from lexsem.models.config import Strict
 from lexsem.models.errors import BundleError
 from lexsem.models.runtime.network import Network
+from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.encoder import Encoder
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.roles import RoleModel
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.vectors import WordVectors
 
 FORMAT = 2  # format 1 is the same, without the manifest's `fingerprint`
 MANIFEST = "manifest.json"
 CARD = "README.md"
+SPACES = ("lexicon", "vectors")
+LEXICON_PARTS = ("annotations", "roles")  # which a bundle of format 1 lacks
 SHIPPED = Path(str(files("lexsem.artifacts"))) / "default"
 N = TypeVar("N", bound=Network[Any])
 
@@ -66,23 +70,31 @@ class Bundle:
         if self.space_name == "vectors":
             return WordVectors(self.tensors["vectors"]).eval()
         encoder = self.network("encoder", Encoder) if "encoder" in self.records else None
-        return Lexicon(self.tensors["lexicon"], encoder).eval()
+        annotations = Annotations.restore(self.checked("annotations")) if "annotations" in self.records else None
+        lexicon = Lexicon(self.tensors["lexicon"], encoder, annotations)
+        lexicon.roles = self.network("roles", RoleModel) if "roles" in self.records else None
+        return lexicon.eval()
 
-    def network(self, name: str, kind: type[N]) -> N:
+    def checked(self, name: str) -> dict[str, Tensor]:
+        """A part's tensors, if they belong with this bundle's lexicon or vectors."""
         if name not in self.records:
             raise BundleError(f"{MANIFEST} lists no {name} part.")
         if self.records[name].space != self.records[self.space_name].sha256:
             raise BundleError(f"{name}.safetensors was trained on another {self.space_name}. Run `lexsem train all`.")
+        return self.tensors[name]
+
+    def network(self, name: str, kind: type[N]) -> N:
+        tensors = self.checked(name)
         try:
-            return kind.restore(self.records[name].config, self.tensors[name])
+            return kind.restore(self.records[name].config, tensors)
         except (ValidationError, KeyError, RuntimeError) as error:
             raise BundleError(f"{name}.safetensors does not fit its config in {MANIFEST}: {error}") from error
 
     def put(self, name: str, content: Network[Any] | dict[str, Tensor], record: Record) -> None:
-        """Add or replace a part: a network, or the tensors of the space."""
-        changes: dict[str, Any] = {}
+        """Add or replace a part: a network, or plain tensors."""
+        changes: dict[str, Any] = {} if name in SPACES else {"space": self.records[self.space_name].sha256}
         if not isinstance(content, dict):
-            changes = {"config": content.config.model_dump(mode="json"), "space": self.records[self.space_name].sha256}
+            changes["config"] = content.config.model_dump(mode="json")
             content = content.tensors()
         changes["sha256"] = hashlib.sha256(safetensors.torch.save(content)).hexdigest()
         self.records[name], self.tensors[name] = record.model_copy(update=changes), content
@@ -98,7 +110,16 @@ class Bundle:
         if bundle.space_name not in bundle.records:
             raise BundleError(f"{source / MANIFEST} lists neither a lexicon nor vectors.")
         bundle.tensors = {name: read_part(source, name, record) for name, record in bundle.records.items()}
+        if bundle.space_name == "lexicon" and not bundle.records.keys() >= set(LEXICON_PARTS):
+            bundle.borrow_shipped_parts()
         return bundle
+
+    def borrow_shipped_parts(self) -> None:
+        """An older bundle takes each part that it lacks from the shipped one, if they have the same lexicon."""
+        shipped = read_manifest(SHIPPED / MANIFEST).parts
+        for name in LEXICON_PARTS:
+            if name not in self.records and name in shipped and shipped[name].space == self.records["lexicon"].sha256:
+                self.records[name], self.tensors[name] = shipped[name], read_part(SHIPPED, name, shipped[name])
 
     def write(self, folder: Path, card: str) -> None:
         """Write beside `folder` and rename, so that a failure leaves any old bundle whole."""

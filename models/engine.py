@@ -1,5 +1,6 @@
 """The engine: it loads a bundle, cuts a list into batches, and gives each to its task's network."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -33,6 +34,7 @@ from lexsem.models.terms.space import Terms
 CPU_TERMS = 512  # with more, the allocator gives each batch's memory back to the system, and faults it in again
 GPU_BATCH = 4096
 A = TypeVar("A")
+logger = logging.getLogger("lexsem")
 
 
 class Networks:
@@ -87,6 +89,11 @@ class LexSem(Blocking):
         chosen, load = choose_device(device), partial(Networks, bundle, self.limits)
         with standard_settings():
             self.networks = load(CPU)
+        if bundle.space_name == "lexicon" and "roles" not in bundle.records:
+            logger.warning(
+                "This bundle has its own lexicon, and nothing that keeps its answers from demeaning people. "
+                "To add that, run: lexsem train people --artifacts BUNDLE --out BUNDLE"
+            )
         self.gpu = None if chosen == CPU else Gpu(chosen, load, optional=device == "auto")
 
     @classmethod

@@ -156,3 +156,22 @@ def test_any_text_gets_an_answer_or_an_item_error(engine, text, context):
     assert normalise(normalise(text)) == normalise(text)
     [answer] = engine.attributes([{"text": text, "context": context}], top_k=3)
     assert isinstance(answer, Failure) or all(0 <= attribute.score <= 1 for attribute in answer.attributes)
+
+
+@pytest.mark.parametrize(
+    ("text", "sense"),
+    [
+        ("huge.s.01", "huge.a.01"),
+        ("bright.s.01", "bright.a.02"),  # its first adjective is no satellite
+        ("knocked_out.s.01", "knocked_out.a.01"),
+        ("Synset('dog.n.01')", "dog.n.01"),
+        ("dog.n.01.domestic_dog", "dog.n.01"),
+    ],
+)
+def test_nltk_ids_are_accepted(engine, text, sense):
+    assert engine.attributes([text])[0].terms[0].sense == sense
+
+
+@pytest.mark.parametrize("text", ["quickly.r.01", "huge.s.09", "dog.x.01", "dog.n.1000", "dog%1:05:00::", "02084071-n"])
+def test_what_is_shaped_like_an_id_is_never_guessed_at(engine, text):
+    assert engine.attributes([text])[0].error.code == "unknown_sense"

@@ -19,13 +19,16 @@ from lexsem.training.evaluation.suite import evaluate
 from lexsem.training.paper import paraphrase as paper
 from lexsem.training.paper import vectors, word2attr
 from lexsem.training.paraphrase import default as paraphrase
+from lexsem.training.people import annotations, roles
 from lexsem.training.recipe import Preset, Run, Score, Trained
 from lexsem.training.terms import encoder, lexicon
 
 Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
     "lexicon": lexicon.train,
+    "annotations": annotations.train,
     "encoder": encoder.train,
+    "roles": roles.train,
     "attributes": attributes.train,
     "entailment": entailment.train,
     "hypernyms": hypernyms.train,
@@ -39,7 +42,8 @@ PAPER: dict[str, Recipe] = {
 }
 TRAINS = {
     "lexicon": list(RECIPES),  # every vector moves
-    "encoder": ["encoder"],
+    "encoder": ["encoder", "roles"],
+    "people": ["annotations", "roles"],
     "attributes": ["attributes"],
     "entailment": ["entailment", "hypernyms"],
     "paraphrase": ["paraphrase"],
@@ -88,8 +92,8 @@ def train(
     if vector_file:
         train_part(Run(bundle, "paper", seed), "vectors", lambda _: vectors.train(vector_file))
     if bundle.space_name == "vectors":
-        if part == "encoder":
-            raise InputError("A bundle on word vectors has no encoder.")
+        if part in ("encoder", "people"):
+            raise InputError(f"`train {part}` needs the lexicon, and this bundle is on word vectors.")
         preset = "paper"
     for name in TRAINS[part]:
         recipe = (RECIPES | PAPER if preset == "paper" else RECIPES)[name]

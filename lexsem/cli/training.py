@@ -25,7 +25,9 @@ def fetch() -> None:
 
 
 def train(
-    part: Annotated[Literal["lexicon", "encoder", "attributes", "entailment", "paraphrase", "all"], Argument()],
+    part: Annotated[
+        Literal["lexicon", "encoder", "people", "attributes", "entailment", "paraphrase", "all"], Argument()
+    ],
     out: Annotated[Path, Option(help="The folder to write a whole bundle to.")],
     artifacts: Annotated[
         Path | None, Option(help="Take the other parts from this bundle.", show_default="the shipped one")

@@ -15,7 +15,7 @@ from lexsem.models.terms.space import Terms
 
 
 def lists(model: AttributeModel, terms: Terms, options: AttributeOptions) -> list[list[Scored]]:
-    scores, config, names = model.scores(terms.vectors), model.config, model.served_names
+    scores, config, names = model.scores(terms), model.config, model.served_names
     if options.type is not None:
         if options.type not in model.types:
             raise unknown_choice("type", options.type, model.types)
@@ -39,12 +39,12 @@ def answer(model: AttributeModel, terms: Terms, options: AttributeOptions) -> li
 
 def matrix(model: AttributeModel, terms: Terms) -> NDArray[np.float32]:
     """(terms, attributes). An unknown term has a row of NaN."""
-    scores = model.scores(terms.vectors).cpu().numpy()
+    scores = model.scores(terms).cpu().numpy()
     scores[np.logical_not(terms.known)] = np.nan
     return scores
 
 
 def packed_rows(model: AttributeModel, terms: Terms, options: TermOptions) -> list[MatrixRow]:
-    thousandths = model.scores(terms.vectors).mul_(10**DECIMALS).round_().short().cpu().numpy()
+    thousandths = model.scores(terms).mul_(10**DECIMALS).round_().short().cpu().numpy()
     rows = zip(terms.describe(), terms.known, np.ascontiguousarray(thousandths, "<i2"), strict=True)
     return [MatrixRow([term], b64encode(row.data).decode() if known else None) for term, known, row in rows]

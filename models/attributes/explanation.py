@@ -15,7 +15,7 @@ LIST_LENGTH = 6
 def explain(model: AttributeModel, answers: Sequence[Entailment | Similarity], first: Terms, second: Terms) -> None:
     """Add each answer's explanation. An attribute scores as the less certain of the two statements that it takes."""
     known = (first.vectors.any(1) & second.vectors.any(1))[:, None]
-    one, other = model.probabilities(torch.cat([first.vectors, second.vectors])).unflatten(0, (2, -1)) * known
+    one, other = model.built_in_scores(first) * known, model.built_in_scores(second) * known
     shared, only_first, only_second = one.minimum(other), one.minimum(1 - other), other.minimum(1 - one)
     scores = torch.stack([shared, only_first, only_second], dim=1).flatten(0, 1)
     lists = chunks(model.shortlists(scores, LIST_LENGTH), 3)

@@ -12,6 +12,7 @@ from lexsem.models.attributes.usage import UsageVectors
 from lexsem.models.papers.word2attr import WordLayer
 from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision, sampled
+from lexsem.models.terms.space import Terms
 
 VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
 VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "texture_material"}  # VisA's own groups
@@ -72,7 +73,15 @@ class AttributeModel(Network[AttributeConfig]):
         logits: Tensor = self.attribute_layer(vectors)
         return logits.sigmoid_()
 
-    def scores(self, vectors: Tensor) -> Tensor:
+    def built_in_scores(self, terms: Terms) -> Tensor:
+        """The probabilities, less those that a term's role rules out: a victim does no wrong, and a job has no sex."""
+        scores = self.probabilities(terms.vectors)
+        if roles := terms.space.roles:
+            places, allowed = roles.allowances("attribute", self.shortlists.names, terms.roles(terms.focused()))
+            scores.index_copy_(1, places, scores.index_select(1, places) * allowed)
+        return scores
+
+    def scores(self, terms: Terms) -> Tensor:
         """Of the served attributes, (terms, attributes)."""
-        scores: Tensor = self.norms_layer(vectors) if self.norms_layer else self.probabilities(vectors)
+        scores: Tensor = self.norms_layer(terms.vectors) if self.norms_layer else self.built_in_scores(terms)
         return scores

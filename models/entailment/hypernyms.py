@@ -19,7 +19,8 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import Network, chunks, perceptron
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import Space, Terms
+from lexsem.models.terms.roles import ROLES
+from lexsem.models.terms.space import POS_BITS, Space, Terms
 from lexsem.models.terms.text import key
 
 PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
@@ -30,6 +31,8 @@ FROM_TAXONOMY = 10  # how many proposals may be the dictionary's own
 KEPT_PER_STEP = 0.975  # what is left of a score at each step up the taxonomy
 USUAL_STEPS = 3  # to a kind that has no path
 SYNONYM_CUT = 0.6  # a proposal this likely to be a synonym is no hypernym
+VERB_ODDS, ADJECTIVE_ODDS = 0.3, 0.02  # against a noun sense that is as usual
+GROUP_ODDS = 20  # for a people, against the language or the drink that its adjective also names
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
 
 
@@ -53,6 +56,18 @@ def row_slices(rows: int, pairs_each: float, device: torch.device) -> list[Tenso
     return list(torch.arange(rows, device=device)[:, None].split(ceil(PAIRS_AT_ONCE[device.type] / pairs_each)))
 
 
+def nouns_preferred(terms: Terms) -> Terms:
+    """Kinds are mostly asked of nouns, and an adjective has none: `Irish` is then the people."""
+    if not isinstance(terms.space, Lexicon):
+        return terms
+    pos = terms.space.pos.take(terms.candidates)
+    odds = torch.where(pos == POS_BITS["a"], ADJECTIVE_ODDS, torch.where(pos == POS_BITS["v"], VERB_ODDS, 1))
+    if roles := terms.space.roles:
+        is_group = roles.of_sense[terms.rows] == ROLES.index("group")
+        odds = odds * torch.where(is_group & is_group[:, :1], GROUP_ODDS, 1)
+    return terms.reweighted(terms.weights * odds)
+
+
 def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
     """The names of what stands above each term's likely senses, nearest first. A phrase's head stands above it."""
     lexicon = terms.space
@@ -63,7 +78,8 @@ def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
     above = above.masked_fill(terms.weights[..., None] < 0.1, -1).flatten(1)
     order = (steps - terms.weights[..., None].log()).flatten(1).masked_fill(above < 0, torch.inf).argsort(stable=True)
     for reading, senses in zip(terms.readings, above.gather(1, order[:, :FROM_TAXONOMY]).tolist(), strict=True):
-        names = [key(lexicon.sense_ids[sense].rsplit(".", 2)[0]) for sense in senses if sense >= 0]
+        named = (sense for sense in senses if sense >= 0 and sense not in lexicon.annotations.unnamed)
+        names = [key(lexicon.sense_ids[sense].rsplit(".", 2)[0]) for sense in named]
         yield [lexicon.forms[reading.entry], *names] if names else []
 
 
@@ -87,7 +103,8 @@ class HypernymModel(Network[HypernymConfig]):
         return usual + others, Terms.joined([terms, space.terms(others)]) if others else terms
 
     def propose(self, judge: EntailmentModel, terms: Terms, count: int = PROPOSALS) -> Proposals:
-        chances = self.proposer(terms.vectors).log_softmax(1)
+        """Kinds of each term's likeliest sense alone: the one that the answer shows."""
+        chances, terms = self.proposer(terms.vectors).log_softmax(1), terms.narrowed()
         count = min(count, chances.shape[1])
         names = [
             list(dict.fromkeys([*listed, *(self.config.categories[at] for at in best)]))[:count]
@@ -96,8 +113,9 @@ class HypernymModel(Network[HypernymConfig]):
         ordered, kinds = self.kinds(terms.space, dict.fromkeys(chain(*names)))
         row, other, device = {name: at for at, name in enumerate(ordered)}, len(self.column), chances.device
         own = [terms.space.forms[r.entry] if r.listed else r.form.lower() for r in terms.readings]
+        offered = {name: terms.space.may_offer(name) for name in ordered}
         cells = [
-            [(row[name], self.column.get(name, other), name != word) for name in listed]
+            [(row[name], self.column.get(name, other), name != word and offered[name]) for name in listed]
             for word, listed in zip(own, names, strict=True)
         ]
         rows2, columns, differs = upload(cells, device).unbind(2)
@@ -124,6 +142,7 @@ class HypernymModel(Network[HypernymConfig]):
     ) -> list[Hypernyms]:
         """Among a user's candidates the score is `entails`. Otherwise it is lowered for a far or rare name."""
         if candidates is None:
+            terms = nouns_preferred(terms)
             proposals = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
             nameable = self.ranker(proposals.inputs)[..., 0].sigmoid().sqrt()
             scores = (proposals.entails * nameable * KEPT_PER_STEP**proposals.steps).masked_fill(~proposals.valid, -1)

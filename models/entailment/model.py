@@ -15,6 +15,7 @@ from lexsem.models.config import Strict
 from lexsem.models.entailment.degree import DegreeInputs, Grader
 from lexsem.models.entailment.features import FEATURES
 from lexsem.models.entailment.pairing import SENSES, Pairing, SenseOptions, UsualSenses
+from lexsem.models.entailment.people import PeopleGuard
 from lexsem.models.papers.word2attr import Inputs, LayerConfig, Word2Attr
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network, perceptron
@@ -33,6 +34,7 @@ SWAPPED = [RELATIONS.index(CONVERSE.get(name, name)) for name in RELATIONS]
 HYPERNYM, HYPONYM, SYNONYM, UNRELATED = map(RELATIONS.index, ("hypernym", "hyponym", "synonym", "unrelated"))
 SURE_LENGTH = 0.8  # the length of a vector that the encoder is sure of. A guess has a shorter one
 IDENTITY_LOGIT = 60  # outweighs any output of the network, so that a sense is always its own synonym
+BARRED_DEGREE = 0.15  # what people give a pair that is plainly no kind
 ABSENT_LOGIT = -30  # for a relation that a network was not trained to tell
 SUMMARY = 2 * (FEATURES + len(RELATIONS))
 
@@ -52,6 +54,7 @@ class Judgement(NamedTuple):
     probabilities: Tensor  # (pairs, relations)
     evidence: DegreeInputs
     same: Tensor  # whether the two are one word in one sense
+    allowed: Tensor  # what the terms' roles leave of the first's being a kind of the second, from 0 to 1
 
     @property
     def entails(self) -> Tensor:
@@ -84,6 +87,12 @@ def misreadings(terms: Terms) -> Tensor | None:
         return None
     lengths: Tensor = terms.blends.norm(dim=1)
     return (SURE_LENGTH - lengths).clamp(min=0) * upload(headless, terms.weights.device)
+
+
+def by_relation(upward: Tensor, downward: Tensor) -> Tensor:
+    """(pairs, relations), from the allowances of the two directions. Any relation but those two needs both."""
+    both = upward.minimum(downward)
+    return torch.stack([{"hypernym": upward, "hyponym": downward}.get(name, both) for name in RELATIONS], dim=1)
 
 
 class EntailmentModel(Network[EntailmentConfig]):
@@ -133,6 +142,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         terms = Terms.joined([first, second])
         senses, spellings = self.senses(terms), spelling_keys(terms)
         misread = misreadings(terms) if self.config.extra else None
+        guard = PeopleGuard(terms) if terms.space.roles else None
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
             pairing = senses.pair(rows1, rows2 + len(first.known), taxonomy=taxonomy)
@@ -141,17 +151,26 @@ class EntailmentModel(Network[EntailmentConfig]):
             same = torch.eq(*(pairing.candidates + spellings[rows]))
             logits[:, SYNONYM] += IDENTITY_LOGIT * same
             probabilities = logits.softmax(1)
+            kept = torch.ones_like(probabilities)
+            if guard:
+                allowed, shown = guard.allowances(pairing)
+                pairing, kept = pairing._replace(candidates=shown), by_relation(*allowed)
+            upward = kept[:, HYPERNYM]
             if misread is not None:
-                doubt = misread[rows].amax(0) * ~same
-                probabilities *= 1 - doubt[:, None]
-                probabilities[:, UNRELATED] += doubt
-            return Judgement(pairing, probabilities, evidence, same)
+                kept = kept * (1 - misread[rows].amax(0))[:, None]
+            lost = probabilities * (1 - kept) * ~same[:, None]
+            probabilities -= lost
+            probabilities[:, UNRELATED] += lost.sum(1)
+            return Judgement(pairing, probabilities, evidence, same, upward)
 
         return judged
 
     def degrees(self, found: Judgement) -> Tensor:
         """The paper's network has no graded output, so there the degree is `entails`."""
-        return self.grader(found.evidence).masked_fill(found.same, 1) if self.grader else found.entails
+        if self.grader is None:
+            return found.entails
+        degrees: Tensor = self.grader(found.evidence).minimum(found.allowed.clamp(min=BARRED_DEGREE))
+        return degrees.masked_fill(found.same, 1)
 
     def answer(self, attributes: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Entailment]:
         rows = torch.arange(len(first.known), device=first.weights.device)

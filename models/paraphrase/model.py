@@ -1,6 +1,6 @@
 """The paraphrase task: classify a compound's relation, choose templates, and write them out."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import Self
 
 import torch
@@ -20,7 +20,8 @@ from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision
 from lexsem.models.runtime.ranking import ranked
-from lexsem.models.terms.space import HINT, Reading, Terms
+from lexsem.models.terms.roles import Output
+from lexsem.models.terms.space import HINT, POS_BITS, Reading, Space, Terms
 from lexsem.models.terms.text import ARTICLE
 
 COUNTABLE_LOGIT = 4  # the log odds of a listed count noun, and the most that a predicted one gets
@@ -75,16 +76,19 @@ def write(
     readings: tuple[Reading, Reading],
     terms: list[Term],
     chosen: Iterable[Chosen],
-    dictionary: Container[str],
+    space: Space,
 ) -> list[Paraphrase]:
     """Fill each chosen template with the user's own words."""
     modifier, head = map(as_written, readings, terms)
     bare = stays_bare(modifier, terms[0], head)
-    plural_modifier = english.is_plural(modifier, dictionary)
-    plural_head = english.is_plural(head, dictionary)
+    is_proper_adjective = modifier.istitle() and space.parts_of_speech(readings[0].entry) & POS_BITS["a"]
+    plural_modifier = english.is_plural(modifier, space.index)
+    plural_head = english.is_plural(head, space.index)
     slots: dict[int, dict[str, str]] = {}
     written = []
     for template, form, score in chosen:
+        if is_proper_adjective and template.family == "be":  # food that is Mexican, and not "a Mexican"
+            form = Form.BARE
         if form not in slots:
             modifier_slots = english.inflected(modifier, Form.BARE if bare else form, is_plural=plural_modifier)
             slots[form] = {"h": head, **modifier_slots}
@@ -121,8 +125,9 @@ class ParaphraseModel(Network[ParaphraseConfig]):
     def index_families(self) -> None:
         """Each template's family, and each family's templates, repeated to fill rows of one length."""
         by_family: dict[str, list[int]] = {}
-        for column, template in enumerate(self.config.templates):
-            by_family.setdefault(template.family or template.name, []).append(column)
+        self.family_names = [template.family or template.name for template in self.config.templates]
+        for column, name in enumerate(self.family_names):
+            by_family.setdefault(name, []).append(column)
         family_of = {column: family for family, columns in enumerate(by_family.values()) for column in columns}
         width = max(map(len, by_family.values()))
         families = [family_of[column] for column in sorted(family_of)]
@@ -162,6 +167,14 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         ]
         return self.verbs == upload(numbers, self.verbs.device)[:, None]
 
+    def bar_demeaning(self, logits: Tensor, modifiers: Terms, heads: Terms) -> None:
+        """Rule out, in place, the templates that sell people, eat them or blame them: `market that sells Arabs`."""
+        if roles := heads.space.roles:
+            nouns: dict[Output, Terms] = {"modifier": modifiers, "head": heads}
+            for noun, terms in nouns.items():
+                places, allowed = roles.allowances(noun, self.family_names, terms.roles(terms.weights))
+                logits.index_add_(1, places, allowed.clamp(min=1e-12).log())
+
     def noun_features(self, modifiers: Terms, vectors: tuple[Tensor, Tensor]) -> Tensor:
         """What decides the modifier's form besides the template: whether it is a count noun, and both vectors."""
         predicted = self.countable(vectors[0]).clamp(-COUNTABLE_LOGIT, COUNTABLE_LOGIT)
@@ -196,6 +209,7 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         logits.add_(self.repeated_verbs(heads), alpha=-REPEATED_VERB_PENALTY)
         if allowed is not None:
             logits += FIXED_RELATION_WEIGHT * (self.implied @ allowed + 0.01).log()
+        self.bar_demeaning(logits, modifiers, heads)
         rows = zip(
             zip(modifiers.readings, heads.readings, strict=True),
             map(list, zip(modifiers.describe(), heads.describe(), strict=True)),
@@ -204,12 +218,12 @@ class ParaphraseModel(Network[ParaphraseConfig]):
             self.choose(logits.softmax(1), self.noun_features(modifiers, vectors), options),
             strict=True,
         )
-        w_l, dictionary = options.w_l, heads.space.index
+        w_l = options.w_l
         return [
             Paraphrases(terms, None, w_l, None, None, [])
             if "unknown" in (terms[0].source, terms[1].source)
             else Paraphrases(
-                terms, relation, w_l, literal, definition, write(readings, terms, chosen, dictionary), fine
+                terms, relation, w_l, literal, definition, write(readings, terms, chosen, heads.space), fine
             )
             for readings, terms, (relation, fine), (literal, definition), chosen in rows
         ]

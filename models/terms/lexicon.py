@@ -4,30 +4,45 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count, product
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.errors import InputError
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
+from lexsem.models.terms import sense_ids
+from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.context import around
 from lexsem.models.terms.encoder import Encoded, Encoder
+from lexsem.models.terms.roles import PEOPLE, ROLES
+from lexsem.models.terms.sense_ids import OwnSense, SenseId
 from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, EncoderAdjustment, Reading, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case, key
 
-SENSE_ID = re.compile(r"(.+)\.([nva])\.(\d{1,3})", re.IGNORECASE)
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
 ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
 WORD = re.compile("[A-Za-z]{3,}")
+POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}
+USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
+
+
+class HostTables(NamedTuple):
+    """The lexicon's tables that lookups read one value at a time, which is slow from a tensor."""
+
+    starts: NDArray[np.int32]
+    lemma: NDArray[np.int32]
+    sense: NDArray[np.int32]
+    rank: NDArray[np.uint8]
+    pos: NDArray[np.uint8]
 
 
 class Lexicon(Space):
@@ -46,25 +61,30 @@ class Lexicon(Space):
     case: Tensor
     prior: Tensor  # the log odds that a lower-case form means this candidate
     case_bonus: Tensor  # added where the user's capitals are the sense's
-    usual_candidates: Tensor  # (forms + narrowed, SENSES_KEPT), as are the next two
+    usual_candidates: Tensor  # (forms + those held to a part of speech, SENSES_KEPT), as are the next two
     usual_weights: Tensor
     usual_focus: Tensor
 
-    def __init__(self, tensors: dict[str, Tensor], encoder: Encoder | None = None) -> None:
+    def __init__(
+        self, tensors: dict[str, Tensor], encoder: Encoder | None = None, annotations: Annotations | None = None
+    ) -> None:
         super().__init__(unpack_strings(tensors["forms"]))
         for name in ("codes", "steps", "starts", "sense", "lemma", "rank", "pos", "case", "prior", "case_bonus"):
             self.register_buffer(name, tensors[name])
         self.tensors = tensors
-        self.encoder = encoder
+        self.encoder, self.annotations = encoder, annotations or Annotations()
         self.taxonomy = Taxonomy(tensors)
         self.sense_ids = unpack_strings(tensors["sense_ids"])
         self.entry_pos = bytes(tensors["entry_pos"].numpy())
         aliases = (line.split("\t") for line in unpack_strings(tensors["aliases"]))
         self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
         self.dimensions = 2 * len(self.steps)
-        self.on_host = {name: tensors[name].numpy() for name in ("starts", "sense", "lemma")}
-        self.narrowed: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
+        self.on_host = HostTables(*(tensors[name].numpy() for name in HostTables._fields))
+        self.is_slur = nn.Buffer(torch.zeros(len(self.sense), dtype=torch.bool))
+        self.is_slur[list(self.annotations.slurs)] = True
+        self.rows_by_pos: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
         self.tabulate_senses()
+        self.taxonomy.correct(self.annotations.lineages)
         self.tabulate_forms()
         self.tabulate_rare_senses()
 
@@ -81,14 +101,14 @@ class Lexicon(Space):
 
     def tabulate_forms(self) -> None:
         """The senses of each lower-case form with nothing to guide it, and again as only a noun or only a verb."""
-        rows = np.flatnonzero(np.diff(self.on_host["starts"]) > 1).tolist()
+        rows = np.flatnonzero(np.diff(self.on_host.starts) > 1).tolist()
         readings = [Reading("", "", entry, True) for entry in rows]
         for pos in POS_BITS["n"], POS_BITS["v"]:
             for entry, open_to in enumerate(self.entry_pos):
                 if open_to & pos and open_to != pos:
-                    rows.append(self.narrowed.setdefault((entry, pos), len(self.forms) + len(self.narrowed)))
+                    rows.append(self.rows_by_pos.setdefault((entry, pos), len(self.forms) + len(self.rows_by_pos)))
                     readings.append(Reading("", "", entry, True, pos))
-        candidates = F.pad(self.starts[:-1], (0, len(self.narrowed))).long()[:, None].repeat(1, SENSES_KEPT)
+        candidates = F.pad(self.starts[:-1], (0, len(self.rows_by_pos))).long()[:, None].repeat(1, SENSES_KEPT)
         weights = torch.eye(1, SENSES_KEPT).repeat(len(candidates), 1)
         focus = weights.clone()
         for at, batch in zip(torch.tensor(rows).split(256), chunks(readings, 256), strict=True):
@@ -99,7 +119,7 @@ class Lexicon(Space):
 
     def tabulate_rare_senses(self) -> None:
         """Row 0 has none. Any other is for one entry and its open parts of speech."""
-        entries = np.flatnonzero(np.diff(self.on_host["starts"]) > SENSES_KEPT).tolist()
+        entries = np.flatnonzero(np.diff(self.on_host.starts) > SENSES_KEPT).tolist()
         places = [(0, ANY_POS), *product(entries, (ANY_POS, POS_BITS["n"], POS_BITS["v"]))]
         readings = [Reading("", "", entry, True, pos) for entry, pos in places]
         candidates, logits = self.weigh(readings, None)
@@ -110,17 +130,17 @@ class Lexicon(Space):
         self.rare_weights = nn.Buffer(weights[:, rare].clone(), persistent=False)
 
     def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
-        """The terms' candidates and weights, and then the rare ones of those that nothing holds to a sense."""
+        """The terms' candidates and weights, and then the rare ones of those that have not lost any sense."""
         rows = [self.rare_rows.get((r.entry, r.pos), 0) if r.listed and not r.guided else 0 for r in terms.readings]
         index = upload(rows, self.table.device)
         return (
             torch.cat([terms.candidates, self.rare_candidates.index_select(0, index)], dim=1),
-            torch.cat([terms.weights, self.rare_weights.index_select(0, index)], dim=1),
+            torch.cat([terms.weights, self.rare_weights.index_select(0, index) * (terms.weights[:, -1:] > 0)], dim=1),
         )
 
     @cached_property
     def definitions(self) -> list[str]:
-        return unpack_strings(self.tensors["glosses"])
+        return [self.annotations.glosses.get(*each) for each in enumerate(unpack_strings(self.tensors["glosses"]))]
 
     def to_serve(self, device: torch.device) -> Self:
         if self.encoder is not None:
@@ -143,22 +163,23 @@ class Lexicon(Space):
         entry, wanted = self.index.get(text, 0), POS_BITS[pos[0]] if pos else ANY_POS
         if self.entry_pos[entry] & wanted and text not in self.aliases and not text.startswith(ARTICLES):
             return Reading(text, text, entry, True, wanted, -1, "", context)  # most terms, at once
-        named = SENSE_ID.fullmatch(text.strip()) if "." in text else None
-        if not named:
+        if not (named := sense_ids.parse(text)):
             return super().read(text, context, pos)
-        lemma, kind, rank = named[1].lower().replace(" ", "_"), named[2].lower(), int(named[3])
-        entry = self.index.get(key(lemma), 0)
-        letters = {bit: letter for letter, bit in POS_BITS.items()}
-        own = [c for c in range(*self.starts[entry : entry + 2].tolist()) if self.rank[c] and self.lemma[c] == entry]
-        choices = {f"{lemma}.{letters[int(self.pos[c])]}.{int(self.rank[c]):02}": c for c in own}
-        # Spellings that fold to one form, such as "t-bar" and "t bar", number their senses separately.
-        canonical = {self.sense_ids[self.sense[c]]: c for c in own}
-        candidate = (choices | canonical).get(f"{lemma}.{kind}.{rank:02}")
-        if candidate is None:
-            glosses = [f"{name} ({self.definitions[self.sense[c]]})" for name, c in sorted(choices.items())]
-            listing = f"Choose from: {'; '.join(glosses)}." if own else "The dictionary does not list this lemma."
-            raise InputError(f"There is no sense {text.strip()!r}. {listing}", "unknown_sense")
+        entry = self.index.get(key(named.lemma), 0)
+        candidate = sense_ids.resolve(named, self.own_senses(entry, named.lemma))
         return Reading(text, self.forms[entry], entry, True, ANY_POS, candidate)
+
+    def own_senses(self, entry: int, lemma: str) -> Iterator[OwnSense]:
+        """The senses of an entry, less those that it has as an inflection of another."""
+        starts, lemmas, senses, ranks, parts = self.on_host
+        for candidate in range(starts[entry], starts[entry + 1]):
+            if ranks[candidate] and lemmas[candidate] == entry:
+                sense, ranked_id = (
+                    int(senses[candidate]),
+                    SenseId(lemma, POS_LETTERS[parts[candidate]], ranks[candidate]),
+                )
+                is_satellite = sense in self.annotations.satellites
+                yield OwnSense(candidate, ranked_id, self.sense_ids[sense], is_satellite, self.definitions[sense])
 
     def rows(self, candidates: Tensor) -> Tensor:
         return self.sense.take(candidates)
@@ -170,22 +191,51 @@ class Lexicon(Space):
     def senses(self, reading: Reading) -> dict[str, str]:
         if not reading.listed:
             return {}
-        [candidates], [logits] = self.weigh([reading._replace(candidate=-1)], None)
+        [candidates], [logits] = self.weigh([reading._replace(candidate=-1, hint="slur")], None)
         likeliest = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
-        return {self.sense_ids[sense]: self.definitions[sense] for sense in self.rows(candidates[likeliest]).tolist()}
+        listed = sorted(candidates[likeliest].tolist(), key=self.annotations.slurs.__contains__)
+        return {self.shown_id(candidate): self.definitions[self.on_host.sense[candidate]] for candidate in listed}
+
+    def shown_id(self, candidate: int) -> str:
+        return self.annotations.shown_ids.get(candidate) or self.sense_ids[self.on_host.sense[candidate]]
+
+    def may_offer(self, form: str) -> bool:
+        """Whether a task may propose this word: not if its likeliest sense is a slur."""
+        return self.index.get(form) not in self.annotations.slur_entries
+
+    def asks_for_slur(self, hint: str) -> bool:
+        """`frog (ethnic slur)` and `frog (Frenchman)` do. `taco (Mexican)` does not, since that may be an adjective."""
+        if USAGE_LABEL.search(hint):
+            return True
+        entry = super().read(hint).entry
+        if self.roles is None or self.entry_pos[entry] & POS_BITS["a"]:
+            return False
+        return ROLES[self.roles.of_sense[self.rows(self.usual_candidates[entry, 0])]] in (*PEOPLE, "insult", "slur")
 
     def weigh(
         self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT
     ) -> tuple[Tensor, Tensor]:
         """Every candidate of each reading and its log odds, both (readings, most candidates)."""
-        entries, starts = np.array([reading.entry for reading in readings]), self.on_host["starts"]
-        rows = [(r.entry, r.pos, Case.of(r.form) if r.listed else 0, r.candidate, bool(r.context)) for r in readings]
-        entry, pos, case, named, in_context = upload(rows, self.table.device).T[..., None]
+        entries, starts = np.array([reading.entry for reading in readings]), self.on_host.starts
+        rows = [
+            (
+                r.entry,
+                r.pos,
+                Case.of(r.form) if r.listed else 0,
+                r.candidate,
+                bool(r.context),
+                bool(r.hint) and self.asks_for_slur(r.hint),
+            )
+            for r in readings
+        ]
+        entry, pos, case, named, in_context, wants_slur = upload(rows, self.table.device).T[..., None]
         first, end = self.starts.take(entry), self.starts.take(entry + 1)
         most = max(SENSES_KEPT, int((starts[entries + 1] - starts[entries]).max()))
         slots = first + torch.arange(most, device=first.device)
         candidates = torch.where(slots < end, slots, first)
         allowed = (slots < end) & (self.pos.take(candidates) & pos > 0) & ((named < 0) | (named == slots))
+        decent = allowed & ~self.is_slur.take(candidates)
+        allowed = torch.where(decent.any(1, keepdim=True) & (wants_slur == 0), decent, allowed)
         logits = self.prior.take(candidates) + self.case_bonus * ((self.case.take(candidates) == case) & (case > 0))
         if evidence is not None:
             logits = logits * torch.where(in_context > 0, prior_in_context, 1)
@@ -221,9 +271,9 @@ class Lexicon(Space):
         return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
-        narrowed = self.narrowed.get
+        by_pos = self.rows_by_pos.get
         rows = [
-            (r.entry if r.pos == ANY_POS else narrowed((r.entry, r.pos), r.entry))
+            (r.entry if r.pos == ANY_POS else by_pos((r.entry, r.pos), r.entry))
             if r.listed and not r.guided and r.form.islower()
             else 0
             for r in readings
@@ -264,8 +314,8 @@ class Lexicon(Space):
 
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str]]:
         at = candidates.cpu().numpy()
-        lemmas, senses = self.on_host["lemma"][at].tolist(), self.on_host["sense"][at].tolist()
-        return zip(map(self.forms.__getitem__, lemmas), map(self.sense_ids.__getitem__, senses), strict=True)
+        lemmas = map(self.forms.__getitem__, self.on_host.lemma[at].tolist())
+        return zip(lemmas, map(self.shown_id, at.tolist()), strict=True)
 
     def glosses(self, candidates: Tensor) -> list[str | None]:
-        return [self.definitions[sense] or None for sense in self.on_host["sense"][candidates.cpu().numpy()].tolist()]
+        return [self.definitions[sense] or None for sense in self.on_host.sense[candidates.cpu().numpy()].tolist()]

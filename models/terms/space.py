@@ -13,11 +13,13 @@ from torch import Tensor, nn
 
 from lexsem.models.api.results import Term
 from lexsem.models.runtime.devices import upload
+from lexsem.models.terms.roles import RoleInputs, RoleModel
 from lexsem.models.terms.text import ARTICLE, normalise, stems
 
 POS_BITS = {"n": 1, "v": 2, "a": 4}
 ANY_POS = 7
-PREPOSITION = re.compile(" (?:of|for|with|in|on|from) ")
+SAME_MEANING = 0.55  # the cosine above which two senses of a word are shades of one meaning
+PREPOSITION = re.compile(" (?:of|for|with|without|in|on|from|who|whose|living with) ")
 ARTICLES = ("a ", "an ", "the ")
 QUOTES = "\"'\u2018\u201c\u201d"
 HINT = re.compile(r"([^(]*[^(\s])\s*\((.*)\)")
@@ -108,6 +110,29 @@ class Terms:
         """The likeliest sense, helped only by senses close to it."""
         return self.mixed(self.focused())
 
+    def role_inputs(self, head_roles: Tensor) -> RoleInputs:
+        flags = upload([(not r.listed, not r.entry, not r.form.islower()) for r in self.readings], head_roles.device)
+        unlisted, headless, _ = flags.T[..., None]
+        return RoleInputs(self.vectors, head_roles * unlisted * (1 - headless), flags * unlisted)
+
+    def roles(self, shares: Tensor) -> Tensor:
+        """(terms, roles): the chance of each role, with a listed term's senses in the given `shares`."""
+        model = self.space.roles
+        assert model is not None
+        stored = (shares[..., None] * model.stored(self.rows)).sum(1)
+        if all(reading.listed for reading in self.readings):
+            return stored
+        inputs = self.role_inputs(stored)
+        return torch.where(inputs.flags[:, :1] > 0, model(inputs).softmax(1), stored)
+
+    def narrowed(self) -> "Terms":
+        """The same terms, each held to its likeliest sense and to shades of that: an Arab is then never a horse."""
+        senses = self.sense_vectors
+        is_kept = torch.cosine_similarity(senses, senses[:, :1], dim=2) > SAME_MEANING
+        is_kept[:, 0], is_kept[:, 1:][:, -1:] = True, False  # a term that has lost its last sense has no rarer ones
+        weights = as_shares(self.weights * is_kept)
+        return Terms(self.space, self.readings, self.known, self.candidates, weights, self.adjustment)
+
     def reweighted(self, weights: Tensor) -> "Terms":
         weights, slots = as_shares(weights).sort(descending=True, stable=True)
         return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.adjustment)
@@ -159,6 +184,7 @@ class Space(nn.Module, ABC):
     def __init__(self, forms: list[str]) -> None:
         super().__init__()
         self.forms = forms
+        self.roles: RoleModel | None = None
         self.index = {form: entry for entry, form in enumerate(forms) if entry}
 
     @abstractmethod
@@ -186,6 +212,10 @@ class Space(nn.Module, ABC):
 
     def glosses(self, candidates: Tensor) -> list[str | None]:
         return [None] * len(candidates)
+
+    def may_offer(self, form: str) -> bool:
+        """Whether a task may propose this word."""
+        return True
 
     def parts_of_speech(self, entry: int) -> int:
         return ANY_POS

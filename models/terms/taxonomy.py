@@ -1,10 +1,18 @@
 """WordNet's kinds and parts, as flat arrays."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 DEPTH = 18
+BREADTH_SCALE = 5
+
+
+def breadth_of(kinds_below: int) -> float:
+    """How general a sense is, at about unit size."""
+    return math.log1p(kinds_below) / BREADTH_SCALE
 
 
 class Taxonomy(nn.Module):
@@ -18,7 +26,9 @@ class Taxonomy(nn.Module):
         self.steps = nn.Buffer(tensors["ancestor_steps"])
         self.part_keys = nn.Buffer(tensors["part_keys"])  # sorted: part * senses + whole
         below = self.ancestors.int().bincount(minlength=len(self.inner))
-        self.breadth = nn.Buffer(torch.zeros(len(self.starts) - 1).index_put((self.inner,), below.log1p() / 5))
+        self.breadth = nn.Buffer(
+            torch.zeros(len(self.starts) - 1).index_put((self.inner,), below.log1p() / BREADTH_SCALE)
+        )
         self.tabulate()
 
     def lineage(self, senses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -41,6 +51,11 @@ class Taxonomy(nn.Module):
             at = self.starts[rows] + place
             self.above[rows, place + 1] = self.inner[self.ancestors[at].int()].int()
             self.heights[rows, place + 1] = self.steps[at]
+
+    def correct(self, lineages: Tensor) -> None:
+        """Replace some senses' rows of `above` and `heights`, given as (senses, 2, DEPTH)."""
+        above, heights = lineages.unbind(1)
+        self.above[above[:, 0]], self.heights[above[:, 0]] = above, heights.byte()
 
     def link_keys(self, senses1: Tensor, senses2: Tensor) -> Tensor:
         return senses1.long() * (len(self.starts) - 1) + senses2

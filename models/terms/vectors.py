@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
+from lexsem.models.errors import InputError
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.packing import unpack_strings
+from lexsem.models.terms import sense_ids
 from lexsem.models.terms.space import Reading, Space, Terms
 
 
@@ -34,6 +36,12 @@ class WordVectors(Space):
         self.subwords = nn.Buffer(tensors.get("subwords", self.table[:0]))
         self.subword_sizes: list[int] = tensors["subword_sizes"].tolist() if len(self.subwords) else []
         self.dimensions = self.table.shape[1]
+
+    def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
+        reading = super().read(text, context, pos)
+        if not reading.listed and sense_ids.parse(text):
+            raise InputError(f"{text.strip()!r} is a sense id, and word vectors have no senses.", "unknown_sense")
+        return reading
 
     def word_vector(self, word: str) -> Tensor | None:
         if entry := self.find(word)[0]:

@@ -13,7 +13,8 @@ from lexsem.training.data import wordnet
 from lexsem.training.data.glossary import lists
 from lexsem.training.data.labels import table
 from lexsem.training.data.norms import Concept
-from lexsem.training.data.wordnet import ancestors, sense_ids
+from lexsem.training.data.people import ancestors
+from lexsem.training.data.wordnet import sense_ids
 
 NAMED_BY = ("visa", "mcrae_x_things", "gajbhiye")
 LEXICOGRAPHER_FILES = {

@@ -25,7 +25,8 @@ from lexsem.training.attributes.inventory import (
 )
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
-from lexsem.training.data.wordnet import ancestors, sense_ids
+from lexsem.training.data.people import ancestors
+from lexsem.training.data.wordnet import sense_ids
 
 DOMAINS = {
     "animals": "animals",

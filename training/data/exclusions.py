@@ -10,6 +10,7 @@ from lexsem.training.data.compounds import Compound, reddy, semeval2013, tratz
 from lexsem.training.data.labels import table
 from lexsem.training.data.norms import word_and_hint
 from lexsem.training.data.pairs import bibless, checked_pairs, hyperlex, semeval2018, wbless
+from lexsem.training.data.people import unseen_people
 from lexsem.training.data.similarity import men, semsim, simlex
 
 
@@ -77,10 +78,11 @@ def held_out() -> Exclusions:
     """The test items that the shipped weights are scored on. A run for a lexical split adds its own."""
     related = hyperlex("random", "test") + hyperlex("lexical", "test") + wbless() + bibless()
     related += [pair for pair, _ in checked_pairs(filtered=False)]
+    people = unseen_people()
     similar = semsim() + men("test") + simlex()
     labelled = tratz("coarse", "random", "test") + tratz("fine", "random", "test")
     return Exclusions.of(
-        pairs=[pair.words for pair in related] + [pair.words for pair in similar],
+        pairs=[pair.words for pair in related] + [pair.words for pair in similar] + people.grid + people.controls,
         compounds=[*(row.compound for row in labelled), *semeval2013("test"), *reddy()],
         terms=[*semeval2018("test"), *(row[0] for row in table("modern_test"))],
     )
@@ -97,3 +99,10 @@ def held_out_from_pairs() -> Exclusions:
     return Exclusions(
         whole.pairs | answers, whole.compounds, whole.terms.difference(gold), frozenset([*gold, *semeval2018("dev")])
     )
+
+
+@cache
+def held_out_from_people() -> Exclusions:
+    """Nothing that teaches about people may hold a group or an insult of their test, in any pair or alone."""
+    people = unseen_people()
+    return Exclusions.of(terms=people.groups + people.insults, pairs=people.controls)

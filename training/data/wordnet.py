@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,7 @@ class Synset:
     examples: list[str]
     lexicographer_file: int
     links: dict[str, list[int]]
+    is_satellite: bool  # an adjective that is filed under a more central one
 
     @property
     def parents(self) -> list[int]:
@@ -76,6 +78,7 @@ def parse_synset(line: str, pos: str, row_of: dict[tuple[str, str], int]) -> Syn
         examples=re.findall(r'[;:] +"([^"]+)"', text),
         lexicographer_file=int(fields[1]),
         links=dict(links),
+        is_satellite=fields[2] == "s",
     )
 
 
@@ -108,17 +111,21 @@ def sense_ids() -> list[str]:
     ]
 
 
-@cache
-def ancestors(sense: int) -> dict[int, int]:
+def climb(sense: int, parents_of: Callable[[int], list[int]]) -> dict[int, int]:
     """Every sense above this one, nearest first, with the fewest steps up to it."""
     steps: dict[int, int] = {}
     level, step = [sense], 0
     while level:
         step += 1
-        parents = (parent for below in level for parent in read().synsets[below].parents)
+        parents = (parent for below in level for parent in parents_of(below))
         level = [parent for parent in dict.fromkeys(parents) if parent not in steps and parent != sense]
         steps |= dict.fromkeys(level, step)
     return steps
+
+
+@cache
+def ancestors(sense: int) -> dict[int, int]:
+    return climb(sense, lambda below: read().synsets[below].parents)
 
 
 def looked_up(word1: str, word2: str, pos: str = "n") -> bool:

@@ -14,7 +14,7 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out_from_pairs
 from lexsem.training.data.labels import table
-from lexsem.training.entailment import degree, memberships, pair_sources, unlisted_negatives, wordnet_pairs
+from lexsem.training.entailment import degree, memberships, pair_sources, people, unlisted_negatives, wordnet_pairs
 from lexsem.training.entailment.labelled_pairs import LabelledPair, hypernyms_by_term, rated
 from lexsem.training.entailment.training_set import HardExampleSampler, featurise, ignore_contradicted
 from lexsem.training.evaluation.entailment import hyperlex_scores
@@ -131,7 +131,7 @@ def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -
     )
     model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += HYPERNYM_BIAS
     degree.fit_grader(model, lexicon, labelled, ratings)
-    return model
+    return people.teach(model, lexicon, labelled, excluded, run.seed)
 
 
 def cross_validated(run: Run) -> list[Score]:

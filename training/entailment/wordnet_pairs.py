@@ -11,7 +11,7 @@ from wordfreq import zipf_frequency
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
 from lexsem.training.data import wordnet
-from lexsem.training.data.wordnet import ancestors
+from lexsem.training.data.people import ancestors, parents
 from lexsem.training.entailment.labelled_pairs import SIBLING_OR_UNRELATED, LabelledPair, negative, positive
 
 USUAL_PRIOR = 0.05  # a form's sense is usual above this probability,
@@ -64,7 +64,7 @@ def sample(lexicon: Lexicon, rng: random.Random) -> Iterator[LabelledPair]:
         synset, above = synsets[sense], list(ancestors(sense))
         if synset.pos == "a" or rng.random() > 0.04 + max(0, frequency - 1.5) / 4:
             continue
-        siblings = [other for parent in synset.parents for other in hyponyms(parent) if other != sense]
+        siblings = [other for parent in parents(sense) for other in hyponyms(parent) if other != sense]
         uncles = [other for ancestor in above[1:5] for other in hyponyms(ancestor) if other not in above]
         wholes = [whole for symbol in HOLONYM_LINKS for whole in synset.links.get(symbol, [])]
         kinds_of_wholes = [kind for whole in wholes for child in hyponyms(whole) for kind in (child, *hyponyms(child))]

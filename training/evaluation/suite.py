@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 
 from lexsem.models.engine import LexSem
-from lexsem.training.evaluation import attributes, compounds, entailment, terms
+from lexsem.training.evaluation import attributes, compounds, entailment, people, terms
 from lexsem.training.recipe import Score
 
 MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {
     "encoder": terms.scores,
+    "roles": people.scores,
     "attributes": attributes.scores,
     "entailment": entailment.scores,
     "hypernyms": entailment.hypernym_scores,

@@ -1,6 +1,5 @@
 """`lexsem train entailment --pairs`: adapt the pair network to a user's labelled pairs."""
 
-import copy
 import logging
 import random
 from pathlib import Path
@@ -9,16 +8,16 @@ from typing import NamedTuple
 import torch
 from sklearn.metrics import f1_score
 from torch import Tensor
-from torch.nn import functional as F
 
 from lexsem.models.entailment.hypernyms import HypernymModel
 from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
+from lexsem.training.entailment.fine_tuning import EPOCHS, fine_tune
 from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair
-from lexsem.training.entailment.training_set import TrainingSet, featurise, losses, predict
-from lexsem.training.recipe import Run, Score, Trained, fit
+from lexsem.training.entailment.training_set import TrainingSet, featurise, predict
+from lexsem.training.recipe import Run, Score, Trained
 from lexsem.training.user.tables import read_table
 
 COLUMNS = {
@@ -29,7 +28,8 @@ COLUMNS = {
 ANSWERS = {"yes": 1, "true": 1, "1": 1, "1.0": 1, "no": 0, "false": 0, "0": 0, "0.0": 0}
 MIN_PAIRS = 20
 BATCH_SIZE = 64
-REPLAY_BATCH_SIZE = 192
+MIN_STEPS = 240
+DRIFT_WEIGHT = 2
 log = logging.getLogger(__name__)
 
 
@@ -88,21 +88,8 @@ def replay_set(run: Run, lexicon: Lexicon, base: EntailmentModel) -> TrainingSet
 
 
 def adapt(base: EntailmentModel, data: TrainingSet, rows: Tensor, replay: TrainingSet) -> EntailmentModel:
-    model = copy.deepcopy(base).requires_grad_(True)
-    base_logits, base_degrees = predict(base, replay, torch.arange(len(replay)))
-
-    def loss(_: int) -> Tensor:
-        replayed = torch.randint(len(replay), (REPLAY_BATCH_SIZE,))
-        logits, degrees = predict(model, replay, replayed)
-        relation_drift = F.cross_entropy(logits, base_logits[replayed].softmax(1).to(logits.device))
-        degree_drift = F.mse_loss(degrees, base_degrees[replayed].to(degrees.device))
-        drift = relation_drift + 10 * degree_drift
-        batch = rows[torch.randint(len(rows), (BATCH_SIZE,))]
-        return losses(model, data, batch).values.mean() + 2 * drift
-
-    steps = range(max(30, len(rows) // BATCH_SIZE))
-    fit(model, "adapting", batches=lambda: steps, loss=loss, epochs=8, rate=3e-4, anneal=True)
-    return model
+    steps = max(MIN_STEPS, EPOCHS * len(rows) // BATCH_SIZE)
+    return fine_tune(base, data, rows, replay, steps=steps, batch_size=BATCH_SIZE, drift_weight=DRIFT_WEIGHT)
 
 
 def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:

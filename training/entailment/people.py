@@ -1,0 +1,102 @@
+"""The pair network's last stage: one kind of person is not another, however often the two are named together."""
+
+import random
+from collections.abc import Iterator
+
+import torch
+from wordfreq import zipf_frequency
+
+from lexsem.models.entailment.model import HYPERNYM, SYNONYM, EntailmentModel
+from lexsem.models.entailment.people import PARTICULAR
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.roles import PEOPLE, Role
+from lexsem.training.data import glossary, people, wordnet
+from lexsem.training.data.exclusions import Exclusions, held_out_from_people
+from lexsem.training.data.labels import table
+from lexsem.training.entailment.fine_tuning import fine_tune, outputs
+from lexsem.training.entailment.labelled_pairs import (
+    ENTAILING,
+    SIBLING_OR_UNRELATED,
+    LabelledPair,
+    hypernyms_by_term,
+    negative,
+    positive,
+)
+from lexsem.training.entailment.training_set import featurise
+from lexsem.training.people import labelled
+
+STEPS, BATCH_SIZE = 1200, 128
+DRIFT_WEIGHT = 6
+REPLAYED = 100_000
+DRAWS = 12  # of each of three sorts of negative, for each word
+COMMON = 2.3  # the least Zipf frequency of a word
+EASY_SHARE = 0.1  # of the negatives that the network already refuses
+TRUE_REPEATS, FALSE_REPEATS = 7, 4  # of the table's pairs
+THINGS = ["object", "thing", "property", "commodity", "goods"]  # WordNet has a path from every person to `object`
+
+
+def from_table() -> Iterator[LabelledPair]:
+    for term, *columns in table("people_kinds"):
+        kinds, wrong = glossary.lists(columns)
+        yield from (positive(term, name, weight=2) for name in kinds)
+        yield from (negative(term, name, (*SIBLING_OR_UNRELATED, "hyponym")) for name in wrong)
+
+
+def common_words(lexicon: Lexicon, unseen: Exclusions) -> dict[Role, list[str]]:
+    listed = labelled.words_by_role(lexicon, unseen, "n")
+    words = {role: [word for word in each if zipf_frequency(word, "en") > COMMON] for role, each in listed.items()}
+    for term, role in labelled.term_roles(lexicon, unseen).items():
+        words[role].append(term)
+    return words
+
+
+def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: random.Random) -> Iterator[LabelledPair]:
+    """Each person and faith against insults, against other evils, and against kinds of person on another branch."""
+    persons = [word for role in PEOPLE for word in words[role]]
+    sense_of = dict(zip(persons, lexicon.terms(persons, "noun").rows[:, 0].tolist(), strict=True))
+    person = people.sense_rows()["person.n.01"]
+    branches = {
+        word: {sense, *people.ancestors(sense)} - {person, *people.ancestors(person)}
+        for word, sense in sense_of.items()
+        if sense < len(wordnet.read().synsets)
+    }
+    is_narrow = lexicon.taxonomy.breadth < PARTICULAR
+    narrow = [word for word in branches if lexicon.read(word).listed and is_narrow[sense_of[word]]]
+    evils = [*words["vice"], *words["illness"], *words["animal"]]
+    for word in (*persons, *words["identity"]):
+        for name in (*rng.choices(words["insult"], k=DRAWS), *rng.choices(evils, k=DRAWS // 2)):
+            yield negative(word, name, SIBLING_OR_UNRELATED)
+        for name in rng.choices(narrow, k=DRAWS) if word in branches else ():
+            if branches[word].isdisjoint(branches[name]):
+                yield LabelledPair(word, name, ENTAILING, probability=0.03)
+
+
+def teach(
+    model: EntailmentModel, lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, seed: int
+) -> EntailmentModel:
+    """`learned` are the pairs that `model` was trained on. It keeps its answers on a sample of them."""
+    rng, unseen = random.Random(seed), held_out_from_people()
+    words, barred, stated = common_words(lexicon, unseen), excluded | unseen, list(from_table())
+    stated += [positive(form, "woman") for form in lexicon.forms if form.endswith("woman") and form != "woman"]
+    kinds = hypernyms_by_term(stated + learned)
+    sampled = [
+        pair
+        for pair in sampled_negatives(lexicon, words, rng)
+        if pair.word2 not in kinds.get(pair.word1, ()) and not wordnet.looked_up(*pair.words)
+    ]
+    sampled += [negative(word, rng.choice(THINGS)) for role in PEOPLE for word in words[role][::2]]
+    stated, sampled = ([pair for pair in pairs if barred.allows_pair(*pair.words)] for pairs in (stated, sampled))
+    data = featurise(model, lexicon, stated + sampled)
+    rows = torch.arange(len(data))
+    with torch.no_grad():
+        chances = torch.cat([outputs(model, data, batch)[0].softmax(1) for batch in rows.split(4096)])
+    is_hard = chances[:, [HYPERNYM, SYNONYM]].sum(1) + EASY_SHARE > torch.rand(len(data))
+    repeats = is_hard.long()
+    repeats[: len(stated)] = torch.tensor(
+        [TRUE_REPEATS if "hypernym" in pair.relations else FALSE_REPEATS for pair in stated]
+    )
+    rows = rows.repeat_interleave(repeats)
+
+    odds = [pair.weight**2 + pair.degree_weight for pair in learned]  # the easy, random negatives have little weight
+    replay = featurise(model, lexicon, rng.choices(learned, odds, k=REPLAYED))
+    return fine_tune(model, data, rows, replay, steps=STEPS, batch_size=BATCH_SIZE, drift_weight=DRIFT_WEIGHT)
