@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Source = Literal["lexicon", "encoded", "unknown"]
+Source = Literal["lexicon", "glossary", "encoded", "unknown"]
 Relation = Literal["hypernym", "hyponym", "cohyponym", "synonym", "holonym", "meronym", "unrelated"]
 DECIMALS = 3
 

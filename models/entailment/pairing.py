@@ -92,7 +92,7 @@ class SenseOptions:
         self.breadth = (self.weights * self.taxonomy.breadth[self.senses]).sum(1)
 
     def key(self, rows: Tensor, senses: Tensor) -> Tensor:
-        return self.taxonomy.link_keys(rows, senses) * (SENSES * MOST_STEPS)
+        return (rows * len(self.taxonomy.above) + senses) * (SENSES * MOST_STEPS)
 
     def inputs(self, slots: Tensor) -> Tensor:
         """What the network sees of each slot."""

@@ -1,29 +1,27 @@
 """The default way from terms to vectors: WordNet's senses, weighted, and an encoder for everything else."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from itertools import compress, count, product
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import chunks
-from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
-from lexsem.models.terms import sense_ids
+from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.context import around
+from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.encoder import Encoded, Encoder
+from lexsem.models.terms.extension import Extension, NewSense
 from lexsem.models.terms.roles import PEOPLE, ROLES
-from lexsem.models.terms.sense_ids import OwnSense, SenseId
-from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, EncoderAdjustment, Reading, Space, Terms
+from lexsem.models.terms.space import ANY_POS, POS_BITS, EncoderAdjustment, Reading, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
-from lexsem.models.terms.text import Case, key
+from lexsem.models.terms.text import Case
 
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
@@ -31,35 +29,22 @@ ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
 WORD = re.compile("[A-Za-z]{3,}")
-POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
 
 
-class HostTables(NamedTuple):
-    """The lexicon's tables that lookups read one value at a time, which is slow from a tensor."""
-
-    starts: NDArray[np.int32]
-    lemma: NDArray[np.int32]
-    sense: NDArray[np.int32]
-    rank: NDArray[np.uint8]
-    pos: NDArray[np.uint8]
+def with_ancestors(own: Tensor, above: Tensor) -> Tensor:
+    """Rows of the table, from senses' gloss vectors and the weighted sums of their ancestors'."""
+    return torch.cat([own, F.normalize(own + above)], dim=1).mul(0.5**0.5).half()
 
 
-class Lexicon(Space):
-    """A form has a run of candidates, each one sense of one lemma. The last sense is the empty one.
+class Lexicon(Dictionary):
+    """A dictionary whose senses have vectors and a taxonomy. The last stored sense is the empty one.
 
     Each sense's vector and each form's usual senses are worked out at load, so most terms are a few lookups.
     """
 
     codes: Tensor  # (senses, dimensions / 4): gloss vectors at four bits
     steps: Tensor
-    starts: Tensor  # (forms + 1): where each form's candidates begin
-    sense: Tensor  # (candidates), as are the next five
-    lemma: Tensor
-    rank: Tensor
-    pos: Tensor
-    case: Tensor
-    prior: Tensor  # the log odds that a lower-case form means this candidate
     case_bonus: Tensor  # added where the user's capitals are the sense's
     usual_candidates: Tensor  # (forms + those held to a part of speech, SENSES_KEPT), as are the next two
     usual_weights: Tensor
@@ -68,21 +53,11 @@ class Lexicon(Space):
     def __init__(
         self, tensors: dict[str, Tensor], encoder: Encoder | None = None, annotations: Annotations | None = None
     ) -> None:
-        super().__init__(unpack_strings(tensors["forms"]))
-        for name in ("codes", "steps", "starts", "sense", "lemma", "rank", "pos", "case", "prior", "case_bonus"):
+        super().__init__(tensors, annotations or Annotations())
+        for name in ("codes", "steps", "case_bonus"):
             self.register_buffer(name, tensors[name])
-        self.tensors = tensors
-        self.encoder, self.annotations = encoder, annotations or Annotations()
-        self.taxonomy = Taxonomy(tensors)
-        self.sense_ids = unpack_strings(tensors["sense_ids"])
-        self.entry_pos = bytes(tensors["entry_pos"].numpy())
-        aliases = (line.split("\t") for line in unpack_strings(tensors["aliases"]))
-        self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
+        self.encoder, self.taxonomy = encoder, Taxonomy(tensors)
         self.dimensions = 2 * len(self.steps)
-        self.on_host = HostTables(*(tensors[name].numpy() for name in HostTables._fields))
-        self.is_slur = nn.Buffer(torch.zeros(len(self.sense), dtype=torch.bool))
-        self.is_slur[list(self.annotations.slurs)] = True
-        self.rows_by_pos: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
         self.tabulate_senses()
         self.taxonomy.correct(self.annotations.lineages)
         self.tabulate_forms()
@@ -96,11 +71,12 @@ class Lexicon(Space):
             own = F.normalize(unpack_nibbles(self.codes[senses], self.steps))
             ancestors, steps, offsets = self.taxonomy.lineage(senses)
             above = F.embedding_bag(ancestors, inner, offsets, mode="sum", per_sample_weights=ANCESTOR_DECAY**steps)
-            self.table[senses] = (torch.cat([own, F.normalize(own + above)], dim=1) * 0.5**0.5).half()
+            self.table[senses] = with_ancestors(own, above)
         self.table[-1] = 0
 
     def tabulate_forms(self) -> None:
         """The senses of each lower-case form with nothing to guide it, and again as only a noun or only a verb."""
+        self.rows_by_pos: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
         rows = np.flatnonzero(np.diff(self.on_host.starts) > 1).tolist()
         readings = [Reading("", "", entry, True) for entry in rows]
         for pos in POS_BITS["n"], POS_BITS["v"]:
@@ -129,6 +105,28 @@ class Lexicon(Space):
         self.rare_candidates = nn.Buffer(candidates.gather(1, order[:, rare]), persistent=False)
         self.rare_weights = nn.Buffer(weights[:, rare].clone(), persistent=False)
 
+    def extend(self, extension: Extension) -> None:
+        """Append senses and words, which every task then treats as it does the rest. This runs on the CPU."""
+        if extension.senses:
+            self.add_senses(extension.senses, extension.gloss_vectors)
+        self.add_words(extension.words, extension.source)
+        self.tabulate_forms()
+        self.tabulate_rare_senses()
+
+    def add_senses(self, senses: Sequence[NewSense], gloss_vectors: Tensor) -> None:
+        first, parents = len(self.table), [sense.parent for sense in senses]
+        self.sense_ids += [sense.id for sense in senses]
+        self.definitions.extend(sense.definition for sense in senses)
+        self.taxonomy.append(parents)
+        self.table = torch.cat([self.table, with_ancestors(gloss_vectors, torch.zeros_like(gloss_vectors))])
+        for rows in torch.arange(first, len(self.table)).split(512):
+            ancestors, steps = self.taxonomy.above[rows, 1:], self.taxonomy.heights[rows, 1:]
+            weights = ANCESTOR_DECAY ** steps.float() * (ancestors >= 0)
+            above = (weights[..., None] * self.gloss_vectors(ancestors.clamp(min=0))).sum(1)
+            self.table[rows] = with_ancestors(gloss_vectors[rows - first], above)
+        if self.roles:
+            self.roles.append(self.table[first:].float(), parents)
+
     def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
         """The terms' candidates and weights, and then the rare ones of those that have not lost any sense."""
         rows = [self.rare_rows.get((r.entry, r.pos), 0) if r.listed and not r.guided else 0 for r in terms.readings]
@@ -138,55 +136,18 @@ class Lexicon(Space):
             torch.cat([terms.weights, self.rare_weights.index_select(0, index) * (terms.weights[:, -1:] > 0)], dim=1),
         )
 
-    @cached_property
-    def definitions(self) -> list[str]:
-        return [self.annotations.glosses.get(*each) for each in enumerate(unpack_strings(self.tensors["glosses"]))]
-
     def to_serve(self, device: torch.device) -> Self:
         if self.encoder is not None:
             self.encoder.to_serve(device)
         return self.to(device)
 
-    def parts_of_speech(self, entry: int) -> int:
-        return self.entry_pos[entry]
-
-    def spellings(self, form: str) -> Iterator[tuple[str, int]]:
-        for spelling, allowed in super().spellings(form):
-            if alias := self.aliases.get(spelling):
-                yield alias[0], alias[1] & allowed
-            yield spelling, allowed
-            start, _, last = spelling.rpartition(" ")
-            if start and (alias := self.aliases.get(last)):
-                yield f"{start} {alias[0]}", alias[1] & allowed
-
-    def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
-        entry, wanted = self.index.get(text, 0), POS_BITS[pos[0]] if pos else ANY_POS
-        if self.entry_pos[entry] & wanted and text not in self.aliases and not text.startswith(ARTICLES):
-            return Reading(text, text, entry, True, wanted, -1, "", context)  # most terms, at once
-        if not (named := sense_ids.parse(text)):
-            return super().read(text, context, pos)
-        entry = self.index.get(key(named.lemma), 0)
-        candidate = sense_ids.resolve(named, self.own_senses(entry, named.lemma))
-        return Reading(text, self.forms[entry], entry, True, ANY_POS, candidate)
-
-    def own_senses(self, entry: int, lemma: str) -> Iterator[OwnSense]:
-        """The senses of an entry, less those that it has as an inflection of another."""
-        starts, lemmas, senses, ranks, parts = self.on_host
-        for candidate in range(starts[entry], starts[entry + 1]):
-            if ranks[candidate] and lemmas[candidate] == entry:
-                sense, ranked_id = (
-                    int(senses[candidate]),
-                    SenseId(lemma, POS_LETTERS[parts[candidate]], ranks[candidate]),
-                )
-                is_satellite = sense in self.annotations.satellites
-                yield OwnSense(candidate, ranked_id, self.sense_ids[sense], is_satellite, self.definitions[sense])
-
-    def rows(self, candidates: Tensor) -> Tensor:
-        return self.sense.take(candidates)
-
     def sense_vectors(self, senses: Tensor) -> Tensor:
         """(..., dimensions)"""
         return torch.embedding(self.table, senses).float()
+
+    def gloss_vectors(self, senses: Tensor) -> Tensor:
+        """(..., dimensions / 2), of unit length."""
+        return self.table[senses, : self.dimensions // 2].float() * 2**0.5
 
     def senses(self, reading: Reading) -> dict[str, str]:
         if not reading.listed:
@@ -196,18 +157,11 @@ class Lexicon(Space):
         listed = sorted(candidates[likeliest].tolist(), key=self.annotations.slurs.__contains__)
         return {self.shown_id(candidate): self.definitions[self.on_host.sense[candidate]] for candidate in listed}
 
-    def shown_id(self, candidate: int) -> str:
-        return self.annotations.shown_ids.get(candidate) or self.sense_ids[self.on_host.sense[candidate]]
-
-    def may_offer(self, form: str) -> bool:
-        """Whether a task may propose this word: not if its likeliest sense is a slur."""
-        return self.index.get(form) not in self.annotations.slur_entries
-
     def asks_for_slur(self, hint: str) -> bool:
         """`frog (ethnic slur)` and `frog (Frenchman)` do. `taco (Mexican)` does not, since that may be an adjective."""
         if USAGE_LABEL.search(hint):
             return True
-        entry = super().read(hint).entry
+        entry = Space.read(self, hint).entry
         if self.roles is None or self.entry_pos[entry] & POS_BITS["a"]:
             return False
         return ROLES[self.roles.of_sense[self.rows(self.usual_candidates[entry, 0])]] in (*PEOPLE, "insult", "slur")
@@ -311,11 +265,3 @@ class Lexicon(Space):
                 else EncoderAdjustment(adjustment.kept * is_word, adjustment.shifts * is_word)
             )
         return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), adjustment)
-
-    def names(self, candidates: Tensor) -> Iterable[tuple[str, str]]:
-        at = candidates.cpu().numpy()
-        lemmas = map(self.forms.__getitem__, self.on_host.lemma[at].tolist())
-        return zip(lemmas, map(self.shown_id, at.tolist()), strict=True)
-
-    def glosses(self, candidates: Tensor) -> list[str | None]:
-        return [self.definitions[sense] or None for sense in self.on_host.sense[candidates.cpu().numpy()].tolist()]

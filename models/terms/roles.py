@@ -38,6 +38,7 @@ PEOPLE: tuple[Role, ...] = ("group", "sex", "gendered", "person")
 STATES_SEX = re.compile(r"(m[ae]n|girl|boy|lady|maid|mother|father|(?<!mid)wife|trix|(?<!wit)(?<!high)[cdknrt]ess)s?$")
 FLAGS = 3
 NO_RISK, FULL_RISK = 0.1, 0.35
+SURE = 0.8  # a guess at a new sense's role that is this likely overrules its parent's
 
 
 class RolesConfig(Strict):
@@ -67,7 +68,7 @@ class RoleModel(Network[RolesConfig]):
 
     def __init__(self, config: RolesConfig) -> None:
         super().__init__(config)
-        self.of_sense = nn.Buffer(torch.zeros(config.senses, dtype=torch.uint8))
+        self.of_sense: Tensor = nn.Buffer(torch.zeros(config.senses, dtype=torch.uint8))
         self.classifier = perceptron(config.dimensions + len(ROLES) + FLAGS, config.hidden, len(ROLES), dropout=0.3)
         self.dropout = nn.Dropout(0.15)
         self.masks: dict[Output, tuple[Tensor, Tensor]] = {}
@@ -81,6 +82,16 @@ class RoleModel(Network[RolesConfig]):
     def stored(self, senses: Tensor) -> Tensor:
         """(..., roles), one-hot."""
         return F.one_hot(self.of_sense[senses].long(), len(ROLES)).float()
+
+    def append(self, vectors: Tensor, parents: Sequence[int]) -> None:
+        """Give roles to new senses. Each takes its parent's, unless that says little and the network is sure."""
+        flags = vectors.new_zeros(len(vectors), FLAGS)
+        chances, guesses = self(RoleInputs(vectors, flags.new_zeros(len(flags), len(ROLES)), flags)).softmax(1).max(1)
+        roles, vague = self.of_sense.tolist(), columns("other", "person")
+        for parent, chance, guess in zip(parents, chances.tolist(), guesses.tolist(), strict=True):
+            is_guessed = roles[parent] in vague and chance > SURE and ROLES[guess] != "other"
+            roles.append(guess if is_guessed else roles[parent])
+        self.of_sense = self.of_sense.new_tensor(roles)
 
     def allowances(self, output: Output, names: Sequence[str], roles: Tensor) -> tuple[Tensor, Tensor]:
         """The places of the `names` that some role rules out, and each term's allowance for each of those."""

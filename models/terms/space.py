@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from lexsem.models.api.results import Term
+from lexsem.models.api.results import Source, Term
 from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.roles import RoleInputs, RoleModel
 from lexsem.models.terms.text import ARTICLE, normalise, stems
@@ -164,10 +164,10 @@ class Terms:
         """How each term was understood, through its likeliest sense unless other candidates are `chosen`."""
         names = self.space.names(self.candidates[:, 0] if chosen is None else chosen)
         return [
-            Term(reading.text, lemma, sense, "lexicon")
+            Term(reading.text, lemma, sense, source)
             if reading.listed
             else Term(reading.text, reading.form.lower(), None, "encoded" if known else "unknown")
-            for reading, known, (lemma, sense) in zip(self.readings, self.known, names, strict=True)
+            for reading, known, (lemma, sense, source) in zip(self.readings, self.known, names, strict=True)
         ]
 
 
@@ -191,8 +191,8 @@ class Space(nn.Module, ABC):
     def embed(self, readings: Sequence[Reading]) -> Terms: ...
 
     @abstractmethod
-    def names(self, candidates: Tensor) -> Iterable[tuple[str, str | None]]:
-        """The lemma and the sense id of each candidate."""
+    def names(self, candidates: Tensor) -> Iterable[tuple[str, str | None, Source]]:
+        """The lemma, the sense id and the source of each candidate."""
 
     def rows(self, candidates: Tensor) -> Tensor:
         return candidates

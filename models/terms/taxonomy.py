@@ -1,7 +1,9 @@
 """WordNet's kinds and parts, as flat arrays."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -16,7 +18,11 @@ def breadth_of(kinds_below: int) -> float:
 
 
 class Taxonomy(nn.Module):
-    """Each sense has a run of ancestors, nearest first. They are rows of `inner`, the senses that have a kind below."""
+    """A stored sense has a run of ancestors, nearest first. They are rows of `inner`, the senses with a kind below."""
+
+    above: Tensor
+    heights: Tensor
+    breadth: Tensor
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         super().__init__()
@@ -24,7 +30,7 @@ class Taxonomy(nn.Module):
         self.starts = nn.Buffer(tensors["ancestor_starts"])
         self.ancestors = nn.Buffer(tensors["ancestors"])
         self.steps = nn.Buffer(tensors["ancestor_steps"])
-        self.part_keys = nn.Buffer(tensors["part_keys"])  # sorted: part * senses + whole
+        self.part_keys = nn.Buffer(tensors["part_keys"])  # sorted: part * stored senses + whole
         below = self.ancestors.int().bincount(minlength=len(self.inner))
         self.breadth = nn.Buffer(
             torch.zeros(len(self.starts) - 1).index_put((self.inner,), below.log1p() / BREADTH_SCALE)
@@ -57,8 +63,22 @@ class Taxonomy(nn.Module):
         above, heights = lineages.unbind(1)
         self.above[above[:, 0]], self.heights[above[:, 0]] = above, heights.byte()
 
+    def append(self, parents: Sequence[int]) -> None:
+        """Add a sense below each parent, which may be an earlier one of these. No other sense's breadth changes."""
+        first = len(self.above)
+        self.above, self.heights = (F.pad(table, (0, 0, 0, len(parents))) for table in (self.above, self.heights))
+        above, heights = self.above.numpy(), self.heights.numpy()
+        for sense, parent in enumerate(parents, first):
+            above[sense, 0], above[sense, 1:] = sense, above[parent, :-1]
+            heights[sense, 1:] = (heights[parent, :-1] + 1) * (above[parent, :-1] >= 0)
+        ancestors = above[first:, 1:] - first
+        below = np.bincount(ancestors[ancestors >= 0], minlength=len(parents))
+        self.breadth = torch.cat([self.breadth, self.breadth.new_tensor(list(map(breadth_of, below)))])
+
     def link_keys(self, senses1: Tensor, senses2: Tensor) -> Tensor:
-        return senses1.long() * (len(self.starts) - 1) + senses2
+        """Bundles hold these, so they count stored senses alone. A second sense beyond those is the empty one."""
+        stored = len(self.starts) - 1
+        return senses1.long() * stored + senses2.clamp(max=stored - 1)
 
     def lists(self, links: Tensor, senses1: Tensor, senses2: Tensor) -> Tensor:
         """Whether each pair of senses is among `links`, which are sorted keys."""

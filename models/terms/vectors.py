@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
+from lexsem.models.api.results import Source
 from lexsem.models.errors import InputError
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.packing import unpack_strings
@@ -71,5 +72,5 @@ class WordVectors(Space):
         weights = torch.ones_like(adjustment.kept)
         return Terms(self, readings, known, entries, weights, adjustment, weights)
 
-    def names(self, candidates: Tensor) -> Iterable[tuple[str, None]]:
-        return [(self.forms[entry], None) for entry in candidates.tolist()]
+    def names(self, candidates: Tensor) -> Iterable[tuple[str, None, Source]]:
+        return [(self.forms[entry], None, "lexicon") for entry in candidates.tolist()]
