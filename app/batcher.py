@@ -9,10 +9,10 @@ from typing import Any
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from lexsem.app.cache import Cache, encode
-from lexsem.app.errors import RefusedError
+from lexsem.app.cache import Cache
 from lexsem.app.jobs import GPU_BATCH_SCALE, BatchKey, Job, check_reply_size
 from lexsem.app.metrics import Metrics
+from lexsem.app.responses import RefusedError, encode
 from lexsem.app.settings import Settings
 from lexsem.models.api.results import Failure
 from lexsem.models.engine import LexSem
@@ -29,14 +29,14 @@ class Batcher:
         self.engine, self.settings, self.metrics = engine, settings, metrics
         self.cache = Cache(settings.cache_size)
         self.batch_scale = GPU_BATCH_SCALE if engine.device.type == "cuda" else 1
-        self.queue: dict[Job, None] = {}  # oldest first; a job stays in it until it ends
+        self.queue: dict[Job, int] = {}  # each job until it ends, oldest first, with what it adds to queued_items
         self.queued_items = 0
         self.arrival = asyncio.Event()
         self.running_since: float | None = None
         self.model_raised = False  # since readiness was last checked
         self.fault: str | None = None
         self.loop, self.thread = asyncio.get_running_loop(), ThreadPoolExecutor(1, "lexsem-engine")
-        self.runner, self.monitor = asyncio.create_task(self.run_batches()), asyncio.create_task(self.sweep())
+        self.runner, self.sweeper = asyncio.create_task(self.run_batches()), asyncio.create_task(self.sweep())
 
     async def answer(self, key: BatchKey, items: list[Any], receive: Receive) -> list[bytes]:
         """Each item's answer as JSON, from the cache or else from the engine."""
@@ -44,14 +44,15 @@ class Batcher:
         key.check_size(len(items))
         if not self.cache.size:
             return await self.enqueue(key, items, receive, 0)
-        cached = [self.cache.get(key.digest, item) for item in items]
-        missing = [item for item, answer in zip(items, cached, strict=True) if not answer]
+        cache_keys = [key.digest + encode(item) for item in items]
+        answers = [self.cache.get(cache_key) for cache_key in cache_keys]
+        missing = [at for at, answer in enumerate(answers) if not answer]
         self.metrics.cache_hits(key.task.name).inc(len(items) - len(missing))
-        computed = await self.enqueue(key, missing, receive, sum(map(len, cached)))
-        for item, answer in zip(missing, computed, strict=True):
-            self.cache.put(key.digest, item, answer)
-        rest = iter(computed)
-        return [answer or next(rest) for answer in cached]
+        computed = await self.enqueue(key, [items[at] for at in missing], receive, sum(map(len, answers)))
+        for at, answer in zip(missing, computed, strict=True):
+            answers[at] = answer
+            self.cache.put(cache_keys[at], answer)
+        return answers
 
     async def enqueue(self, key: BatchKey, items: list[Any], receive: Receive, cached_bytes: int) -> list[bytes]:
         """A request must leave as much of the queue free as it takes, so large ones never shut out small ones."""
@@ -63,20 +64,17 @@ class Batcher:
             limit = self.settings.named("max_queued_items")
             raise RefusedError(429, "overloaded", f"The queue is near its limit of items, {limit}. Try again shortly.")
         share = key.share_of_batch(items) / self.batch_scale
-        job = Job(key, items, share, places, cached_bytes, receive, self.loop.create_future())
-        self.queue[job] = None
+        job = Job(key, items, share, cached_bytes, receive, self.loop.create_future())
+        self.queue[job] = places
         self.queued_items += places
         self.arrival.set()
         try:
             return await job.result
-        except asyncio.CancelledError:
-            self.end(job)
-            raise
+        finally:
+            self.end(job)  # in case this request was cancelled
 
     def end(self, job: Job, error: Exception | None = None) -> None:
-        if job in self.queue:
-            del self.queue[job]
-            self.queued_items -= job.queue_places
+        self.queued_items -= self.queue.pop(job, 0)
         if job.watcher:
             job.watcher.cancel()
         if error and not job.result.done():
@@ -86,7 +84,7 @@ class Batcher:
 
     async def run_batches(self) -> None:
         """The shortest jobs get as much time as the oldest, so that small ones are prompt and none starves."""
-        owed_seconds = 0.0
+        owed_seconds = 0.0  # to the shortest jobs
         while await self.arrival.wait():
             await self.gather_arrivals()
             if self.queue:
@@ -135,10 +133,9 @@ class Batcher:
             return
         finally:
             self.running_since = None
-        start = 0
         for job, part in batch:
-            self.deliver(job, answers[start : start + len(part)])
-            start += len(part)
+            self.deliver(job, answers[: len(part)])
+            del answers[: len(part)]
 
     def call_engine(self, key: BatchKey, items: list[Any]) -> list[bytes]:
         """Each answer as JSON, a tenth of its objects' size. There are none while candidates are being embedded."""
@@ -207,5 +204,5 @@ class Batcher:
 
     def close(self) -> None:
         self.runner.cancel()
-        self.monitor.cancel()
+        self.sweeper.cancel()
         self.thread.shutdown(wait=False, cancel_futures=True)

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.types import Message, Receive, Send
 
-from lexsem.app.errors import RefusedError
+from lexsem.app.responses import RefusedError
 from lexsem.app.settings import ServiceLimits
 from lexsem.models.errors import InputError
 

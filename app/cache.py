@@ -1,15 +1,11 @@
 """Recent answers, as JSON. A key holds the item exactly as it was written, with its contexts."""
 
 from collections import OrderedDict
-from typing import Any
 
-import msgspec
-
-from lexsem.app.errors import FAILED
+from lexsem.app.responses import FAILED
 
 AVERAGE_BYTES = 1024  # the memory that the cache may use for each entry of its size
 ENTRY_BYTES = 200  # what Python spends on an entry, besides its key and its answer
-encode = msgspec.json.Encoder(enc_hook=vars).encode
 
 
 class Cache:
@@ -19,15 +15,13 @@ class Cache:
         self.size, self.held_bytes = size, 0
         self.answers: OrderedDict[bytes, bytes] = OrderedDict()
 
-    def get(self, prefix: bytes, item: Any) -> bytes:
+    def get(self, key: bytes) -> bytes:
         """The answer, or nothing."""
-        key = prefix + encode(item)
         if answer := self.answers.get(key, b""):
             self.answers.move_to_end(key)
         return answer
 
-    def put(self, prefix: bytes, item: Any, answer: bytes) -> None:
-        key = prefix + encode(item)
+    def put(self, key: bytes, answer: bytes) -> None:
         if key in self.answers or answer.startswith(FAILED):
             return
         self.answers[key] = answer

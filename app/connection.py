@@ -6,7 +6,7 @@ from secrets import token_hex
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from lexsem.app.errors import RefusedError
+from lexsem.app.responses import RefusedError
 
 MAX_HEAD_BYTES = 2**19
 LAST_REQUEST_SECONDS = 1
@@ -14,7 +14,7 @@ INVALID = "The request is not valid HTTP, or its URL or headers are too long. Pe
 
 
 class Connection(HttpToolsProtocol):
-    head_bytes = 0
+    head_bytes = 0  # since the last whole head or part of a body, so trailers count too
     plain_head = b""  # of a request that offered an upgrade, without the offer
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -49,19 +49,20 @@ class Connection(HttpToolsProtocol):
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's own has
             except httptools.HttpParserError:
                 return self.send_400_response(INVALID)
-        if self.cycle is not None and self.cycle.scope is self.scope:  # the headers are whole
-            self.head_bytes = 0
-        elif self.head_bytes > MAX_HEAD_BYTES:
-            self.send_400_response(INVALID)
-        return None
+        return self.send_400_response(INVALID) if self.head_bytes > MAX_HEAD_BYTES else None
 
     def on_headers_complete(self) -> None:
+        self.head_bytes = 0
         if self.parser.should_upgrade() and b"upgrade" in dict(self.headers):
             start = b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
             headers = [b"%b: %b" % (name, value) for name, value in self.headers if name != b"upgrade"]
             self.plain_head = b"\r\n".join([start, *headers, b"\r\n"])
         else:
             super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self.head_bytes = 0
+        super().on_body(body)
 
     def on_message_complete(self) -> None:
         if not self.plain_head:

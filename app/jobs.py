@@ -8,8 +8,7 @@ from typing import Any
 
 from starlette.types import Receive
 
-from lexsem.app.cache import encode
-from lexsem.app.errors import RefusedError
+from lexsem.app.responses import RefusedError, encode
 from lexsem.models.api.tasks import Options, Task
 
 MAX_PAIRS, MAX_REPLY_BYTES = 2_000_000, 32 * 2**20
@@ -51,7 +50,6 @@ class Job:
     key: BatchKey
     items: list[Any]  # those that the cache lacks
     item_share: float  # of a batch
-    queue_places: int
     reply_bytes: int  # so far
     receive: Receive  # the request's, which tells when its client has left
     result: asyncio.Future[list[bytes]]

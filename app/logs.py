@@ -8,12 +8,12 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-import msgspec
+from lexsem.app.responses import encode
 
 BYTES_AT_ONCE = 4096  # the most that is written atomically to a pipe that workers share
 
 
-def described(error: BaseException, with_text: bool) -> dict[str, Any]:
+def describe_error(error: BaseException, with_text: bool) -> dict[str, Any]:
     """An exception's message may quote a user, and its type and stack cannot."""
     stack = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
     return {"exception": type(error).__name__, "stack": stack[-12:]} | ({"detail": repr(error)} if with_text else {})
@@ -27,7 +27,7 @@ class RequestLog:
 
     def add(self, line: dict[str, Any]) -> None:
         line["time"] = time.time()
-        text = msgspec.json.encode(line) + b"\n"
+        text = encode(line) + b"\n"
         if not self.lines:
             asyncio.get_running_loop().call_soon(self.flush)
         elif len(self.lines) + len(text) > BYTES_AT_ONCE:
@@ -45,8 +45,8 @@ def start_logging(level: str) -> None:
         def format(self, record: logging.LogRecord) -> str:
             line = {"time": record.created, "level": record.levelname.lower(), "message": record.getMessage()}
             if record.exc_info and record.exc_info[1]:
-                line |= described(record.exc_info[1], level == "debug")
-            return msgspec.json.encode(line).decode()
+                line |= describe_error(record.exc_info[1], level == "debug")
+            return encode(line).decode()
 
     logging.basicConfig(level="INFO" if level == "debug" else level.upper(), force=True)
     logging.root.handlers[0].setFormatter(JsonFormatter())

@@ -1,34 +1,25 @@
 """Prometheus metrics. Several workers share theirs through files, in prometheus-client's multiprocess mode."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from functools import cache, partial
 from tempfile import TemporaryDirectory
 
 import prometheus_client
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, values
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, values
 from prometheus_client.multiprocess import MultiProcessCollector
-
-from lexsem.models.errors import InputError
 
 FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 ITEMS = tuple(2**power for power in range(11))
 
 
-@contextmanager
-def shared_metrics() -> Iterator[None]:
+def shared_metrics() -> TemporaryDirectory[str]:
     """A new folder for the workers' files. A container has /dev/shm even if all its files are read-only."""
-    for parent in (os.environ[FOLDER],) if os.environ.get(FOLDER) else ("/dev/shm", None):
-        with suppress(OSError):
-            folder = TemporaryDirectory(prefix="lexsem-", dir=parent)
-            break
-    else:
-        raise InputError(f"Workers share their metrics through a folder. Set {FOLDER} to a writable one.")
-    with folder as os.environ[FOLDER]:
-        values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]  # it was chosen on import
-        yield
+    parent = os.environ.get(FOLDER) or ("/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+    folder = TemporaryDirectory(prefix="lexsem-", dir=parent)
+    os.environ[FOLDER] = folder.name
+    values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]  # it was chosen on import
+    return folder
 
 
 class Metrics:
@@ -63,6 +54,3 @@ class Metrics:
         self.inference_seconds(task).observe(seconds)
         for code in error_codes:
             self.item_errors(task, code).inc()
-
-    def text(self) -> bytes:
-        return generate_latest(self.registry)

@@ -1,17 +1,22 @@
-"""A GET and a POST for each task, generated from its declaration."""
+"""The endpoints: a GET and a POST for each task, generated from its declaration, and the service's own."""
 # ruff: noqa: B008
+# mypy: disable-error-code="name-defined"
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
 import msgspec
+import torch
 from fastapi import Body, FastAPI, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from lexsem.app.bodies import BodyReader, parse_body
-from lexsem.app.errors import FAILED, RefusedError
-from lexsem.app.jobs import BatchKey
+from lexsem.app.jobs import MAX_PAIRS, MAX_REPLY_BYTES, BatchKey
+from lexsem.app.responses import FAILED, RefusedError, encode, json_response
+from lexsem.app.settings import ServiceLimits
 from lexsem.models.api.results import Failure, Sense, SenseList
 from lexsem.models.api.schemas import Schemas, SensesQuery
 from lexsem.models.api.tasks import Options, Task
@@ -19,7 +24,6 @@ from lexsem.models.api.validation import validated
 from lexsem.models.errors import InputError
 
 ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (400, 401, 408, 413, 422, 429, 503)}
-JSON = "application/json"
 
 
 def parse_query(query: bytes) -> dict[str, str]:
@@ -51,34 +55,59 @@ def add_task_routes(app: FastAPI, task: Task[Any], bodies: BodyReader) -> None:
     def key_of_query(*fields: tuple[str, str]) -> BatchKey:
         return shared_key(schemas.read_options(dict(fields)))
 
-    async def answer_one(request: Request, query: schemas.one = Query()) -> Response:  # type: ignore[name-defined]
+    async def answer_one(request: Request, query: schemas.one = Query()) -> Response:
         """One item."""
         fields = parse_query(request.scope["query_string"])
         item = schemas.take_item(fields)
         [answer] = await state.batcher.answer(key_of_query(*fields.items()), [item], request.receive)
         if answer.startswith(FAILED):
             raise InputError(**msgspec.json.decode(answer)["error"])
-        return Response(answer, media_type=JSON)
+        return json_response(answer)
 
-    async def answer_many(
-        request: Request,
-        options: schemas.options = Query(),  # type: ignore[name-defined]
-        body: schemas.many = Body(),  # type: ignore[name-defined]
-    ) -> Response:
+    async def answer_many(request: Request, query: schemas.options = Query(), body: schemas.many = Body()) -> Response:
         """Many items, answered in order. One that cannot be answered has an error in its place."""
-        query = key_of_query(*parse_query(request.scope["query_string"]).items()).options
+        options = key_of_query(*parse_query(request.scope["query_string"]).items()).options
         async with bodies.read(request) as content:
-            items, chosen = schemas.read_body(parse_body(content, task.field, bodies.limits), query)
-            answers = await state.batcher.answer(shared_key(chosen), items, request.receive)
-        return Response(b'{"results":[%b]}' % b",".join(answers), media_type=JSON)
+            items, options = schemas.read_body(parse_body(content, task.field, bodies.limits), options)
+            answers = await state.batcher.answer(shared_key(options), items, request.receive)
+        return json_response(b'{"results":[%b]}' % b",".join(answers))
 
     for method, endpoint, result in ("GET", answer_one, task.result), ("POST", answer_many, schemas.results):
         names: Any = {"summary": task.summary, "tags": [task.name], "operation_id": f"{method.lower()}_{task.name}"}
         app.add_api_route(f"/{task.name}", endpoint, methods=[method], response_model=result, responses=ERRORS, **names)
 
 
-async def senses(request: Request, query: SensesQuery = Query()) -> Response:
-    """The dictionary's senses of a word, likeliest first. Any task takes a sense's id in place of the word."""
-    word = validated(SensesQuery, parse_query(request.scope["query_string"])).word
-    found = [Sense(sense, gloss) for sense, gloss in request.app.state.engine.senses(word).items()]
-    return Response(msgspec.json.encode(SenseList(found)), media_type=JSON)
+def add_service_routes(app: FastAPI) -> None:
+    state, get = app.state, partial(app.get, tags=["service"])
+    probe = partial(get, response_model=dict[str, str], responses={503: {"model": Failure}})
+
+    @get("/senses", response_model=SenseList, responses=ERRORS)
+    async def senses(request: Request, query: SensesQuery = Query()) -> Response:
+        """The dictionary's senses of a word, likeliest first. Any task takes a sense's id in place of the word."""
+        word = validated(SensesQuery, parse_query(request.scope["query_string"])).word
+        return json_response(encode(SenseList([Sense(*entry) for entry in state.engine.senses(word).items()])))
+
+    @probe("/health/live")
+    async def live(request: Request) -> Response:
+        """Fails if the process needs a restart."""
+        state.batcher.check_alive()
+        return json_response(encode({"status": "ok"}))
+
+    @probe("/health/ready")
+    async def ready(request: Request) -> Response:
+        """Fails if the models do not answer."""
+        await state.batcher.check_ready()
+        return json_response(encode({"status": "ok"}))
+
+    @get("/info", response_model=dict[str, Any])
+    async def info(request: Request) -> Response:
+        """The limits, the bundle, and the values that options accept."""
+        limits = state.settings.model_dump(include=set(ServiceLimits.model_fields))
+        limits |= {"max_pairs": MAX_PAIRS, "max_reply_bytes": MAX_REPLY_BYTES}
+        sizes = {"workers": state.settings.workers, "threads": torch.get_num_threads()}
+        return json_response(encode({"version": app.version, "limits": limits, **sizes, **state.engine.info()}))
+
+    @get("/metrics", response_class=PlainTextResponse)
+    async def metrics(request: Request) -> Response:
+        """For Prometheus, summed over the workers."""
+        return Response(generate_latest(state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,17 +1,19 @@
-"""`lexsem serve`."""
+"""`lexsem serve`: one socket, and one or more worker processes that run uvicorn on it."""
 
 import gc
 import logging
+import multiprocessing
 import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
+from multiprocessing.connection import wait
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.config import STARTUP_FAILURE
 
 from lexsem.app.connection import Connection
@@ -19,7 +21,6 @@ from lexsem.app.logs import start_logging
 from lexsem.app.metrics import shared_metrics
 from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
-from lexsem.app.workers import supervise
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
 from lexsem.models.runtime.threads import limit_threads, thread_count
@@ -29,21 +30,17 @@ OBJECTS_BETWEEN_COLLECTIONS = 20_000
 logger = logging.getLogger(__name__)
 
 
-@contextmanager
-def bound(settings: Settings) -> Iterator[socket.socket]:
+def bind(listener: socket.socket, settings: Settings) -> None:
     """Before anything is loaded, so that a port in use is reported at once. It listens only when a worker is ready."""
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
-        try:
-            listener.bind((settings.host, settings.port))
-        except OSError as error:
-            message = f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
-            raise InputError(f"{message} Choose another --port or --host.") from None
-        yield listener
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+    try:
+        listener.bind((settings.host, settings.port))
+    except OSError as error:
+        message = f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
+        raise InputError(f"{message} Choose another --port or --host.") from None
 
 
-def listen(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
+def run_uvicorn(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
         workers=settings.workers,
@@ -72,7 +69,7 @@ def run_worker(settings: Settings, engine: LexSem | None, listener: socket.socke
     except Exception:
         logger.exception("A worker could not start.")
         sys.exit(STARTUP_FAILURE)
-    listen(app, settings, listener)
+    run_uvicorn(app, settings, listener)
 
 
 def shared_engine(settings: Settings) -> LexSem | None:
@@ -90,16 +87,44 @@ def shared_engine(settings: Settings) -> LexSem | None:
     return engine
 
 
+def supervise(settings: Settings, engine: LexSem | None, listener: socket.socket) -> None:
+    """Replace each worker that ends, until one fails to start or this process is told to exit. Then drain them all.
+
+    uvicorn's own supervisor cannot fork, so its workers would share no memory.
+    """
+    processes = multiprocessing.get_context("fork") if engine else multiprocessing.get_context("spawn")
+    workers: dict[Any, Any] = {}  # by the handle that is ready once the process has ended
+    try:
+        while True:
+            while len(workers) < settings.workers:
+                worker = processes.Process(target=run_worker, args=(settings, engine, listener))
+                worker.start()
+                workers[worker.sentinel] = worker
+            dead = workers.pop(wait(workers)[0])
+            dead.join()
+            mark_process_dead(dead.pid)  # type: ignore[no-untyped-call]
+            logger.error("Worker %s ended with status %s.", dead.pid, dead.exitcode)
+            if dead.exitcode == STARTUP_FAILURE:
+                sys.exit(STARTUP_FAILURE)
+    finally:
+        listener.close()  # or the port would still take connections after the workers have stopped accepting them
+        for worker in workers.values():
+            worker.terminate()
+        for worker in workers.values():
+            worker.join()
+
+
 def serve(**flags: object) -> None:
     os.environ.update({f"LEXSEM_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
     settings = read_settings()
     settings = settings.model_copy(update={"threads": settings.threads or thread_count(settings.workers)})
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
     start_logging(settings.log_level)
-    with bound(settings) as listener:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
+        bind(listener, settings)
         if settings.workers == 1:
-            listen(create_app(settings, own_process=True), settings, listener)
-            return
-        engine = shared_engine(settings)
-        with shared_metrics(), suppress(KeyboardInterrupt):
-            supervise(partial(run_worker, settings, engine, listener), settings.workers, listener, fork=bool(engine))
+            run_uvicorn(create_app(settings, own_process=True), settings, listener)
+        else:
+            with shared_metrics(), suppress(KeyboardInterrupt):
+                supervise(settings, shared_engine(settings), listener)

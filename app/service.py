@@ -1,66 +1,59 @@
-"""The FastAPI app."""
+"""Puts the app together: its engine, batcher and routes."""
 
 import asyncio
+import faulthandler
+import multiprocessing
+import os
+import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import torch
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from pydantic_core import to_json
+from starlette.applications import Starlette
+from starlette.types import ASGIApp
 
-from lexsem.app.batcher import Batcher
+from lexsem.app.batcher import STUCK_SECONDS, Batcher
 from lexsem.app.bodies import BodyReader
-from lexsem.app.jobs import MAX_PAIRS, MAX_REPLY_BYTES
+from lexsem.app.handler import RequestHandler
 from lexsem.app.metrics import Metrics
-from lexsem.app.middleware import RequestMiddleware
 from lexsem.app.pages import add_pages
-from lexsem.app.router import Service
-from lexsem.app.routes import ERRORS, JSON, add_task_routes, senses
-from lexsem.app.settings import ServiceLimits, Settings, read_settings
-from lexsem.app.workers import exit_when_broken
-from lexsem.models.api.results import Failure, SenseList
+from lexsem.app.routes import add_service_routes, add_task_routes
+from lexsem.app.settings import Settings, read_settings
 from lexsem.models.api.tasks import MATRIX, TASKS
 from lexsem.models.engine import LexSem
 from lexsem.models.runtime.threads import limit_threads, thread_count
 
 
-def add_service_routes(app: FastAPI) -> None:
-    state, get = app.state, partial(app.get, tags=["service"])
-    probe = partial(get, response_model=dict[str, str], responses={503: {"model": Failure}})
-    get("/senses", response_model=SenseList, responses=ERRORS)(senses)
+class Service(FastAPI):
+    """FastAPI describes the routes, and `RequestHandler` serves them."""
 
-    @probe("/health/live")
-    async def live(request: Request) -> Response:
-        """Fails if the process needs a restart."""
-        state.batcher.check_alive()
-        return JSONResponse({"status": "ok"})
+    __call__ = Starlette.__call__  # without FastAPI's tracing, which would record query strings
 
-    @probe("/health/ready")
-    async def ready(request: Request) -> Response:
-        """Fails if the models do not answer."""
-        await state.batcher.check_ready()
-        return JSONResponse({"status": "ok"})
+    def build_middleware_stack(self) -> ASGIApp:
+        app: ASGIApp = RequestHandler(self)
+        for middleware, args, kwargs in reversed(self.user_middleware):
+            app = middleware(app, *args, **kwargs)
+        return app
 
-    @get("/info", response_model=dict[str, Any])
-    async def info(request: Request) -> Response:
-        """The limits, the bundle, and the values that options accept."""
-        limits = state.settings.model_dump(include=set(ServiceLimits.model_fields))
-        limits |= {"max_pairs": MAX_PAIRS, "max_reply_bytes": MAX_REPLY_BYTES}
-        sizes = {"workers": state.settings.workers, "threads": torch.get_num_threads()}
-        content = {"version": app.version, "limits": limits, **sizes, **state.engine.info()}
-        return Response(to_json(content), media_type=JSON)
 
-    @get("/metrics", response_class=PlainTextResponse)
-    async def metrics(request: Request) -> Response:
-        """For Prometheus, summed over the workers."""
-        return Response(state.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+async def exit_when_broken(batcher: Batcher) -> None:
+    """Only a new process mends a stuck thread or a lost GPU. Our supervisor starts one, or else the operator's does."""
+    parent = multiprocessing.parent_process()
+    try:
+        while not batcher.fault:
+            if parent:  # a probe reaches one worker of several, and could miss one whose event loop is stuck
+                faulthandler.dump_traceback_later(STUCK_SECONDS + 2, exit=True, file=2)
+            await asyncio.sleep(1)
+            if parent and os.name == "posix" and os.getppid() != parent.pid:  # nothing else would end an orphan
+                signal.raise_signal(signal.SIGTERM)
+        await asyncio.sleep(1)  # for the waiting requests to get their 503
+    finally:  # also when SIGTERM ends the event loop first
+        if batcher.fault:
+            os._exit(1)  # a stuck thread would block any gentler exit
 
 
 def create_app(settings: Settings | None = None, engine: LexSem | None = None, *, own_process: bool = False) -> FastAPI:
@@ -68,18 +61,16 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
     settings = settings or read_settings()
     if engine is None or own_process:
         limit_threads(settings.threads or thread_count(settings.workers))
-    if engine is None:
-        engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
+    engine = engine or LexSem.load(settings.artifacts, device=settings.device, limits=settings)
     engine.warm_up()
     metrics = Metrics(shared=own_process and settings.workers > 1)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         app.state.batcher = Batcher(engine, settings, metrics)
-        watchdog = asyncio.create_task(exit_when_broken(app.state.batcher)) if own_process else None
+        if own_process:
+            app.state.watchdog = asyncio.create_task(exit_when_broken(app.state.batcher))
         yield {"timeout_seconds": settings.timeout_seconds}  # for each Connection
-        if watchdog:
-            watchdog.cancel()
         app.state.batcher.close()
 
     app = Service(
@@ -97,11 +88,10 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
         add_task_routes(app, task, bodies)
     add_service_routes(app)
     add_pages(app)
-    app.add_middleware(RequestMiddleware, settings, metrics)
-    if settings.cors_origins:
+    if origins := settings.cors_origins.replace(",", " ").split():
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=settings.cors_origins,
+            allow_origins=origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-Request-ID"],
             expose_headers=["Retry-After", "X-Request-ID"],

@@ -2,26 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lexsem.models.api.tasks import Limits
-from lexsem.models.errors import InputError
-
-# Limits that are no longer settings, and the nearest that is. To ignore one would lift a bound without notice.
-REPLACED_LIMITS = {
-    "MAX_QUEUED_ITEMS": ("MAX_QUEUED_WORK",),
-    "MAX_ITEMS": ("MAX_REQUEST_WORK", "MAX_BATCH_WORK", "MAX_BATCH_ITEMS"),
-    "MAX_BODY_BYTES": ("MAX_BUFFERED_BYTES",),
-    "CACHE_SIZE": ("MAX_CACHE_BYTES",),
-    "TIMEOUT_SECONDS": ("MAX_QUEUE_SECONDS", "MAX_TRANSFER_SECONDS", "MAX_BATCH_SECONDS"),
-}
-
-
-def comma_separated(value: Any) -> Any:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+from lexsem.models.errors import InputError, unknown_choice
 
 
 class ServiceLimits(Limits):
@@ -49,15 +36,16 @@ class Settings(BaseSettings, ServiceLimits):
     keep_alive_seconds: int = Field(75, ge=1)
     drain_seconds: int = Field(1, ge=0)
     api_key: SecretStr | None = None
-    cors_origins: Annotated[tuple[str, ...], NoDecode, BeforeValidator(comma_separated)] = ()
+    cors_origins: str = ""  # separated by commas
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 
 def read_settings() -> Settings:
-    for nearest, names in REPLACED_LIMITS.items():
-        for name in names:
-            if os.environ.get(f"LEXSEM_{name}"):
-                raise InputError(f"LEXSEM_{name} is no longer a setting. Unset it: the nearest is LEXSEM_{nearest}.")
+    """To ignore a limit that is misspelt, or is not a setting, would lift a bound without notice."""
+    limits = [f"LEXSEM_{name.upper()}" for name in ServiceLimits.model_fields]
+    for name, value in os.environ.items():
+        if value and name.startswith("LEXSEM_MAX_") and name not in limits:
+            raise unknown_choice("limit", name, limits)
     try:
         return Settings()
     except ValidationError as error:

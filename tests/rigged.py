@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from lexsem.app import batcher, bodies, workers
+from lexsem.app import batcher, bodies, service
 from lexsem.cli import main
 from lexsem.models.engine import LexSem
 
@@ -37,7 +37,7 @@ def refuse(event, arguments):
 
 LexSem.run = rigged
 LexSem.device_lost = property(lambda self: (faults / f"lost-{os.getpid()}").exists())
-batcher.STUCK_SECONDS = workers.STUCK_SECONDS = int(os.environ.get("STUCK_SECONDS", 60))
+batcher.STUCK_SECONDS = service.STUCK_SECONDS = int(os.environ.get("STUCK_SECONDS", 60))
 bodies.MAX_BUFFERED_BYTES = 2**20
 if __name__ == "__main__":
     if os.environ.get("SEALED"):

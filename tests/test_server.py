@@ -189,9 +189,22 @@ def test_a_client_that_never_reads_its_answer_is_cut_off(rig):
         until(lambda: {file.name for file in files.iterdir()} <= before, 30)
 
 
-def test_endless_headers_are_cut_off(rig):
-    with rig.send(b"GET /info HTTP/1.1\r\nX-Long: ") as connection, pytest.raises(ConnectionError):
-        connection.sendall(b"x" * 2**26)
+@pytest.mark.parametrize(
+    "start",
+    [b"GET /info HTTP/1.1\r\n", b"POST /attributes HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n"],
+    ids=["headers", "trailers"],
+)
+def test_endless_headers_are_cut_off(rig, start):
+    with rig.send(start) as connection, pytest.raises(ConnectionError):
+        connection.sendall(b"X-Long: %b\r\n" % (b"x" * 2**16) * 2**9)
+
+
+def test_the_heads_of_pipelined_requests_are_measured_apart(rig):
+    start, end = b"GET /health/live HTTP/1.1\r\nX-Long: " + b"x" * 2**15, b"\r\n\r\n"
+    with rig.send(start) as connection:
+        for _ in range(20):
+            connection.sendall(end + start)
+            assert reply(connection)[0] == 200
 
 
 def test_uploads_share_a_budget_and_a_stalled_one_gives_its_share_back(rig):
@@ -287,6 +300,13 @@ def test_a_broken_batcher_fails_its_request_and_a_single_worker_exits(tmp_path, 
     with rigged(tmp_path, STUCK_SECONDS="1") as rig:
         assert rig.get(f"/attributes?word={word}").status_code == 503
         assert rig.server.process.wait(30) == 1
+
+
+def test_a_batch_that_sticks_after_sigterm_does_not_block_the_exit(tmp_path):
+    with rigged(tmp_path, STUCK_SECONDS="2") as rig, rig.send(message("/attributes?word=sleep")) as connection:
+        until(lambda: rig.metric("queued_requests") == 1)
+        rig.server.process.terminate()
+        assert (reply(connection)[0], rig.server.process.wait(30)) == (503, 1)
 
 
 def test_workers_share_metrics_are_replaced_and_finish_their_requests(tmp_path):

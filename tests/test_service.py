@@ -13,7 +13,7 @@ from lexsem.app.cache import AVERAGE_BYTES, ENTRY_BYTES, Cache
 from lexsem.app.pages import PUBLIC
 from lexsem.app.routes import parse_query
 from lexsem.app.service import create_app
-from lexsem.app.settings import REPLACED_LIMITS, Settings, read_settings
+from lexsem.app.settings import Settings, read_settings
 from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import InputError
 from lexsem.models.runtime.threads import cores, quotas
@@ -137,12 +137,11 @@ def test_a_bad_setting_is_named(monkeypatch):
         read_settings()
 
 
-@pytest.mark.parametrize("name", [name for names in REPLACED_LIMITS.values() for name in names])
-def test_a_limit_that_is_no_longer_a_setting_is_not_ignored(monkeypatch, name):
+@pytest.mark.parametrize("name", ["MAX_QUEUED_WORK", "MAX_QUEUE_SECONDS", "MAX_CACHE_BYTES", "MAX_ITEM"])
+def test_a_limit_that_is_not_a_setting_is_not_ignored(monkeypatch, name):
     monkeypatch.setenv(f"LEXSEM_{name}", "5")
-    with pytest.raises(InputError, match=f"LEXSEM_{name} is no longer") as caught:
+    with pytest.raises(InputError, match=f"Unknown limit 'LEXSEM_{name}'.* LEXSEM_MAX_QUEUED_ITEMS"):
         read_settings()
-    assert str(caught.value).rpartition("LEXSEM_")[2].rstrip(".").lower() in Settings.model_fields
 
 
 @each_task
@@ -184,7 +183,7 @@ def test_a_tasks_estimate_of_its_result_is_near_the_truth(client, task):
 def test_a_lost_gpu_fails_both_probes_and_every_request(engine):
     with TestClient(create_app(Settings(), engine)) as client:
         client.app.state.batcher.engine = SimpleNamespace(device_lost=True)
-        client.portal.call(asyncio.wait, [client.app.state.batcher.monitor])
+        client.portal.call(asyncio.wait, [client.app.state.batcher.sweeper])
         responses = [client.get(path) for path in ("/health/live", "/health/ready", "/attributes?word=dog")]
     assert [(response.status_code, "GPU" in response.text) for response in responses] == [(503, True)] * 3
 
@@ -231,8 +230,8 @@ def test_the_cache_keeps_the_latest_answers_that_fit_both_bounds():
         cache, recent = Cache(rng.randint(1, 9)), {}
         for item in rng.choices(range(10), k=100):
             answer = b"%d" % item * (1 + 200 * item)
-            assert cache.get(b"", item) == recent.pop(item, b"")
-            cache.put(b"", item, answer)
+            assert cache.get(b"%d" % item) == recent.pop(item, b"")
+            cache.put(b"%d" % item, answer)
             recent[item] = answer
             budget = cache.size * AVERAGE_BYTES
             while len(recent) > cache.size or sum(1 + len(kept) + ENTRY_BYTES for kept in recent.values()) > budget:

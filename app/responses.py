@@ -1,5 +1,6 @@
-"""Errors as the service reports them."""
+"""Answers and errors as JSON."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -11,6 +12,8 @@ from lexsem.models.errors import DeviceError, InputError, LexSemError
 
 FAILED = b'{"error":'  # how the JSON of a Failure begins
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 429: {"Retry-After": "1"}}
+encode = msgspec.json.Encoder(enc_hook=vars).encode
+json_response = partial(Response, media_type="application/json")
 
 
 class RefusedError(LexSemError):
@@ -19,8 +22,7 @@ class RefusedError(LexSemError):
         self.status, self.headers = status, headers or HEADERS.get(status)
 
     def response(self) -> Response:
-        content = msgspec.json.encode(Failure(Problem(self.code, str(self))))
-        return Response(content, self.status, self.headers, "application/json")
+        return json_response(encode(Failure(Problem(self.code, str(self)))), self.status, self.headers)
 
 
 def refusal(error: Exception) -> RefusedError:
