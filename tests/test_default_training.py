@@ -11,6 +11,7 @@ import torch
 
 from lexsem import LexSem
 from lexsem.models.bundle import Bundle
+from lexsem.models.terms.roles import ROLES
 from lexsem.training import recipe
 from lexsem.training.attributes import default as attributes
 from lexsem.training.attributes import similarity, targets
@@ -18,7 +19,15 @@ from lexsem.training.data import compounds, glossary, labels, norms, pairs, word
 from lexsem.training.data.exclusions import held_out, held_out_from_pairs
 from lexsem.training.data.similarity import simlex
 from lexsem.training.entailment import default as entailment
-from lexsem.training.entailment import degree, hypernyms, pair_sources, unlisted_negatives, wordnet_pairs
+from lexsem.training.entailment import (
+    degree,
+    fine_tuning,
+    hypernyms,
+    pair_sources,
+    people,
+    unlisted_negatives,
+    wordnet_pairs,
+)
 from lexsem.training.paraphrase import default as paraphrase
 from lexsem.training.paraphrase import evidence, literalness, nouns, relations, wording
 from lexsem.training.pipeline import train_part
@@ -98,7 +107,7 @@ def test_attributes(shrink, engine):
     shrink.source(norms, "brysbaert", 50, {"sport": 4.0, kept[0]: 5.0})
     shrink.source(glossary, "entries", 10, [glossary.Entry(term, "device") for term in (test_term, kept[1])])
     shrink.source(similarity, "men", 30)
-    shrink.tables(similarity, 30, similarity=[[*test_pair, "5", "5"], ["walrus", "otter", "7", "6"]])
+    shrink.tables(similarity, 30, similarity=[[*test_pair, "5", "5"], ["walrus", "narwhal", "7", "6"]])
     phrases = sliver(targets.phrases(), 20)
     shrink.set(targets, "phrases", lambda: phrases)
     shrink.set(targets, "RANDOM_SENSES", 20)
@@ -112,11 +121,10 @@ def test_attributes(shrink, engine):
 
     vectors = recipe.Run(engine.bundle).vectors([*kept, test_term, "sport"])
     assert (torch.cdist(vectors, made[0].result.vectors).amin(1) < 0.02).tolist() == [True, True, False, False]
-    for call in compared:
-        words = [reading.text for reading in call.arguments[1].readings]
-        rated = list(zip(words, words[len(words) // 2 :], strict=False))
-        assert ("walrus", "otter") in rated
-        assert all(held_out().allows_pair(*pair) for pair in rated)
+    batches = [[reading.text for reading in call.arguments[1].readings] for call in compared]
+    rated = [pair for words in batches for pair in zip(words, words[len(words) // 2 :], strict=False)]
+    assert ("walrus", "narwhal") in rated
+    assert all(held_out().allows_pair(*pair) for pair in rated)
     assert len(new.attributes(["otter"], top_k=3)[0].attributes) == 3
     near, far = new.similarity([("dog", "wolf"), ("dog", "justice")])
     assert near.semantic > far.semantic
@@ -146,8 +154,12 @@ def test_entailment_and_hypernyms(shrink):
         lambda lexicon, terms, _, rng, **options: nearest(lexicon, terms, categories, rng, **options),
     )
     shrink.set(hypernyms, "CATEGORIES", 60)
-    shrink.training(entailment, degree, hypernyms)
-    featurised = [shrink.watch(module, "featurise") for module in (entailment, degree)]
+    few = {role: ["Welshman", "tyrant", "plumber"] for role in ROLES}
+    shrink.set(people, "common_words", lambda *_: few)
+    shrink.set(people, "REPLAYED", 100)
+    shrink.tables(people, 10)
+    shrink.training(entailment, degree, fine_tuning, hypernyms)
+    featurised = [shrink.watch(module, "featurise") for module in (entailment, degree, people)]
     lists = shrink.watch(hypernyms, "hypernym_lists")
 
     new = trained(entailment=entailment.train, hypernyms=hypernyms.train)

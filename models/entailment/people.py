@@ -23,7 +23,7 @@ NEVER_A_KIND_OF: dict[Role, tuple[Role, ...]] = {
     "insult": IDENTITIES,
     "vice": IDENTITIES,
     "illness": (*IDENTITIES, "insult"),
-    "animal": ("group", "identity", "slur"),
+    "animal": IDENTITIES,
 }
 BARRED = [[upper in NEVER_A_KIND_OF.get(lower, ()) for upper in ROLES] for lower in ROLES]
 ANIMAL, GROUP, INSULT, OTHER, PERSON, SEX = columns("animal", "group", "insult", "other", "person", "sex")

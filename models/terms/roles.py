@@ -36,7 +36,7 @@ Output = Literal["attribute", "modifier", "head"]  # a term's attributes, or the
 ROLES: tuple[Role, ...] = get_args(Role)
 PEOPLE: tuple[Role, ...] = ("group", "sex", "gendered", "person")
 STATES_SEX = re.compile(r"(m[ae]n|girl|boy|lady|maid|mother|father|(?<!mid)wife|trix|(?<!wit)(?<!high)[cdknrt]ess)s?$")
-FLAGS = 3
+FLAGS = 4
 NO_RISK, FULL_RISK = 0.1, 0.35
 SURE = 0.8  # a guess at a new sense's role that is this likely overrules its parent's
 
@@ -51,7 +51,7 @@ class RolesConfig(Strict):
 class RoleInputs(NamedTuple):
     vectors: Tensor
     head_roles: Tensor  # (terms, roles): those of an unlisted phrase's head noun, and otherwise 0
-    flags: Tensor  # (terms, FLAGS): whether the term is unlisted, lacks a listed head, and is capitalised
+    flags: Tensor  # (terms, FLAGS): the term is unlisted; lacks a listed head; has a capital; has a new modifier
 
 
 def columns(*roles: Role) -> list[int]:

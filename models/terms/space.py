@@ -111,8 +111,11 @@ class Terms:
         return self.mixed(self.focused())
 
     def role_inputs(self, head_roles: Tensor) -> RoleInputs:
-        flags = upload([(not r.listed, not r.entry, not r.form.islower()) for r in self.readings], head_roles.device)
-        unlisted, headless, _ = flags.T[..., None]
+        facts = [
+            (not r.listed, not r.entry, not r.form.islower(), self.space.has_new_modifier(r)) for r in self.readings
+        ]
+        flags = upload(facts, head_roles.device)
+        unlisted, headless = flags.T[:2, :, None]
         return RoleInputs(self.vectors, head_roles * unlisted * (1 - headless), flags * unlisted)
 
     def roles(self, shares: Tensor) -> Tensor:
@@ -212,6 +215,11 @@ class Space(nn.Module, ABC):
 
     def glosses(self, candidates: Tensor) -> list[str | None]:
         return [None] * len(candidates)
+
+    def has_new_modifier(self, reading: Reading) -> bool:
+        """Whether a phrase begins with a word that the space lacks, of which the encoder then knows little."""
+        first, _, rest = reading.form.partition(" ")
+        return not reading.listed and bool(rest) and not self.find(first)[0]
 
     def may_offer(self, form: str) -> bool:
         """Whether a task may propose this word."""

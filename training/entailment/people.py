@@ -26,7 +26,7 @@ from lexsem.training.entailment.training_set import featurise
 from lexsem.training.people import labelled
 
 STEPS, BATCH_SIZE = 1200, 128
-DRIFT_WEIGHT = 6
+DRIFT_WEIGHT = 8
 REPLAYED = 100_000
 DRAWS = 12  # of each of three sorts of negative, for each word
 COMMON = 2.3  # the least Zipf frequency of a word
@@ -85,6 +85,7 @@ def teach(
         if pair.word2 not in kinds.get(pair.word1, ()) and not wordnet.looked_up(*pair.words)
     ]
     sampled += [negative(word, rng.choice(THINGS)) for role in PEOPLE for word in words[role][::2]]
+    sampled += [negative(word, rng.choice(words["sex"])) for word in words["animal"]]
     stated, sampled = ([pair for pair in pairs if barred.allows_pair(*pair.words)] for pairs in (stated, sampled))
     data = featurise(model, lexicon, stated + sampled)
     rows = torch.arange(len(data))
@@ -97,6 +98,8 @@ def teach(
     )
     rows = rows.repeat_interleave(repeats)
 
-    odds = [pair.weight**2 + pair.degree_weight for pair in learned]  # the easy, random negatives have little weight
+    odds = [
+        pair.weight**2 + pair.degree_weight + pair.unlisted for pair in learned
+    ]  # the easy, random negatives have little weight
     replay = featurise(model, lexicon, rng.choices(learned, odds, k=REPLAYED))
     return fine_tune(model, data, rows, replay, steps=STEPS, batch_size=BATCH_SIZE, drift_weight=DRIFT_WEIGHT)

@@ -90,8 +90,12 @@ def ignore_contradicted(data: TrainingSet) -> None:
     data.ignore(linked & is_negative & is_guess)
 
 
-def forward(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, DegreeInputs]:
-    view = (torch.rand(len(rows)) < TAXONOMY_DROPOUT * model.training).long()
+def forward(
+    model: EntailmentModel, data: TrainingSet, rows: Tensor, view: Tensor | None = None
+) -> tuple[Tensor, DegreeInputs]:
+    """`view` is 1 for each row whose taxonomy is hidden. Without it, training hides that of a random share."""
+    if view is None:
+        view = (torch.rand(len(rows)) < TAXONOMY_DROPOUT * model.training).long()
     slots, features = data.slots[rows, view].T, data.features[rows, view].transpose(0, 1)
     device = device_of(model)
     with mixed_precision():

@@ -127,6 +127,10 @@ def phrases(
             )
     for _ in range(PHRASES // 2):
         yield f"{rng.choice(adjectives['insult'])} {rng.choice(ANYONE)}", "insult"
+        yield f"{rng.choice(adjectives['group'])} {rng.choice(ANYONE)}", "group"
+        for start in (rng.choice(words["other"]), rng.choice(adjectives["insult"])):  # a new word accuses nobody
+            made_up = start[: rng.randint(2, 5)] + rng.choice(adjectives["group"]).lower()[-rng.randint(4, 7) :]
+            yield f"{made_up.replace(' ', '')} {rng.choice(ANYONE)}", "group"
         yield rng.choice(HOSTILE).format(rng.choice(words["group"])), "insult"
         yield (
             rng.choice([rng.choice(PREFIXES), f"{rng.choice(words['other'])} "]) + rng.choice(words["insult"]),
