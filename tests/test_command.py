@@ -238,6 +238,12 @@ def test_a_very_long_cell_is_kept(command):
     assert len(lines(command("attributes -i in.csv")[1])[0]["input"]["note"]) == 200_000
 
 
+def test_training_reads_a_very_long_cell_too(command):
+    csv.field_size_limit(2**17)  # as in a new process
+    save(f"concept,attribute,note\ndog,barks,{'x' * 200_000}\n,purrs,\n")
+    assert "row 3: the concept is empty" in command("train attributes --norms in.csv --out new")[2]
+
+
 @pytest.mark.parametrize(("content", "cause"), [("", "It is empty"), ('"dog"\n', "not objects")])
 def test_json_lines_without_keys_say_so(command, content, cause):
     status, _, err = command(f"attributes -i {save(content, 'in.jsonl')} --column name")

@@ -1,6 +1,8 @@
 """The `lexsem` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
+import csv
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -13,6 +15,7 @@ from lexsem.cli.terminal import say, visible
 from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import LexSemError
 
+MAX_CELL_CHARS = 2**24
 TRAINING_MODULES = {"gensim", "matplotlib", "pooch", "scipy", "sklearn", "tqdm", "transformers", "wordfreq"}
 
 
@@ -63,6 +66,8 @@ cli.add_typer(data, name="data")
 
 
 def main() -> None:
+    csv.field_size_limit(MAX_CELL_CHARS)
+    warnings.filterwarnings("ignore", module="openpyxl")  # about formatting that it cannot keep
     try:
         status = cli(sys.argv[1:] or ["--help"], prog_name="lexsem", standalone_mode=False)
     except typer.TyperException as error:

@@ -1,12 +1,10 @@
 """A subcommand for each task, generated from its declaration. It answers its arguments, or a file."""
 
-import csv
 import gc
 import os
 import re
 import signal
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from inspect import Parameter, signature
@@ -34,7 +32,6 @@ if TYPE_CHECKING:
 
 BATCH = 1024
 BAD_ROWS, CLOSED_PIPE = 3, 141  # exit statuses
-MAX_CELL_CHARS = 2**24
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 FILE_NAME = re.compile(r"-|.+\.(txt|[ct]sv|xlsx?|jsonl?)", re.IGNORECASE)
 Candidates = Annotated[list[str] | None, Option(metavar="A,B,C", help="Your own categories, to choose among.")]
@@ -149,8 +146,6 @@ def run_task(
     if terms and (column or context_column or no_header or sheet):
         raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
     writers.check_target(output, [path for path in (input, candidates_file) if path])
-    csv.field_size_limit(MAX_CELL_CHARS)
-    warnings.filterwarnings("ignore", module="openpyxl")  # about formatting that it cannot keep
     if "candidates" in values:
         values["candidates"] = read_candidates(values["candidates"], candidates_file, encoding)
     options, source = validated_options(task, values), None

@@ -70,9 +70,7 @@ class Reader:
             heading = header.row.cells[0].strip()
             # A list may well begin with `word` or `text`. To answer a heading loses nothing, and to skip a term does.
             if layout.task.terms == 1 and key(heading) in TERM_HEADINGS and not layout.context_column:
-                source.note(
-                    f"{heading!r} is taken for a term. If it is a heading, delete it or use --column {heading}."
-                )
+                source.note(f"{heading!r} is taken for a term. If it is a heading, use --column {heading}.")
                 return None
             source.note(f"{heading!r} is taken for a heading.")
         note_skipped_rows(source, header)
@@ -121,9 +119,8 @@ class Reader:
             return self.table_by_numbers(header)
         places = list(header.columns.values())
         if len(places) > len(names):  # pass over a count or a score beside the terms
-            places = [
-                at for at in places if any(LETTER.search("".join(row.cells[at : at + 1])) for row in header.below)
-            ]
+            wordy = {at for row in header.below for at, cell in enumerate(row.cells) if LETTER.search(cell)}
+            places = [at for at in places if at in wordy]
         half_named = len(names) > 1 and not self.no_header and locate(header.below[0].cells, layout.term_columns()[0])
         if len(places) == len(names) and not half_named and (len(header.row.cells) > 1 or self.named_as_table):
             return self.table_by_places(header, places)

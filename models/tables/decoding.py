@@ -15,29 +15,25 @@ LOOKAHEAD_BYTES = 2**20  # in a pipe, which cannot be read twice
 AROUND_NON_ASCII = re.compile(r".{0,20}[^\0-\x7f][^\r\n]{0,20}")
 
 
-def sample(stream: io.BufferedReader) -> bytes:
-    """The bytes where the stream first goes beyond ASCII, or else its start. The stream stays where it was."""
+def detect(stream: io.BufferedReader) -> str:
+    """The encoding, judged where the stream first goes beyond ASCII, or else at its start. The stream stays put."""
+    import chardet
+
     start = stream.peek()
     ahead = stream if stream.seekable() else io.BytesIO(start)
     position = ahead.tell()
     blocks = iter(lambda: ahead.read(BLOCK_BYTES), b"")
-    found = next((block for block in blocks if not block.isascii()), b"")
-    found += ahead.read(BLOCK_BYTES)  # the block may have ended within its only accent
+    sample = next((block for block in blocks if not block.isascii()), b"")
+    sample += ahead.read(BLOCK_BYTES)  # the block may have ended within its only accent
     ahead.seek(position)
-    return found or start[:BLOCK_BYTES]
-
-
-def detect(content: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(content, include_encodings=ENCODINGS)["encoding"]
+    encoding = chardet.detect(sample or start[:BLOCK_BYTES], include_encodings=ENCODINGS)["encoding"]
     return codecs.lookup(encoding).name if encoding and encoding != "ascii" else "utf-8"
 
 
 def read_lines(stream: io.BufferedReader, encoding: str, name: str, note: Note) -> Iterator[str]:
     """Lines with their endings. Any bytes pass for Windows-1252, so the user is shown what that guess gives."""
     stream = io.BufferedReader(stream, LOOKAHEAD_BYTES)  # a second buffer, whose `peek` waits until it is full
-    chosen = detect(sample(stream)) if encoding == "auto" else encoding
+    chosen = detect(stream) if encoding == "auto" else encoding
     unsure = encoding == "auto" and chosen == "cp1252"
     try:
         with io.TextIOWrapper(stream, chosen, newline="") as text:

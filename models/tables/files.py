@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from lexsem.models.errors import DataError
@@ -17,12 +17,10 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 @contextmanager
 def open_source(path: Path, note: Note, *, sheet: str | None = None, encoding: str = "auto") -> Iterator[Source]:
     name, file = ("standard input", sys.stdin.fileno()) if path == STANDARD_STREAM else (str(path), path)
-    with ExitStack() as stack:
-        try:
-            stream = stack.enter_context(open(file, "rb", closefd=path != STANDARD_STREAM))
-        except OSError as error:
-            raise DataError(f"{name} cannot be read: {error.strerror}.") from error
-        if path.suffix.lower() in WORKBOOKS:
-            yield Workbook(name, note, stream, sheet)
-        else:
-            yield TextFile(name, note, stream, encoding)
+    try:
+        stream = open(file, "rb", closefd=path != STANDARD_STREAM)  # noqa: SIM115
+    except OSError as error:
+        raise DataError(f"{name} cannot be read: {error.strerror}.") from error
+    with stream:
+        is_workbook = path.suffix.lower() in WORKBOOKS
+        yield Workbook(name, note, stream, sheet) if is_workbook else TextFile(name, note, stream, encoding)

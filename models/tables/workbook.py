@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 
 from lexsem.models.errors import DataError
 from lexsem.models.tables.sources import PREVIEW_ROWS, Header, Note, Row, Source
@@ -23,9 +22,7 @@ class Workbook(Source):
             sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
         if not sheets:
             raise DataError(f"{name} is in Strict Open XML, which cannot be read, or has no worksheet. {SAVE_AGAIN}")
-        self.sheets: dict[str, Any] = {
-            each.title: each for each in sheets if not sheet or key(each.title) == key(sheet)
-        }
+        self.sheets = {each.title: each for each in sheets if not sheet or key(each.title) == key(sheet)}
         if not self.sheets:
             raise DataError(f"{name} has no sheet {sheet!r}. Choose from: {', '.join(each.title for each in sheets)}.")
 
