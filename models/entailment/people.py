@@ -67,14 +67,14 @@ class PeopleGuard:
         """The chance that roles rule out a kind, from two of (..., roles)."""
         return (lower @ self.barred * upper).sum(-1)
 
-    def roles_in(self, pairing: Pairing, has_path: Tensor) -> tuple[Tensor, Tensor]:
+    def roles_in(self, pairing: Pairing) -> tuple[Tensor, Tensor]:
         """(2, pairs, roles) twice: each word as people will take it, and in the sense that the pair chose."""
         rows = pairing.slots // SENSES
         usual = torch.embedding(self.usual, rows)
         chosen = self.roles.stored(self.lexicon.rows(pairing.candidates)).lerp(usual, self.unlisted[rows][..., None])
-        # A word is taken in one role alone if that is its main one, or is a common one and the word names no group.
+        # A word is taken in one role alone if that is its main one, or a common insult that names no group.
         share = (usual * chosen).sum(2)
-        is_common = (share >= COMMON_SHARE) & ~self.names_group[rows] & (has_path | (chosen[..., INSULT] > 0))
+        is_common = (share >= COMMON_SHARE) & ~self.names_group[rows] & (chosen[..., INSULT] > 0)
         usual = torch.where((is_common | (share > MAIN_SHARE))[..., None], chosen, usual)
         return with_stated_sex(usual, self.states_sex[rows]), with_stated_sex(chosen, self.states_sex[rows])
 
@@ -83,7 +83,7 @@ class PeopleGuard:
         rows, senses, taxonomy = pairing.slots // SENSES, self.lexicon.rows(pairing.candidates), self.lexicon.taxonomy
         is_ancestor = torch.embedding(taxonomy.above, senses) == senses.flip(0)[..., None]
         has_path = is_ancestor.any(2) & (self.unlisted[rows].sum(0) == 0)  # a phrase's senses are only its head's
-        usual, chosen = self.roles_in(pairing, has_path)
+        usual, chosen = self.roles_in(pairing)
 
         # The dictionary's edges are reviewed, so a path is trusted. But it must not start from a rare sense of a word
         # that usually names people: an Arab is no animal, though a horse has that name.
