@@ -11,11 +11,18 @@ x-service: &service
       target: /bundle
       read_only: true
       bind: {create_host_path: false}
+    # GLOSSARY=./terms.csv adds your own terms. Without one, any file will do: nothing reads it.
+    - type: bind
+      source: ${GLOSSARY:-./LICENSE}
+      target: /glossary/${GLOSSARY:-unused}
+      read_only: true
+      bind: {create_host_path: false}
   logging:
     driver: local
 
 x-environment: &environment
   LEXSEM_ARTIFACTS: ${BUNDLE:+/bundle}
+  LEXSEM_GLOSSARY: ${GLOSSARY:+/glossary/${GLOSSARY:-}}
   LEXSEM_API_KEY:
   LEXSEM_CORS_ORIGINS:
   LEXSEM_WORKERS:

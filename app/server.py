@@ -73,13 +73,13 @@ def run_worker(settings: Settings, engine: LexSem | None, listener: socket.socke
 
 
 def shared_engine(settings: Settings) -> LexSem | None:
-    """An engine for forked workers to share, where they can. A bad device or bundle is refused here, in one line.
+    """An engine for forked workers to share, where they can. A bad device, bundle or glossary is refused here.
 
     A pool of compute threads does not survive a fork. Nor do the system libraries of macOS, or CUDA, which some drivers
     start as soon as the GPUs are counted.
     """
     limit_threads(1)
-    engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings)
+    engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings, glossary=settings.glossary_rows)
     if engine.gpu or sys.platform != "linux":
         return None
     engine.warm_up()

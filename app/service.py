@@ -61,7 +61,9 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
     settings = settings or read_settings()
     if engine is None or own_process:
         limit_threads(settings.threads or thread_count(settings.workers))
-    engine = engine or LexSem.load(settings.artifacts, device=settings.device, limits=settings)
+    engine = engine or LexSem.load(
+        settings.artifacts, device=settings.device, limits=settings, glossary=settings.glossary_rows
+    )
     engine.warm_up()
     metrics = Metrics(shared=own_process and settings.workers > 1)
 

@@ -1,14 +1,18 @@
 """The service's settings. Each is also a `LEXSEM_*` variable."""
 
 import os
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lexsem.models.api.tasks import Limits
 from lexsem.models.errors import InputError, unknown_choice
+
+if TYPE_CHECKING:
+    from lexsem.models.glossary.table import Glossary
 
 
 class ServiceLimits(Limits):
@@ -29,6 +33,7 @@ class Settings(BaseSettings, ServiceLimits):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     artifacts: Path | None = None
+    glossary: Path | None = None
     device: str = "auto"
     workers: int = Field(1, ge=1)
     threads: int | None = Field(None, ge=1)
@@ -38,6 +43,13 @@ class Settings(BaseSettings, ServiceLimits):
     api_key: SecretStr | None = None
     cors_origins: str = ""  # separated by commas
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @cached_property
+    def glossary_rows(self) -> "Glossary | None":
+        """Read once, and sent to each worker with the settings: one that starts late must agree with the others."""
+        from lexsem.models.glossary.table import Glossary
+
+        return Glossary.read(self.glossary) if self.glossary else None
 
 
 def read_settings() -> Settings:

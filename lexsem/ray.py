@@ -78,7 +78,13 @@ class Answers:
     """
 
     def __init__(
-        self, task: str, *columns: str, artifacts: str | None = None, device: str = "auto", **options: Any
+        self,
+        task: str,
+        *columns: str,
+        artifacts: str | None = None,
+        glossary: str | None = None,
+        device: str = "auto",
+        **options: Any,
     ) -> None:
         from lexsem.models.engine import LexSem
 
@@ -86,7 +92,7 @@ class Answers:
         if task not in tasks:
             raise unknown_choice("task", task, tasks)
         self.task, self.columns, self.options = tasks[task], columns or tuple(tasks[task].example), options
-        self.engine = LexSem.load(artifacts, device=assigned_device(device))
+        self.engine = LexSem.load(artifacts, device=assigned_device(device), glossary=glossary)
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         texts = [batch[column] for column in self.columns]

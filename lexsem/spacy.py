@@ -22,6 +22,7 @@ except ModuleNotFoundError as error:
 
 if TYPE_CHECKING:
     from lexsem.models.engine import LexSem
+    from lexsem.models.glossary.table import Glossary
 
 CONTEXT_TOKENS, CONTEXT_CHARS = 16, 400  # on each side of a term
 MOST_MODIFIERS = 5
@@ -33,6 +34,7 @@ DEFAULTS: dict[str, Any] = {
     "proper_nouns": False,
     "spans_key": "compounds",
     "artifacts": None,
+    "glossary": None,
     "device": "cpu",
 }
 AS_NOUN: dict[str, Any] = {"pos": "noun"}
@@ -44,11 +46,11 @@ Span.set_extension("lexsem", default=None, force=True)
 
 
 @cache
-def load(artifacts: str | None, device: str) -> "LexSem":
-    """One engine a process. A component holds only its settings, so it is small to pickle."""
+def load(artifacts: str | None, device: str, glossary: "Glossary | None") -> "LexSem":
+    """One engine a process. A component holds only its settings and its glossary's rows, so it is small to pickle."""
     from lexsem.models.engine import LexSem
 
-    return LexSem.load(artifacts, device=device)
+    return LexSem.load(artifacts, device=device, glossary=glossary)
 
 
 def spelling(term: Span) -> str:
@@ -110,10 +112,11 @@ class Annotator:
     spans_key: str
     artifacts: str | None
     device: str
+    glossary: "Glossary | None" = None
 
     @property
     def engine(self) -> "LexSem":
-        return load(self.artifacts, self.device)
+        return load(self.artifacts, self.device, self.glossary)
 
     def __call__(self, doc: Doc) -> Doc:
         self.annotate([doc])
@@ -202,13 +205,17 @@ def create(
     proper_nouns: bool,
     spans_key: str,
     artifacts: str | None,
+    glossary: str | None,
     device: str,
 ) -> Annotator:
-    """A bad bundle or option is refused here, and not in the middle of a corpus."""
+    """A bad bundle, glossary or option is refused here, and not in the middle of a corpus."""
+    from lexsem.models.glossary.table import Glossary
+
     if nlp.lang not in ("en", "xx"):
         raise InputError(f"lexsem knows only English, and this pipeline's language is {nlp.lang!r}.")
-    engine = load(artifacts, device)
+    rows = None if glossary is None else Glossary.read(glossary)
+    engine = load(artifacts, device, rows)
     engine.ask(tasks.ATTRIBUTES, ["poodle"], **attributes or {})
     engine.ask(tasks.HYPERNYMS, ["poodle"], **hypernyms or {})
     engine.ask(tasks.PARAPHRASE, ["office desk"], **paraphrase or {})
-    return Annotator(attributes, hypernyms, paraphrase, proper_nouns, spans_key, artifacts, device)
+    return Annotator(attributes, hypernyms, paraphrase, proper_nouns, spans_key, artifacts, device, rows)

@@ -18,6 +18,7 @@ from lexsem.models.errors import BundleError
 from lexsem.models.runtime.network import Network
 from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.encoder import Encoder
+from lexsem.models.terms.extension import Extension
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.roles import RoleModel
 from lexsem.models.terms.space import Space
@@ -66,13 +67,15 @@ class Bundle:
     def space_name(self) -> str:
         return "vectors" if "vectors" in self.records else "lexicon"
 
-    def space(self) -> Space:
+    def space(self, extension: Extension | None = None) -> Space:
         if self.space_name == "vectors":
             return WordVectors(self.tensors["vectors"]).eval()
         encoder = self.network("encoder", Encoder) if "encoder" in self.records else None
         annotations = Annotations.restore(self.checked("annotations")) if "annotations" in self.records else None
         lexicon = Lexicon(self.tensors["lexicon"], encoder, annotations)
         lexicon.roles = self.network("roles", RoleModel) if "roles" in self.records else None
+        if extension:
+            lexicon.extend(extension)
         return lexicon.eval()
 
     def checked(self, name: str) -> dict[str, Tensor]:

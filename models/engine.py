@@ -23,11 +23,14 @@ from lexsem.models.entailment.candidates import Candidates
 from lexsem.models.entailment.hypernyms import HypernymModel
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.errors import BundleError
+from lexsem.models.glossary.extension import add_glossary
+from lexsem.models.glossary.table import Glossary
 from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.models.runtime.gpu import LEAST_TERMS, Gpu
 from lexsem.models.runtime.isolation import SkipRandomInit, standard_settings, survive_forks
 from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.extension import Extension
 from lexsem.models.terms.items import ItemReader, Row
 from lexsem.models.terms.space import Terms
 
@@ -40,8 +43,8 @@ logger = logging.getLogger("lexsem")
 class Networks:
     """A bundle's lexicon and networks on one device."""
 
-    def __init__(self, bundle: Bundle, limits: Limits, device: torch.device) -> None:
-        self.space = bundle.space().to_serve(device)
+    def __init__(self, bundle: Bundle, limits: Limits, extension: Extension | None, device: torch.device) -> None:
+        self.space = bundle.space(extension).to_serve(device)
         self.reader = ItemReader(self.space, limits)
         self.attributes = bundle.network("attributes", AttributeModel).to_serve(device)
         self.entailment = bundle.network("entailment", EntailmentModel).to_serve(device)
@@ -83,27 +86,39 @@ class Networks:
 class LexSem(Blocking):
     """Each method takes a list and answers in order. An item that cannot be answered gets a `Failure` in its place."""
 
-    def __init__(self, bundle: Bundle, *, device: str = "auto", limits: Limits | None = None) -> None:
+    def __init__(
+        self, bundle: Bundle, *, device: str = "auto", limits: Limits | None = None, glossary: Glossary | None = None
+    ) -> None:
         survive_forks()
-        self.bundle, self.limits, self.device_name = bundle, limits or Limits(), device
+        self.bundle, self.limits, self.device_name, self.glossary = bundle, limits or Limits(), device, glossary
         chosen, load = choose_device(device), partial(Networks, bundle, self.limits)
         with standard_settings():
-            self.networks = load(CPU)
+            self.networks = load(None, CPU)
+            extension = add_glossary(self.networks.space, glossary) if glossary else None
         if bundle.space_name == "lexicon" and "roles" not in bundle.records:
             logger.warning(
                 "This bundle has its own lexicon, and nothing that keeps its answers from demeaning people. "
                 "To add that, run: lexsem train people --artifacts BUNDLE --out BUNDLE"
             )
-        self.gpu = None if chosen == CPU else Gpu(chosen, load, optional=device == "auto")
+        self.gpu = None if chosen == CPU else Gpu(chosen, partial(load, extension), optional=device == "auto")
 
     @classmethod
-    def load(cls, path: Path | str | None = None, *, device: str = "auto", limits: Limits | None = None) -> "LexSem":
-        """Open the bundle at `path`, or the shipped one."""
-        return cls(Bundle.read(path), device=device, limits=limits)
+    def load(
+        cls,
+        path: Path | str | None = None,
+        *,
+        device: str = "auto",
+        limits: Limits | None = None,
+        glossary: Path | str | Glossary | None = None,
+    ) -> "LexSem":
+        """Open the bundle at `path`, or the shipped one. `glossary` is the path of a table of your own terms."""
+        if glossary is not None and not isinstance(glossary, Glossary):
+            glossary = Glossary.read(glossary)
+        return cls(Bundle.read(path), device=device, limits=limits, glossary=glossary)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """An engine is pickled as its bundle's path, and not as its weights."""
-        return reopen, (self.bundle.folder, self.bundle.fingerprint, self.device_name, self.limits)
+        """An engine is pickled as its bundle's path and its glossary's rows, and not as its weights."""
+        return reopen, (self.bundle.folder, self.bundle.fingerprint, self.device_name, self.limits, self.glossary)
 
     @property
     def device(self) -> torch.device:
@@ -128,6 +143,7 @@ class LexSem(Blocking):
         return {
             "device": str(self.device),
             "parts": {name: record.model_dump(exclude={"config"}) for name, record in self.bundle.records.items()},
+            "glossary_rows": len(self.glossary.rows) if self.glossary else 0,
             **self.networks.attributes.info(),
             "compound_relations": self.networks.paraphrase.relations.names,
         }
@@ -192,9 +208,11 @@ class LexSem(Blocking):
 
 
 @lru_cache(maxsize=1)
-def reopen(folder: Path | None, fingerprint: str, device: str, limits: Limits) -> LexSem:
+def reopen(
+    folder: Path | None, fingerprint: str, device: str, limits: Limits, glossary: Glossary | None = None
+) -> LexSem:
     """Unpickle an engine. A pool of workers sends it again with each chunk of work, so the last one is kept."""
     bundle = Bundle.read(folder)
     if bundle.fingerprint != fingerprint:
         raise BundleError(f"{folder or 'The shipped bundle'} has changed since this engine loaded it. Load it again.")
-    return LexSem(bundle, device=device, limits=limits)
+    return LexSem(bundle, device=device, limits=limits, glossary=glossary)

@@ -60,7 +60,7 @@ def service(engine):
 def command(engine, tmp_path, monkeypatch, capsys):
     """Runs `lexsem` in this process and an empty folder. Gives its status, its output and its messages."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(questions, "load", lambda artifacts, device: engine)
+    monkeypatch.setattr(questions, "load", lambda artifacts, device, glossary: engine)
 
     def run(arguments):
         monkeypatch.setattr(sys, "argv", ["lexsem", *shlex.split(arguments)])

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from lexsem.cli import training
-from lexsem.cli.options import Artifacts
+from lexsem.cli.options import Artifacts, Glossary
 from lexsem.cli.questions import command_for
 from lexsem.cli.terminal import say, visible
 from lexsem.models.api.tasks import TASKS
@@ -23,6 +23,7 @@ def serve(
     host: Annotated[str | None, Option(help="0.0.0.0 admits other machines.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(show_default="8000")] = None,
     artifacts: Artifacts = None,
+    glossary: Glossary = None,
     device: Annotated[str | None, Option(help="auto, cpu or cuda.", show_default="auto")] = None,
     workers: Annotated[int | None, Option(help="Processes to serve from.", show_default="1")] = None,
     cache_size: Annotated[int | None, Option(help="Answers to keep. 0 keeps none.", show_default="65536")] = None,
@@ -30,7 +31,15 @@ def serve(
     """Serve the HTTP API. Each flag is also a variable: LEXSEM_PORT and so on."""
     from lexsem.app.server import serve
 
-    serve(host=host, port=port, artifacts=artifacts, device=device, workers=workers, cache_size=cache_size)
+    serve(
+        host=host,
+        port=port,
+        artifacts=artifacts,
+        glossary=glossary,
+        device=device,
+        workers=workers,
+        cache_size=cache_size,
+    )
 
 
 cli = typer.Typer(

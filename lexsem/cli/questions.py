@@ -16,7 +16,7 @@ from typer import Argument, Exit, Option
 
 from lexsem.cli import output as writers
 from lexsem.cli.layouts import Layout
-from lexsem.cli.options import Artifacts, Device, Encoding, Sheet
+from lexsem.cli.options import Artifacts, Device, Encoding, Glossary, Sheet
 from lexsem.cli.reader import CandidateReader, Reader
 from lexsem.cli.records import Record, Records, item_of
 from lexsem.cli.terminal import progress, say
@@ -98,13 +98,13 @@ def interruptible() -> Iterator[None]:
             signal.signal(stop, handler)
 
 
-def load(artifacts: Path | None, device: str) -> "LexSem":
+def load(artifacts: Path | None, device: str, glossary: Path | None) -> "LexSem":
     gc.disable()
     from lexsem.models.engine import LexSem
     from lexsem.models.runtime.devices import limit_kernel_caches
 
     limit_kernel_caches()
-    engine = LexSem.load(artifacts, device=device)
+    engine = LexSem.load(artifacts, device=device, glossary=glossary)
     gc.freeze()  # or the collector walks all of PyTorch again and again
     gc.enable()
     gc.set_threshold(100 * BATCH)  # and every batch of answers, which hold no cycles
@@ -137,6 +137,7 @@ def run_task(
     sheet: Sheet = None,
     encoding: Encoding = "auto",
     artifacts: Artifacts = None,
+    glossary: Glossary = None,
     device: Device = "auto",
     candidates_file: Path | None = None,
     **values: Any,
@@ -145,7 +146,7 @@ def run_task(
         raise InputError(f"Give either --input FILE (- for a pipe) or terms, as in: lexsem {task.name} {example(task)}")
     if terms and (column or context_column or no_header or sheet):
         raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
-    writers.check_target(output, [path for path in (input, candidates_file) if path])
+    writers.check_target(output, [path for path in (input, candidates_file, glossary) if path])
     if "candidates" in values:
         values["candidates"] = read_candidates(values["candidates"], candidates_file, encoding)
     options, source = validated_options(task, values), None
@@ -159,7 +160,7 @@ def run_task(
         form = format or writers.SUFFIXES.get(output.suffix.lower(), "table" if stream.isatty() else "jsonl")
         write = writers.writer(form, stream, records, task, options, echo=bool(input))
         advance = stack.enter_context(progress(shown=bool(input) and sys.stderr.isatty() and not stream.isatty()))
-        engine, done, failed, first = load(artifacts, device), 0, 0, ""
+        engine, done, failed, first = load(artifacts, device, glossary), 0, 0, ""
         while rows := list(islice(records.rows, BATCH)):
             answers = answer_batch(engine, task, rows, options)
             for row, answer in zip(rows, answers, strict=True):

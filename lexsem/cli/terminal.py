@@ -24,6 +24,8 @@ def say(message: str) -> None:
 
 
 def describe_term(term: Term) -> str:
+    if term.source == "glossary":
+        return f"{term.text} ({term.sense}, by the glossary)"
     guess = "not in the dictionary: a guess" if term.source == "encoded" else "unknown"
     return f"{term.text} ({term.sense or term.lemma if term.source == 'lexicon' else guess})"
 

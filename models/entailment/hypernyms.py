@@ -21,7 +21,6 @@ from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.space import POS_BITS, Space, Terms
-from lexsem.models.terms.text import key
 
 PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
 GRID_FACTOR = 4  # a grid's pairs share their terms, and so take less memory
@@ -79,7 +78,7 @@ def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
     order = (steps - terms.weights[..., None].log()).flatten(1).masked_fill(above < 0, torch.inf).argsort(stable=True)
     for reading, senses in zip(terms.readings, above.gather(1, order[:, :FROM_TAXONOMY]).tolist(), strict=True):
         named = (sense for sense in senses if sense >= 0 and sense not in lexicon.annotations.unnamed)
-        names = [key(lexicon.sense_ids[sense].rsplit(".", 2)[0]) for sense in named]
+        names = list(map(lexicon.sense_name, named))
         yield [lexicon.forms[reading.entry], *names] if names else []
 
 

@@ -21,6 +21,7 @@ from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network, perceptron
 from lexsem.models.runtime.precision import fast_dtype
 from lexsem.models.runtime.ranking import rounded
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
@@ -143,6 +144,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         senses, spellings = self.senses(terms), spelling_keys(terms)
         misread = misreadings(terms) if self.config.extra else None
         guard = PeopleGuard(terms) if terms.space.roles else None
+        lexicon = terms.space if isinstance(terms.space, Lexicon) else None
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
             pairing = senses.pair(rows1, rows2 + len(first.known), taxonomy=taxonomy)
@@ -150,6 +152,11 @@ class EntailmentModel(Network[EntailmentConfig]):
             rows = pairing.slots // SENSES
             same = torch.eq(*(pairing.candidates + spellings[rows]))
             logits[:, SYNONYM] += IDENTITY_LOGIT * same
+            if lexicon and lexicon.taxonomy.is_closed is not None:
+                ruled_out = lexicon.taxonomy.rules_out(lexicon.rows(pairing.candidates))
+                logits[:, HYPERNYM] += ABSENT_LOGIT * ruled_out[0]
+                logits[:, HYPONYM] += ABSENT_LOGIT * ruled_out[1]
+                logits[:, SYNONYM] += ABSENT_LOGIT * ruled_out.any(0)
             probabilities = logits.softmax(1)
             kept = torch.ones_like(probabilities)
             if guard:

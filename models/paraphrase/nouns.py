@@ -74,9 +74,11 @@ class Nouns(nn.Module):
 
     def forward(self, terms: Terms) -> Tensor:
         """(terms, meaning + usage), of unit length."""
-        lemmas, missing = terms.space.forms, self.config.words
+        lemmas, stored, missing = terms.space.forms, terms.space.stored_forms, self.config.words
         found = [
-            self.rows.get(lemmas[r.entry], missing) if r.listed and not r.hint and r.candidate < 0 else missing
+            self.rows.get(lemmas[r.entry], missing)
+            if r.listed and r.entry < stored and not r.hint and r.candidate < 0
+            else missing
             for r in terms.readings
         ]
         rows = upload(found, self.steps.device)

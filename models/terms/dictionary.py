@@ -21,6 +21,7 @@ from lexsem.models.terms.text import Case, key
 
 POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}
 CANDIDATE_COLUMNS = ("sense", "lemma", "rank", "pos", "case", "prior")
+LONGEST_REPLACED = 4  # words
 LEXICON: Source = "lexicon"
 
 
@@ -59,6 +60,7 @@ class Dictionary(Space):
         self.is_slur[list(annotations.slurs)] = True
         self.sources: dict[int, Source] = {}  # of each added candidate
         self.added_ids: dict[str, int] = {}  # the candidate that each added sense's id names
+        self.stand_ins: dict[int, str] = {}  # by entry
         self.stored_entries: dict[int, int] = {}  # for each added entry, the stored one that it replaces, or 0
 
     @cached_property
@@ -103,11 +105,28 @@ class Dictionary(Space):
                 is_satellite = sense in self.annotations.satellites
                 yield OwnSense(candidate, ranked_id, self.sense_ids[sense], is_satellite, self.definitions[sense])
 
+    def with_stand_ins(self, reading: Reading) -> Reading:
+        """An unlisted phrase in words that the encoder knows: `red Zorvex` as `red van`."""
+        if reading.listed:
+            return reading
+        words, end = reading.form.split(" "), reading.form.count(" ") + 1
+        while end > 0:
+            for start in range(max(0, end - LONGEST_REPLACED), end):
+                if entry := self.find(" ".join(words[start:end]))[0]:
+                    if entry in self.stand_ins:
+                        words[start:end] = [self.stand_ins[entry]]
+                    break
+            end = start
+        return reading._replace(form=" ".join(words))
+
     def rows(self, candidates: Tensor) -> Tensor:
         return self.sense.take(candidates)
 
     def shown_id(self, candidate: int) -> str:
         return self.annotations.shown_ids.get(candidate) or self.sense_ids[self.on_host.sense[candidate]]
+
+    def sense_name(self, sense: int) -> str:
+        return key(self.sense_ids[sense].rsplit(".", 2)[0])
 
     def may_offer(self, form: str) -> bool:
         """Whether a task may propose this word: not if its likeliest sense is a slur."""
@@ -172,5 +191,7 @@ class Dictionary(Space):
         self.rank[rows], self.case[rows] = 1, int(Case.LOWER)
         for candidate, word in words.items():
             self.sources[candidate], self.annotations.shown_ids[candidate] = source, word.sense_id
+            if word.stand_in:
+                self.stand_ins[self.index[word.form]] = word.stand_in
             if not sense_ids.parse(word.sense_id):  # which reads WordNet's
                 self.added_ids.setdefault(word.sense_id, candidate)

@@ -13,6 +13,7 @@ class NewSense(NamedTuple):
     id: str  # its name, its part of speech, and an ending that no WordNet id has: `helm.n.glossary`
     definition: str
     parent: int  # a sense of the lexicon, or an earlier new one. Their rows go on from the lexicon's last
+    is_closed: bool = False  # whether nothing is a kind of it but what the taxonomy puts below it
 
 
 class NewWord(NamedTuple):
@@ -24,6 +25,7 @@ class NewWord(NamedTuple):
     sense_id: str
     prior: float  # log odds. A form's own candidates have at most 0
     pos: int = POS_BITS["n"]
+    stand_in: str = ""  # what the encoder reads in its place within a phrase, if it would not know the word
 
 
 class Extension(NamedTuple):

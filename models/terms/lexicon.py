@@ -118,6 +118,8 @@ class Lexicon(Dictionary):
         self.sense_ids += [sense.id for sense in senses]
         self.definitions.extend(sense.definition for sense in senses)
         self.taxonomy.append(parents)
+        if closed := [row for row, sense in enumerate(senses, first) if sense.is_closed]:
+            self.taxonomy.close(closed)
         self.table = torch.cat([self.table, with_ancestors(gloss_vectors, torch.zeros_like(gloss_vectors))])
         for rows in torch.arange(first, len(self.table)).split(512):
             ancestors, steps = self.taxonomy.above[rows, 1:], self.taxonomy.heights[rows, 1:]
@@ -221,7 +223,7 @@ class Lexicon(Dictionary):
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
-        encoded = self.encoder.encode(readings)
+        encoded = self.encoder.encode(list(map(self.with_stand_ins, readings)) if self.stand_ins else readings)
         return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:

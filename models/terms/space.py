@@ -187,6 +187,7 @@ class Space(nn.Module, ABC):
     def __init__(self, forms: list[str]) -> None:
         super().__init__()
         self.forms = forms
+        self.stored_forms = len(forms)  # any after these were added at load
         self.roles: RoleModel | None = None
         self.index = {form: entry for entry, form in enumerate(forms) if entry}
 

@@ -23,6 +23,7 @@ class Taxonomy(nn.Module):
     above: Tensor
     heights: Tensor
     breadth: Tensor
+    is_closed: Tensor | None  # by sense, once any is: whether its only kinds are those that stand below it here
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         super().__init__()
@@ -35,6 +36,7 @@ class Taxonomy(nn.Module):
         self.breadth = nn.Buffer(
             torch.zeros(len(self.starts) - 1).index_put((self.inner,), below.log1p() / BREADTH_SCALE)
         )
+        self.register_buffer("is_closed", None)
         self.tabulate()
 
     def lineage(self, senses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -74,6 +76,16 @@ class Taxonomy(nn.Module):
         ancestors = above[first:, 1:] - first
         below = np.bincount(ancestors[ancestors >= 0], minlength=len(parents))
         self.breadth = torch.cat([self.breadth, self.breadth.new_tensor(list(map(breadth_of, below)))])
+
+    def close(self, senses: list[int]) -> None:
+        self.is_closed = torch.zeros(len(self.above), dtype=torch.bool)
+        self.is_closed[senses] = True
+
+    def rules_out(self, senses: Tensor) -> Tensor:
+        """(2, pairs): whether each sense cannot be a kind of its partner, which is closed."""
+        assert self.is_closed is not None
+        others = senses.flip(0)
+        return self.is_closed[others] & (torch.embedding(self.above, senses) != others[..., None]).all(2)
 
     def link_keys(self, senses1: Tensor, senses2: Tensor) -> Tensor:
         """Bundles hold these, so they count stored senses alone. A second sense beyond those is the empty one."""
