@@ -33,6 +33,7 @@ from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.extension import Extension
 from lexsem.models.terms.items import ItemReader, Row
 from lexsem.models.terms.space import Terms
+from lexsem.models.terms.spelling import Speller
 
 CPU_TERMS = 512  # with more, the allocator gives each batch's memory back to the system, and faults it in again
 GPU_BATCH = 4096
@@ -45,8 +46,9 @@ class Networks:
 
     def __init__(self, bundle: Bundle, limits: Limits, extension: Extension | None, device: torch.device) -> None:
         self.space = bundle.space(extension).to_serve(device)
-        self.reader = ItemReader(self.space, limits)
         self.attributes = bundle.network("attributes", AttributeModel).to_serve(device)
+        common = self.attributes.usage.entries.tolist() if self.attributes.usage else []
+        self.reader = ItemReader(self.space, limits, Speller.of(self.space, common))
         self.entailment = bundle.network("entailment", EntailmentModel).to_serve(device)
         with SkipRandomInit():  # its LSTMs are rebuilt from new layers
             self.paraphrase = bundle.network("paraphrase", ParaphraseModel).to_serve(device)

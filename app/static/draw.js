@@ -43,7 +43,8 @@ function bars(title, rows) {
 }
 
 function reading(term, gloss) {
-  return element("p", "note", element("code", "", term.sense ?? term.text), " ", SOURCES[term.source] ?? gloss);
+  const correction = term.source === "corrected" && `“${term.text}” was read as “${term.lemma}”. `;
+  return element("p", "note", element("code", "", term.sense ?? term.text), " ", correction, SOURCES[term.source] ?? gloss);
 }
 
 const heading = (...parts) => element("h2", "", ...parts);

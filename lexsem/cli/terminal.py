@@ -26,6 +26,8 @@ def say(message: str) -> None:
 def describe_term(term: Term) -> str:
     if term.source == "glossary":
         return f"{term.text} ({term.sense}, by the glossary)"
+    if term.source == "corrected":
+        return f"{term.text} (read as {term.lemma}{f': {term.sense}' if term.sense else ''})"
     guess = "not in the dictionary: a guess" if term.source == "encoded" else "unknown"
     return f"{term.text} ({term.sense or term.lemma if term.source == 'lexicon' else guess})"
 

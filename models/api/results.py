@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Source = Literal["lexicon", "glossary", "encoded", "unknown"]
+Source = Literal["lexicon", "glossary", "corrected", "encoded", "unknown"]
 Relation = Literal["hypernym", "hyponym", "cohyponym", "synonym", "holonym", "meronym", "unrelated"]
 DECIMALS = 3
 
@@ -36,12 +36,13 @@ class Failure(Result):
 
 @dataclass
 class Term:
-    """How a piece of text was understood."""
+    """How a piece of text was understood. `confidence` is the probability that this reading is right."""
 
     text: str
     lemma: str
     sense: str | None
     source: Source
+    confidence: float | None = None  # None only from a service that predates it
 
 
 @dataclass

@@ -29,8 +29,8 @@ def lists(model: AttributeModel, terms: Terms, options: AttributeOptions) -> lis
 def answer(model: AttributeModel, terms: Terms, options: AttributeOptions) -> list[Attributes]:
     likeliest = model.category_layer(terms.vectors).softmax(1).max(1)
     listed, labels = lists(model, terms, options), model.config.categories
-    confidences, categories, chosen = download(*likeliest, terms.candidates[:, 0])
-    rows = zip(terms.describe(chosen), terms.known, categories.tolist(), rounded(confidences), listed, strict=True)
+    confidences, categories, *senses = download(*likeliest, terms.candidates[:, 0], terms.confidences())
+    rows = zip(terms.describe_as(*senses), terms.known, categories.tolist(), rounded(confidences), listed, strict=True)
     return [
         Attributes([term], Label(labels[category], confidence), best) if known else Attributes([term], None, [])
         for term, known, category, confidence, best in rows

@@ -54,9 +54,11 @@ class ParaphraseConfig(Strict):
 
 
 def as_written(reading: Reading, term: Term) -> str:
-    """The user's own spelling, without a hint or a sense's number."""
+    """The user's own spelling, without a hint or a sense's number, unless it was corrected."""
     if reading.candidate >= 0:
         return term.lemma
+    if reading.correction:
+        return reading.form
     if reading.text.isalpha():
         return reading.text
     hinted = HINT.fullmatch(reading.text.strip()) if reading.hint else None
@@ -66,7 +68,7 @@ def as_written(reading: Reading, term: Term) -> str:
 def stays_bare(modifier: str, term: Term, head: str) -> bool:
     """A name, a letter, a number, an adjective, or a noun that came with its article."""
     last = english.last_word(modifier)
-    is_name = term.source != "lexicon" and last.istitle() and head.islower()
+    is_name = term.sense is None and term.source != "lexicon" and last.istitle() and head.islower()
     is_letter_or_number = len(last) < 2 or not last[-1].isalpha()
     is_adjective = ".a." in (term.sense or "")
     return is_name or is_letter_or_number or is_adjective or bool(ARTICLE.match(modifier))

@@ -70,6 +70,9 @@ class Dictionary(Space):
     def parts_of_speech(self, entry: int) -> int:
         return self.entry_pos[entry]
 
+    def is_name(self, entry: int) -> bool:
+        return bool(self.case[self.on_host.starts[entry] : self.on_host.starts[entry + 1]].all())
+
     def spellings(self, form: str) -> Iterator[tuple[str, int]]:
         for spelling, allowed in super().spellings(form):
             if alias := self.aliases.get(spelling):

@@ -133,7 +133,7 @@ class Encoder(Network[EncoderConfig]):
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         terms = [r.form if not r.listed and is_readable(r.form) else "" for r in readings]
-        sentences = [f"{r.form}: {around(r.form, r.context)}" if r.context and r.entry else "" for r in readings]
+        sentences = [f"{r.form}: {around(r.form, r.context)}" if r.in_sentence and r.entry else "" for r in readings]
         row = {text: at for at, text in enumerate(dict.fromkeys(filter(None, terms + sentences)))}
         pooled = self(list(row)) if row else self.centre[None]
         facts = [

@@ -7,8 +7,12 @@ from lexsem.models.api.results import Failure, Problem
 from lexsem.models.api.tasks import Limits, Options, Pos, Task, Text, Two
 from lexsem.models.api.validation import checked_term
 from lexsem.models.errors import InputError
-from lexsem.models.terms.phrases import split_compound
+from lexsem.models.terms.context import mentions
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.phrases import core, split_compound
 from lexsem.models.terms.space import Reading, Space
+from lexsem.models.terms.spelling import Speller
+from lexsem.models.terms.text import FUNCTION_WORDS
 
 Row = list[Reading]  # the terms of one item
 
@@ -17,6 +21,7 @@ Row = list[Reading]  # the terms of one item
 class ItemReader:
     space: Space
     limits: Limits
+    speller: Speller | None = None
 
     def item(self, task: Task[Any], item: Any, options: Options) -> Row | Failure:
         try:
@@ -29,15 +34,49 @@ class ItemReader:
 
     def term(self, term: Text, pos: Pos | None = None) -> Reading:
         if type(term) is str and len(term) <= self.limits.max_term_chars and term.isalnum():  # nothing to check
-            return self.space.read(term, "", pos)
+            return self.read(term, "", pos)
         text, context = checked_term(term, self.limits)
         if not text.strip():
             raise InputError("A term is empty.", "empty_term")
-        return self.space.read(text, context, pos)
+        return self.read(text, context, pos)
 
     def compound(self, item: Text | Two) -> Row:
         if isinstance(item, tuple):
-            return [self.term(item[0]), self.term(item[1], "noun")]
+            return [self.modifier(self.term(item[0])), self.term(item[1], "noun")]
         text, context = checked_term(item, self.limits)
         modifier, head = split_compound(self.space, text)
-        return [self.space.read(modifier, context), self.space.read(head, context, "noun")]
+        return [self.modifier(self.read(modifier, context)), self.read(head, context, "noun")]
+
+    def modifier(self, reading: Reading) -> Reading:
+        """Before a noun, a function word that the dictionary lists is an abbreviation: `it department`, `us army`."""
+        if not reading.form and reading.text.lower() in self.space.index:
+            return self.space.read(reading.text, reading.context)
+        return reading
+
+    def read(self, text: str, context: str = "", pos: Pos | None = None) -> Reading:
+        """A term as people type it. What the dictionary lists is taken as it stands."""
+        reading = self.space.read(text, context, pos)
+        if not reading.listed:
+            reading = self.tidied(reading, pos)
+        if reading.form in FUNCTION_WORDS and self.is_meaningless(reading, pos):
+            return Reading(text, "", 0, False, context=context)
+        if context and not mentions(self.space, reading):
+            return reading._replace(is_topic=True)
+        return reading
+
+    def is_meaningless(self, reading: Reading, pos: Pos | None) -> bool:
+        """Of a function word. A hint, an id or `pos=verb` asks for a sense. A glossary or word vectors may have one."""
+        if not isinstance(self.space, Lexicon) or reading.entry in self.space.stored_entries:
+            return False
+        return not (reading.hint or reading.candidate >= 0 or (pos == "verb" and reading.listed))
+
+    def tidied(self, typed: Reading, pos: Pos | None) -> Reading:
+        """An unlisted term without its amounts and remarks, and with its spelling corrected."""
+        reading, text = typed, typed.text if typed.text.isalpha() else core(self.space, typed.text)
+        if text != typed.text:
+            reading = self.space.read(text, typed.context, pos)
+        if self.speller and not reading.listed and (correction := self.speller.correct(reading.form)):
+            meant = self.space.read(correction.text, typed.context, pos)
+            if self.space.may_offer(self.space.forms[meant.entry]):
+                reading = meant._replace(hint=reading.hint, correction=correction.probability)
+        return reading if reading is typed else reading._replace(text=typed.text)

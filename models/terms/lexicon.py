@@ -143,6 +143,9 @@ class Lexicon(Dictionary):
             self.encoder.to_serve(device)
         return self.to(device)
 
+    def usual_part_of_speech(self, entry: int) -> int:
+        return int(self.on_host.pos[int(self.usual_candidates[entry, 0])])
+
     def sense_vectors(self, senses: Tensor) -> Tensor:
         """(..., dimensions)"""
         return torch.embedding(self.table, senses).float()
@@ -179,7 +182,7 @@ class Lexicon(Dictionary):
                 r.pos,
                 Case.of(r.form) if r.listed else 0,
                 r.candidate,
-                bool(r.context),
+                r.in_sentence,
                 bool(r.hint) and self.asks_for_slur(r.hint),
             )
             for r in readings

@@ -11,14 +11,18 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from lexsem.models.api.results import Source, Term
-from lexsem.models.runtime.devices import upload
+from lexsem.models.api.results import DECIMALS, Source, Term
+from lexsem.models.runtime.devices import download, upload
+from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.roles import RoleInputs, RoleModel
-from lexsem.models.terms.text import ARTICLE, normalise, stems
+from lexsem.models.terms.text import ARTICLE, key, normalise, stems
 
 POS_BITS = {"n": 1, "v": 2, "a": 4}
 ANY_POS = 7
 SAME_MEANING = 0.55  # the cosine above which two senses of a word are shades of one meaning
+# An encoder that is unsure predicts a short vector. These turn its length into the log odds that it lies nearest
+# the right broad category: a logistic regression on `modern_dev`, with some foreign words as misses.
+ENCODED_BIAS, LENGTH_WEIGHT = -6.6, 10.8
 PREPOSITION = re.compile(" (?:of|for|with|without|in|on|from|who|whose|living with) ")
 ARTICLES = ("a ", "an ", "the ")
 QUOTES = "\"'\u2018\u201c\u201d"
@@ -36,6 +40,12 @@ class Reading(NamedTuple):
     candidate: int = -1  # the sense that the user named
     hint: str = ""
     context: str = ""
+    is_topic: bool = False  # whether the context lacks the term
+    correction: float = 0  # if the text is misspelled, the probability that `form` was meant
+
+    @property
+    def in_sentence(self) -> bool:
+        return bool(self.context) and not self.is_topic
 
     @property
     def guided(self) -> bool:
@@ -165,13 +175,43 @@ class Terms:
 
     def describe(self, chosen: Tensor | None = None) -> list[Term]:
         """How each term was understood, through its likeliest sense unless other candidates are `chosen`."""
-        names = self.space.names(self.candidates[:, 0] if chosen is None else chosen)
+        return self.describe_as(
+            *download(self.candidates[:, 0] if chosen is None else chosen, self.confidences(chosen))
+        )
+
+    def describe_as(self, shown: Tensor, confidences: Tensor) -> list[Term]:
+        """The same, for a task that has downloaded these with its answers."""
+        rows = zip(self.readings, self.known, self.space.names(shown), rounded(confidences), strict=True)
         return [
-            Term(reading.text, lemma, sense, source)
-            if reading.listed
-            else Term(reading.text, reading.form.lower(), None, "encoded" if known else "unknown")
-            for reading, known, (lemma, sense, source) in zip(self.readings, self.known, names, strict=True)
+            Term(reading.text, lemma, sense, source, confidence)
+            if reading.listed and not reading.correction
+            else guessed_term(reading, known, lemma, sense, confidence)
+            for reading, known, (lemma, sense, source), confidence in rows
         ]
+
+    def confidences(self, chosen: Tensor | None = None) -> Tensor:
+        """The probability of each listed term's sense, and that each unlisted term's vector is of the right kind."""
+        shares = self.weights[:, 0]
+        if chosen is not None:
+            candidates, weights = self.space.all_senses(self)
+            shares = (weights * (candidates == upload(chosen.numpy(), weights.device)[:, None])).sum(1)
+        if self.adjustment is None:
+            return shares
+        listed = upload([reading.listed for reading in self.readings], shares.device)
+        logits = ENCODED_BIAS + LENGTH_WEIGHT * self.vectors.norm(dim=1)
+        return torch.where(listed > 0, shares, logits.sigmoid())
+
+
+def guessed_term(reading: Reading, known: bool, lemma: str, sense: str | None, confidence: float) -> Term:
+    """A term that the dictionary does not list as it was typed."""
+    if not known:
+        form = reading.form if reading.form and not reading.correction else reading.text
+        return Term(reading.text, key(form), None, "unknown", 0.0)
+    if not reading.listed:
+        lemma, sense = reading.form.lower(), None
+    if reading.correction:
+        return Term(reading.text, lemma, sense, "corrected", round(confidence * reading.correction, DECIMALS))
+    return Term(reading.text, lemma, sense, "encoded", confidence)
 
 
 def as_shares(weights: Tensor) -> Tensor:
@@ -229,10 +269,34 @@ class Space(nn.Module, ABC):
     def parts_of_speech(self, entry: int) -> int:
         return ANY_POS
 
+    def usual_part_of_speech(self, entry: int) -> int:
+        """That of the entry's likeliest sense."""
+        return POS_BITS["n"]
+
+    def is_name(self, entry: int) -> bool:
+        """Whether every sense of the entry is written with a capital."""
+        return False
+
+    def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
+        """Every candidate that a pair of terms may choose, and its weight."""
+        return terms.candidates, terms.weights
+
+    @cached_property
+    def apostrophes(self) -> dict[str, str]:
+        """The forms that have an apostrophe, by their spelling without it. `chemists` is left to be a plural."""
+        owners = {form: self.index.get(form.removesuffix("'s")) for form in self.index if "'" in form}
+        return {
+            form.replace("'", ""): form
+            for form, owner in owners.items()
+            if not (form.endswith("'s") and owner) or self.is_name(owner)
+        }
+
     def spellings(self, form: str) -> Iterator[tuple[str, int]]:
         """The keys that a form may be listed under, likeliest first, with the parts of speech that each allows."""
         lower = form.lower()
         yield lower, ANY_POS
+        if lower in self.apostrophes:
+            yield self.apostrophes[lower], ANY_POS
         if len(form) > 3 or not form.endswith("S"):  # SMS and iOS are not plurals
             yield from ((stem, ANY_POS) for stem in stems(lower))
         yield from ((stem, POS_BITS["v"]) for stem in stems(lower, "v"))

@@ -17,6 +17,25 @@ ENDINGS = {
 }  # fmt: skip
 INFLECTED = {pos: tuple(ending for ending, _ in rules) for pos, rules in ENDINGS.items()}
 
+# Words with no meaning to describe. The dictionary has some by accident, as Oregon, a greeting or an agency.
+FUNCTION_WORDS = frozenset(
+    spelling
+    for word in re.findall(
+        r"\S+",
+        """a an the this that these those each every either neither any some such
+        me my myself you your yours yourself he him his himself she her hers herself it its itself
+        we us our ours ourselves they them their theirs themselves who whom whose which what when where why how
+        anybody anyone anything everybody everyone everything something
+        and or nor but if because although though unless whether whereas than as so not then there here
+        of in on at by to for from with without into onto upon about among between during until since via per
+        against toward towards within am is are was were been has shall should would could
+        it's i'm i've he's she's that's you're we're they're don't doesn't didn't isn't aren't wasn't can't won't
+        ive youre theyre thats dont doesnt didnt isnt arent wasnt""",
+    )
+    for spelling in (word, word.capitalize())
+    if not spelling.isupper()
+)
+
 
 class Case(IntEnum):
     LOWER = 0
@@ -51,3 +70,12 @@ def stems(form: str, pos: str = "n") -> Iterator[str]:
         for ending, base in ENDINGS[pos]:
             if form.endswith(ending) and len(form) - len(ending) + len(base) > 1:
                 yield form[: -len(ending)] + base
+
+
+def inflections(word: str, pos: str) -> list[str]:
+    """The regular plural of a noun, or the regular forms of a verb."""
+    stem = word[:-1] + "i" if word[-1] == "y" and word[-2:-1] not in "aeiou" else word
+    with_s = stem + ("es" if stem != word or word.endswith(("s", "x", "z", "ch", "sh")) else "s")
+    if pos == "n":
+        return [with_s]
+    return [with_s, stem.removesuffix("e") + "ed", (word if word.endswith("ee") else word.removesuffix("e")) + "ing"]

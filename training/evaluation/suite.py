@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from lexsem.models.engine import LexSem
-from lexsem.training.evaluation import attributes, compounds, entailment, people, terms
+from lexsem.training.evaluation import attributes, compounds, entailment, people, spelling, terms
 from lexsem.training.recipe import Score
 
 MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {
-    "encoder": terms.scores,
+    "encoder": lambda engine: [*terms.scores(engine), *spelling.scores(engine)],
     "roles": people.scores,
     "attributes": attributes.scores,
     "entailment": entailment.scores,
