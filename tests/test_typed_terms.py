@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from lexsem.cli.terminal import describe_term
 from lexsem.models.api.results import Failure
+from lexsem.models.engine import LexSem
 from lexsem.models.terms.slips import log_likelihood
 from lexsem.training.data.labels import table
 
@@ -205,3 +206,12 @@ def test_any_jumble_of_amounts_and_remarks_gets_an_answer_or_an_item_error(engin
     text = gap.join(pieces)
     for answer in engine.attributes([text]) + engine.paraphrase([text]):
         assert isinstance(answer, Failure) or all(0 <= each.confidence <= 1 for each in answer.terms)
+
+
+def test_a_glossarys_terms_are_never_corrected_away(tmp_path):
+    path = tmp_path / "glossary.csv"
+    path.write_text("term,kind\nchiken,software\nwho,report\nbrocoli deck,document\nzorblatron,machine\n")
+    team = LexSem.load(device="cpu", glossary=path)
+    assert {term(team, text).source for text in ("chiken", "chiken x2", "who", "brocoli deck")} == {"glossary"}
+    assert term(team, "old brocoli deck").source == "encoded"
+    assert (term(team, "zorblatorn").lemma, term(team, "zorblatorn").source) == ("zorblatron", "corrected")
