@@ -217,6 +217,7 @@ def test_spacy(path, loads):
         ("a1,,,,qqz", "row 2: 'qqz' is no sense"),
         ("a1,,,b1,", "row 2: the dictionary lacks 'a1'"),
         ("a1,TBD,,,", "row 2: the definition of 'a1' has no word"),
+        ("a1,,big a1,,", "row 2: the kinds form a cycle"),
         ("a1,,a1,,", "row 2: the kinds form a cycle"),
         ("c1,,a1,,\na1,,b1,,\nb1,,a1,,", r"row 3: the kinds form a cycle: a1 \(row 3\) > b1 \(row 4\) > a1"),
         ("term,colour\na1,red", "needs a column named definition"),
@@ -237,6 +238,11 @@ def test_a_word_may_narrow_itself_and_definitions_may_explain_each_other(engine)
     rows = [("violin", "", "violin"), ("sofa", "A couch for three"), ("couch", "A sofa for two")]
     found = parents(engine.networks.space, [GlossaryRow(2, *row) for row in rows])
     assert list(found.values()) == ["violin.n.01", "sofa.n.01", "couch.n.glossary"]
+
+
+def test_a_word_may_be_the_head_of_its_own_kind(engine):
+    found = parents(engine.networks.space, [GlossaryRow(2, "violin", kind="practice violin")])
+    assert found == {"violin.n.glossary": "practice_violin.n.glossary", "practice_violin.n.glossary": "violin.n.01"}
 
 
 def test_rows_may_come_in_any_order(engine):

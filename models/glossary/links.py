@@ -158,8 +158,9 @@ class Linker:
         return list(ordered)
 
     def break_cycle(self, cycle: list[Node]) -> None:
-        """Definitions often explain each other, and one of them then falls back on the dictionary. Kinds may not."""
-        if inferred := [node for node in cycle if node.row.definition and not node.row.kind]:
+        """A genus that leads back to its term is the dictionary's word: a `ticket` may be a `support ticket`."""
+        inferred = [node for node in cycle if not node.row.kind and not (node.is_phrase and node.unlisted_genus)]
+        if inferred:
             inferred[-1].parent = None
             return
         steps = [f"{node.row.term} (row {node.row.number})" for node in cycle]
