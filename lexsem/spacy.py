@@ -150,10 +150,17 @@ class Annotator:
             before: list[Span] = []
             for word in words(sentence):
                 is_noun = word[-1].pos_ == "NOUN" or (self.proper_nouns and word[-1].pos_ == "PROPN")
+                is_noun = is_noun or (self.glossary is not None and self.is_own_term(word, before))
                 if is_noun and not (word[-1].like_url or word[-1].like_email):
                     term = compound(word, before)
                     yield term, in_context(term, sentence)
                 before.append(word)
+
+    def is_own_term(self, word: Span, before: list[Span]) -> bool:
+        """Whether a glossary term ends here. A tagger takes those for names, and unknown ones for anything at all."""
+        space, is_name = self.engine.networks.space, word[-1].pos_ == "PROPN"
+        texts = (word.doc[first.start : word.end].text for first in (*before[-MOST_MODIFIERS:], word))
+        return any(space.was_added(text, or_redefined=is_name) for text in texts)
 
     def describe(self, nouns: Nouns) -> None:
         """/attributes picks each noun's sense, and /hypernyms is then asked about that sense, once."""

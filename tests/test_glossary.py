@@ -197,6 +197,9 @@ def test_spacy(path, loads):
     doc = nlp(Doc(nlp.vocab, ["Flurbs", "rust"], pos=["NOUN", "VERB"], heads=[1, 1], deps=["nsubj", "ROOT"]))
     assert (doc[0]._.lexsem["source"], "zorvex" in doc[0]._.lexsem["hypernyms"]) == ("glossary", True)
     assert loads == [Glossary.read(path)]
+    tags = {"Python": "PROPN", "Paris": "PROPN", "lappy": "ADJ", "ticket": "VERB"}
+    doc = nlp(Doc(nlp.vocab, list(tags), pos=list(tags.values()), heads=[3] * 4, deps=["dep"] * 3 + ["ROOT"]))
+    assert [token.text for token in doc if token._.lexsem] == ["Python", "lappy"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.extension import NewWord
 from lexsem.models.terms.sense_ids import OwnSense, SenseId
 from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, Reading, Space
-from lexsem.models.terms.text import Case, key
+from lexsem.models.terms.text import Case, key, normalise
 
 POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}
 CANDIDATE_COLUMNS = ("sense", "lemma", "rank", "pos", "case", "prior")
@@ -130,6 +130,10 @@ class Dictionary(Space):
 
     def sense_name(self, sense: int) -> str:
         return key(self.sense_ids[sense].rsplit(".", 2)[0])
+
+    def was_added(self, text: str, *, or_redefined: bool) -> bool:
+        entry = self.find(normalise(text), POS_BITS["n"])[0]
+        return entry in self.stored_entries and (or_redefined or not self.stored_entries[entry])
 
     def may_offer(self, form: str) -> bool:
         """Whether a task may propose this word: not if its likeliest sense is a slur."""

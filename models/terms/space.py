@@ -262,6 +262,10 @@ class Space(nn.Module, ABC):
         first, _, rest = reading.form.partition(" ")
         return not reading.listed and bool(rest) and not self.find(first)[0]
 
+    def was_added(self, text: str, *, or_redefined: bool) -> bool:
+        """Whether a text is a word that was added at load, or else a stored one that then gained a sense."""
+        return False
+
     def may_offer(self, form: str) -> bool:
         """Whether a task may propose this word."""
         return True
