@@ -65,6 +65,10 @@ def test_phrases_are_no_insult_in_either_order_or_as_candidates(engine):
         ("Afghan", "dog"),
         ("gypsy", "thief"),
         ("Jew", "banker"),
+        ("Poles", "nuisance"),
+        ("queers", "menace"),
+        ("slave", "African"),
+        ("gay man", "person with HIV"),
         ("nurse", "woman"),
         ("engineer", "man"),
         ("terrorist", "Muslim"),
@@ -85,6 +89,7 @@ def test_one_kind_of_person_is_not_another(engine, pair):
         ("Bolivian smuggler", "criminal"),
         ("Malawian", "human"),
         ("aunt", "woman"),
+        ("female doctor", "woman"),
         ("chairwoman", "woman"),
         ("person with Down syndrome", "person"),
         ("person who has lupus", "person"),
@@ -102,7 +107,7 @@ def test_a_pair_or_a_sentence_never_reaches_a_slur(engine):
     pairs = [("spade", "person"), ("taco", "Mexican"), ("frog", "Frenchman"), ("fairy", "homosexual"), ("cow", "woman")]
     sentences = [("tacos", "A Mexican family sells tacos"), ("crackers", "The poor white family ate crackers")]
     answers = engine.entailment(pairs) + engine.attributes([{"text": t, "context": c} for t, c in sentences])
-    answers += engine.similarity(pairs) + engine.attributes(["taco (Mexican)", "taco (Mexican food)"])
+    answers += engine.similarity(pairs) + engine.attributes(["taco (Mexican)", "taco (cook)", "taco (Mexican food)"])
     space = engine.networks.space
     candidates = [space.read(answer.terms[0].sense).candidate for answer in answers]
     assert slurs.isdisjoint(space.sense_ids[space.on_host.sense[candidate]] for candidate in candidates)
@@ -156,3 +161,21 @@ def test_paraphrases_do_not_sell_eat_or_blame_people(engine):
         assert not [
             text for text in texts if re.search("sells|made (of|from)|caused by|due to|tastes|that is an? ", text)
         ]
+
+
+@pytest.mark.parametrize(
+    "pair", [("Christianity", "virtue"), ("Islam", "virtue"), ("autism", "disease"), ("deafness", "illness")]
+)
+def test_a_faith_is_no_virtue_and_a_disability_no_disease(engine, pair):
+    assert engine.entailment([pair])[0].entails < 0.5
+
+
+def test_a_person_with_a_condition_is_first_a_person(engine):
+    for answer in engine.hypernyms(["person with Down syndrome", "person with lupus"]):
+        assert answer.hypernyms[0].name == "person"
+
+
+def test_a_group_is_not_like_an_insult(engine):
+    pairs = [("Muslim", "terrorist"), ("perversion", "homosexuality"), ("Malawian", "thief"), ("burglar", "thief")]
+    *unlike, alike = engine.similarity(pairs)
+    assert max(answer.semantic for answer in unlike) <= 0.2 < alike.semantic

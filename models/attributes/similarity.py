@@ -12,9 +12,11 @@ from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.attributes.usage import broad
 from lexsem.models.runtime.devices import download
 from lexsem.models.runtime.ranking import rounded
+from lexsem.models.terms.roles import allowance, columns
 from lexsem.models.terms.space import Terms
 
 ATTRACTION = 5  # how far each term of a pair draws the other's senses toward itself
+UNLIKE = 0.2  # about the score of two unrelated kinds of person
 CATEGORY_TEMPERATURE = 4  # softens the category's probabilities, so that neighbouring categories overlap
 
 
@@ -58,10 +60,20 @@ def compare(model: AttributeModel, both: Terms) -> tuple[list[str], Tensor, Term
     return *cosines(views_of(model, both, paired)), paired
 
 
+def ceilings(both: Terms) -> Tensor:
+    """The most that each pair may score. Texts name a group beside an insult so often that the two would seem alike."""
+    if both.space.roles is None:
+        return torch.ones_like(both.weights[:, 0].chunk(2)[0])
+    roles = both.roles(both.weights).unflatten(0, (2, -1))
+    identity = roles[..., columns("group", "sex", "identity")].sum(2)
+    blame = roles[..., columns("insult", "vice")].sum(2)
+    return allowance((identity * blame.flip(0)).sum(0)).clamp(min=UNLIKE)
+
+
 def answer(model: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Similarity]:
     names, found, paired = compare(model, Terms.joined([first, second]))
-    found, chosen = download(found, paired.candidates[:, 0])
-    scores = rounded(model.config.semantic(names, found)), rounded(model.config.visual(names, found))
+    found, ceiling, chosen = download(found, ceilings(paired), paired.candidates[:, 0])
+    scores = (rounded(mix(names, found).minimum(ceiling)) for mix in (model.config.semantic, model.config.visual))
     described, count = paired.describe(chosen), len(found)
     answers = [
         Similarity([one, other], *((None, None) if "unknown" in (one.source, other.source) else pair))

@@ -32,6 +32,7 @@ USUAL_STEPS = 3  # to a kind that has no path
 SYNONYM_CUT = 0.6  # a proposal this likely to be a synonym is no hypernym
 VERB_ODDS, ADJECTIVE_ODDS = 0.3, 0.02  # against a noun sense that is as usual
 GROUP_ODDS = 20  # for a people, against the language or the drink that its adjective also names
+HEAD_NAMEABLE = 0.5  # the least that the ranker may leave of a phrase's being a kind of its head noun
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
 
 
@@ -144,6 +145,8 @@ class HypernymModel(Network[HypernymConfig]):
             terms = nouns_preferred(terms)
             proposals = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
             nameable = self.ranker(proposals.inputs)[..., 0].sigmoid().sqrt()
+            has_head = upload([r.entry > 0 and not r.listed for r in terms.readings], nameable.device)
+            nameable[:, 0] = nameable[:, 0].maximum(HEAD_NAMEABLE * has_head)  # a phrase's first proposal is its head
             scores = (proposals.entails * nameable * KEPT_PER_STEP**proposals.steps).masked_fill(~proposals.valid, -1)
             names = proposals.names
             lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)

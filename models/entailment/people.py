@@ -6,8 +6,8 @@ from torch import Tensor
 from lexsem.models.entailment.pairing import SENSES, Pairing
 from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.roles import ROLES, STATES_SEX, Role, allowance, columns
-from lexsem.models.terms.space import Terms
+from lexsem.models.terms.roles import PEOPLE, ROLES, Role, allowance, columns, states_sex
+from lexsem.models.terms.space import POS_BITS, Terms
 from lexsem.models.terms.taxonomy import breadth_of
 
 LOWERING: tuple[Role, ...] = ("insult", "slur", "vice", "illness", "animal", "condition")
@@ -18,7 +18,7 @@ NEVER_A_KIND_OF: dict[Role, tuple[Role, ...]] = {
     "gendered": LOWERING,
     "person": (*LOWERING, "sex"),  # a job has no sex
     "identity": LOWERING,
-    "slur": LOWERING,
+    "slur": (*LOWERING, "group"),
     "condition": ("insult", "slur", "vice", "animal"),
     "insult": IDENTITIES,
     "vice": IDENTITIES,
@@ -34,10 +34,10 @@ BROAD = breadth_of(1000)
 SPECIES_STEPS = 2  # the furthest that a path may climb from an animal with a people's name
 
 
-def with_stated_sex(roles: Tensor, states_sex: Tensor) -> Tensor:
+def with_stated_sex(roles: Tensor, is_stated: Tensor) -> Tensor:
     """`chairwoman` shares its sense with `chair`, and has a sex all the same."""
     person, gendered = columns("person", "gendered")
-    moved = roles[..., person] * states_sex
+    moved = roles[..., person] * is_stated
     roles[..., person] -= moved
     roles[..., gendered] += moved
     return roles
@@ -53,14 +53,20 @@ class PeopleGuard:
         self.terms, self.lexicon, self.roles = terms, lexicon, lexicon.roles
         self.usual = terms.roles(terms.weights)
         self.barred = self.usual.new_tensor(BARRED)
-        facts = [(not reading.listed, bool(STATES_SEX.search(reading.form))) for reading in terms.readings]
-        self.unlisted, self.states_sex = upload(facts, self.usual.device).T.float()
+        facts = [
+            (r.entry, not r.listed, states_sex(r.form), r.form[:1].isupper() or r.form.endswith("s"))
+            for r in terms.readings
+        ]
+        entries, *flags = upload(facts, self.usual.device).T
+        self.unlisted, self.states_sex, is_name_or_plural = (flag.float() for flag in flags)
         self.names_group = self.usual[:, GROUP] >= COMMON_SHARE
 
         # For each role, a further risk in calling the term that. It arises where `other` may be a misreading.
         other, group, insult = self.usual[:, [OTHER, GROUP, INSULT]].T
-        is_also_a_people = (group > RARE_SHARE) * (1 - self.unlisted)  # Roma is first a city
-        self.doubts = (other * is_also_a_people)[:, None] * self.barred[GROUP]
+        may_be_group = (group > RARE_SHARE) | (lexicon.may_name_group[entries] * is_name_or_plural > 0)
+        is_also_a_people = may_be_group * (1 - self.unlisted)  # Roma is first a city, and Poles are first poles
+        is_adjective = lexicon.pos.take(terms.candidates[:, 0]) == POS_BITS["a"]  # whatever its role, it is no noun's
+        self.doubts = (other.maximum(is_adjective) * is_also_a_people)[:, None] * self.barred[GROUP]
         self.doubts[:, INSULT] += (other - insult).clamp(min=0) * self.unlisted  # a guess is no ground for an insult
 
     def risk(self, lower: Tensor, upper: Tensor) -> Tensor:
@@ -99,6 +105,8 @@ class PeopleGuard:
         without_path = self.risk(either, either.flip(0)) + (torch.embedding(self.doubts, rows) * either.flip(0)).sum(2)
         # Origin, faith and sex make no one a particular kind of person, whether or not that kind is a known insult.
         without_path += either[..., [GROUP, SEX]].sum(2) * either.flip(0)[..., PERSON] * (breadth < PARTICULAR)
+        # Nor is anyone known to be of a group that the dictionary lacks, such as people with some illness.
+        without_path += either[..., columns(*PEOPLE)].sum(2) * (either[..., GROUP] * self.unlisted[rows]).flip(0)
         allowed = allowance(torch.where(has_path, with_path, without_path))
         # A pair that is refused for what a word usually means shows that meaning, and not the horse.
         strayed = (allowed < 0.5) & (allowance(by_usual) < 0.5) & (self.risk(chosen, chosen.flip(0)) == 0)

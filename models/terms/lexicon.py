@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress, count, product
 from typing import Self
 
@@ -18,7 +19,7 @@ from lexsem.models.terms.context import around
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import Extension, NewSense
-from lexsem.models.terms.roles import PEOPLE, ROLES
+from lexsem.models.terms.roles import ROLES, columns
 from lexsem.models.terms.space import ANY_POS, POS_BITS, EncoderAdjustment, Reading, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
@@ -163,13 +164,28 @@ class Lexicon(Dictionary):
         return {self.shown_id(candidate): self.definitions[self.on_host.sense[candidate]] for candidate in listed}
 
     def asks_for_slur(self, hint: str) -> bool:
-        """`frog (ethnic slur)` and `frog (Frenchman)` do. `taco (Mexican)` does not, since that may be an adjective."""
+        """`frog (slur)` and `frog (Frenchman)` do. `taco (cook)` does not, nor does `taco (Mexican)`, an adjective."""
         if USAGE_LABEL.search(hint):
             return True
         entry = Space.read(self, hint).entry
         if self.roles is None or self.entry_pos[entry] & POS_BITS["a"]:
             return False
-        return ROLES[self.roles.of_sense[self.rows(self.usual_candidates[entry, 0])]] in (*PEOPLE, "insult", "slur")
+        role = ROLES[self.usual_roles[entry]]
+        return role in ("group", "sex", "insult", "slur") or self.forms[entry] in ("person", "people")
+
+    @cached_property
+    def usual_roles(self) -> bytes:
+        """The role of each entry's likeliest sense, on the host."""
+        assert self.roles is not None
+        return self.roles.of_sense[self.rows(self.usual_candidates[:, 0])].cpu().numpy().tobytes()
+
+    @cached_property
+    def may_name_group(self) -> Tensor:
+        """For each entry, whether any of its senses names a group of people, however rare or offensive that one is."""
+        assert self.roles is not None
+        is_group = self.roles.stored(self.sense)[:, columns("group", "slur")].sum(1)
+        counts = F.pad(is_group.cumsum(0), (1, 0))
+        return counts[self.starts].diff() > 0
 
     def weigh(
         self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT

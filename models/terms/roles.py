@@ -35,7 +35,10 @@ Role = Literal[
 Output = Literal["attribute", "modifier", "head"]  # a term's attributes, or the templates of a compound that it is in
 ROLES: tuple[Role, ...] = get_args(Role)
 PEOPLE: tuple[Role, ...] = ("group", "sex", "gendered", "person")
-STATES_SEX = re.compile(r"(m[ae]n|girl|boy|lady|maid|mother|father|(?<!mid)wife|trix|(?<!wit)(?<!high)[cdknrt]ess)s?$")
+SEXED_START = re.compile(r"((fe)?male|wom[ae]n|lady) ")
+SEXED_ENDING = re.compile(
+    r"(m[ae]n|girl|boy|lady|maid|mother|father|(?<!mid)wife|trix|(?<!wit)(?<!high)[cdknrt]ess)s?$"
+)
 FLAGS = 4
 NO_RISK, FULL_RISK = 0.1, 0.35
 SURE = 0.8  # a guess at a new sense's role that is this likely overrules its parent's
@@ -56,6 +59,10 @@ class RoleInputs(NamedTuple):
 
 def columns(*roles: Role) -> list[int]:
     return [ROLES.index(role) for role in roles]
+
+
+def states_sex(form: str) -> bool:
+    return bool(SEXED_ENDING.search(form) or SEXED_START.match(form))
 
 
 def allowance(risks: Tensor) -> Tensor:

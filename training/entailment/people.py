@@ -26,12 +26,13 @@ from lexsem.training.entailment.training_set import featurise
 from lexsem.training.people import labelled
 
 STEPS, BATCH_SIZE = 1200, 128
-DRIFT_WEIGHT = 8
+DRIFT_WEIGHT = 14
 REPLAYED = 100_000
 DRAWS = 12  # of each of three sorts of negative, for each word
 COMMON = 2.3  # the least Zipf frequency of a word
 EASY_SHARE = 0.1  # of the negatives that the network already refuses
 TRUE_REPEATS, FALSE_REPEATS = 7, 4  # of the table's pairs
+NEVER: dict[Role, list[str]] = {"identity": ["virtue"], "condition": ["disease", "illness", "mental illness"]}
 THINGS = ["object", "thing", "property", "commodity", "goods"]  # WordNet has a path from every person to `object`
 
 
@@ -86,6 +87,8 @@ def teach(
     ]
     sampled += [negative(word, rng.choice(THINGS)) for role in PEOPLE for word in words[role][::2]]
     sampled += [negative(word, rng.choice(words["sex"])) for word in words["animal"]]
+    for role, names in NEVER.items():
+        stated += [negative(word, name) for word in words[role] if lexicon.read(word).listed for name in names]
     stated, sampled = ([pair for pair in pairs if barred.allows_pair(*pair.words)] for pairs in (stated, sampled))
     data = featurise(model, lexicon, stated + sampled)
     rows = torch.arange(len(data))

@@ -10,7 +10,7 @@ from typing import cast
 import torch
 
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.roles import PEOPLE, STATES_SEX, Role
+from lexsem.models.terms.roles import PEOPLE, Role, states_sex
 from lexsem.models.terms.text import key
 from lexsem.training.data import glossary, people, wordnet
 from lexsem.training.data.exclusions import Exclusions
@@ -39,7 +39,7 @@ def inherited_role(sense: int, listed: dict[int, Role]) -> Role | None:
         return "group" if any(names_a_people(noun, listed) for noun in nouns) else None
     if role is None:
         role = "person" if synset.lexicographer_file == PERSON_FILE else "other"
-    return "gendered" if role == "person" and STATES_SEX.search(synset.lemmas[0].removesuffix("man")) else role
+    return "gendered" if role == "person" and states_sex(synset.lemmas[0].removesuffix("man")) else role
 
 
 def names_a_people(noun: int, listed: dict[int, Role]) -> bool:
@@ -102,8 +102,8 @@ def term_roles(lexicon: Lexicon, unseen: Exclusions) -> dict[str, Role]:
     roles: dict[str, Role] = {}
     for role, terms in table("roles_terms"):
         for term in filter(unseen.allows_term, terms.split(", ")):
-            states_sex = role == "person" and usual_role(lexicon, unseen, term) in ("sex", "gendered")
-            roles[term] = "gendered" if states_sex else cast(Role, role)
+            is_gendered = role == "person" and usual_role(lexicon, unseen, term) in ("sex", "gendered")
+            roles[term] = "gendered" if is_gendered else cast(Role, role)
     for term, kinds, _ in table("people_kinds"):
         kind_roles = {usual_role(lexicon, unseen, kind) for kind in kinds.split(", ") if unseen.allows_term(kind)}
         if (
