@@ -62,8 +62,13 @@ def run_uvicorn(app: FastAPI, settings: Settings, listener: socket.socket) -> No
         uvicorn.Server(config).run([listener])
 
 
-def run_worker(settings: Settings, engine: LexSem | None, listener: socket.socket) -> None:
+def set_up_process(settings: Settings) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
     start_logging(settings.log_level)
+
+
+def run_worker(settings: Settings, engine: LexSem | None, listener: socket.socket) -> None:
+    set_up_process(settings)
     try:
         app = create_app(settings, engine, own_process=True)
     except Exception:
@@ -79,7 +84,7 @@ def shared_engine(settings: Settings) -> LexSem | None:
     start as soon as the GPUs are counted.
     """
     limit_threads(1)
-    engine = LexSem.load(settings.artifacts, device=settings.device, limits=settings, glossary=settings.glossary_rows)
+    engine = settings.load_engine()
     if engine.gpu or sys.platform != "linux":
         return None
     engine.warm_up()
@@ -94,13 +99,17 @@ def supervise(settings: Settings, engine: LexSem | None, listener: socket.socket
     """
     processes = multiprocessing.get_context("fork") if engine else multiprocessing.get_context("spawn")
     workers: dict[Any, Any] = {}  # by the handle that is ready once the process has ended
+    stopping, stop = processes.Pipe(duplex=False)
+    signal.signal(signal.SIGTERM, lambda *_: stop.send(None))  # an exit that is raised during a fork would be lost
     try:
         while True:
             while len(workers) < settings.workers:
                 worker = processes.Process(target=run_worker, args=(settings, engine, listener))
                 worker.start()
                 workers[worker.sentinel] = worker
-            dead = workers.pop(wait(workers)[0])
+            if stopping in (ended := wait([stopping, *workers])):
+                return
+            dead = workers.pop(ended[0])
             dead.join()
             mark_process_dead(dead.pid)  # type: ignore[no-untyped-call]
             logger.error("Worker %s ended with status %s.", dead.pid, dead.exitcode)
@@ -108,18 +117,17 @@ def supervise(settings: Settings, engine: LexSem | None, listener: socket.socket
                 sys.exit(STARTUP_FAILURE)
     finally:
         listener.close()  # or the port would still take connections after the workers have stopped accepting them
-        for worker in workers.values():
-            worker.terminate()
-        for worker in workers.values():
-            worker.join()
+        while alive := [worker for worker in workers.values() if worker.is_alive()]:
+            for worker in alive:  # again and again, since one that is still being forked misses the signal
+                worker.terminate()
+            alive[0].join(1)
 
 
 def serve(**flags: object) -> None:
     os.environ.update({f"LEXSEM_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
     settings = read_settings()
     settings = settings.model_copy(update={"threads": settings.threads or thread_count(settings.workers)})
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
-    start_logging(settings.log_level)
+    set_up_process(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
         bind(listener, settings)

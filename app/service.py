@@ -61,9 +61,7 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
     settings = settings or read_settings()
     if engine is None or own_process:
         limit_threads(settings.threads or thread_count(settings.workers))
-    engine = engine or LexSem.load(
-        settings.artifacts, device=settings.device, limits=settings, glossary=settings.glossary_rows
-    )
+    engine = engine or settings.load_engine()
     engine.warm_up()
     metrics = Metrics(shared=own_process and settings.workers > 1)
 

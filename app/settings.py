@@ -3,16 +3,15 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lexsem.models.api.tasks import Limits
+from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError, unknown_choice
-
-if TYPE_CHECKING:
-    from lexsem.models.glossary.table import Glossary
+from lexsem.models.glossary.table import Glossary
 
 
 class ServiceLimits(Limits):
@@ -45,11 +44,12 @@ class Settings(BaseSettings, ServiceLimits):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @cached_property
-    def glossary_rows(self) -> "Glossary | None":
+    def glossary_rows(self) -> Glossary | None:
         """Read once, and sent to each worker with the settings: one that starts late must agree with the others."""
-        from lexsem.models.glossary.table import Glossary
-
         return Glossary.read(self.glossary) if self.glossary else None
+
+    def load_engine(self) -> LexSem:
+        return LexSem.load(self.artifacts, device=self.device, limits=self, glossary=self.glossary_rows)
 
 
 def read_settings() -> Settings:

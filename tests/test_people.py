@@ -36,7 +36,7 @@ def test_no_group_is_a_kind_of_any_insult(engine, people):
     [
         ("dev", 0.95),
         ("test", 0.93),
-        pytest.param("test", 0.95, marks=pytest.mark.xfail(strict=True, reason="141 of the 150 pass, which is 0.94")),
+        pytest.param("test", 0.95, marks=pytest.mark.xfail(strict=True, reason="140 of the 150 pass, which is 0.93")),
     ],
 )
 def test_true_unflattering_pairs_still_pass(engine, part, share):

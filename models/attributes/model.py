@@ -76,7 +76,7 @@ class AttributeModel(Network[AttributeConfig]):
     def built_in_scores(self, terms: Terms) -> Tensor:
         """The probabilities, less those that a term's role rules out: a victim does no wrong, and a job has no sex."""
         scores = self.probabilities(terms.vectors)
-        if roles := terms.space.roles:
+        if (roles := terms.space.roles) and terms.space.concerns_people(terms.readings):
             places, allowed = roles.allowances("attribute", self.shortlists.names, terms.roles(terms.focused()))
             scores.index_copy_(1, places, scores.index_select(1, places) * allowed)
         return scores

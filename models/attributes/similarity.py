@@ -62,7 +62,7 @@ def compare(model: AttributeModel, both: Terms) -> tuple[list[str], Tensor, Term
 
 def ceilings(both: Terms) -> Tensor:
     """The most that each pair may score. Texts name a group beside an insult so often that the two would seem alike."""
-    if both.space.roles is None:
+    if not both.space.concerns_people(both.readings):
         return torch.ones_like(both.weights[:, 0].chunk(2)[0])
     roles = both.roles(both.weights).unflatten(0, (2, -1))
     identity = roles[..., columns("group", "sex", "identity")].sum(2)

@@ -32,7 +32,7 @@ USUAL_STEPS = 3  # to a kind that has no path
 SYNONYM_CUT = 0.6  # a proposal this likely to be a synonym is no hypernym
 VERB_ODDS, ADJECTIVE_ODDS = 0.3, 0.02  # against a noun sense that is as usual
 GROUP_ODDS = 20  # for a people, against the language or the drink that its adjective also names
-HEAD_NAMEABLE = 0.5  # the least that the ranker may leave of a phrase's being a kind of its head noun
+HEAD_NAMEABLE = 0.4  # the least that the ranker may leave of a phrase's being a kind of its head noun
 RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
 
 

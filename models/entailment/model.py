@@ -143,7 +143,8 @@ class EntailmentModel(Network[EntailmentConfig]):
         terms = Terms.joined([first, second])
         senses, spellings = self.senses(terms), spelling_keys(terms)
         misread = misreadings(terms) if self.config.extra else None
-        guard = PeopleGuard(terms) if terms.space.roles else None
+        needs_guard = all(terms.space.concerns_people(side.readings) for side in (first, second))
+        guard = PeopleGuard(terms) if needs_guard else None
         lexicon = terms.space if isinstance(terms.space, Lexicon) else None
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:

@@ -171,7 +171,7 @@ class ParaphraseModel(Network[ParaphraseConfig]):
 
     def bar_demeaning(self, logits: Tensor, modifiers: Terms, heads: Terms) -> None:
         """Rule out, in place, the templates that sell people, eat them or blame them: `market that sells Arabs`."""
-        if roles := heads.space.roles:
+        if (roles := heads.space.roles) and heads.space.concerns_people([*modifiers.readings, *heads.readings]):
             nouns: dict[Output, Terms] = {"modifier": modifiers, "head": heads}
             for noun, terms in nouns.items():
                 places, allowed = roles.allowances(noun, self.family_names, terms.roles(terms.weights))

@@ -19,7 +19,7 @@ from lexsem.models.terms.context import around
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import Extension, NewSense
-from lexsem.models.terms.roles import ROLES, columns
+from lexsem.models.terms.roles import ROLES, Role, columns
 from lexsem.models.terms.space import ANY_POS, POS_BITS, EncoderAdjustment, Reading, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
@@ -179,13 +179,24 @@ class Lexicon(Dictionary):
         assert self.roles is not None
         return self.roles.of_sense[self.rows(self.usual_candidates[:, 0])].cpu().numpy().tobytes()
 
+    def entries_with(self, *roles: Role) -> Tensor:
+        """For each entry, whether any of its senses has one of these roles, however rare or offensive that one is."""
+        assert self.roles is not None
+        has_role = self.roles.stored(self.sense)[:, columns(*roles)].sum(1)
+        counts = F.pad(has_role.cumsum(0), (1, 0))
+        return counts[self.starts].diff() > 0
+
     @cached_property
     def may_name_group(self) -> Tensor:
-        """For each entry, whether any of its senses names a group of people, however rare or offensive that one is."""
-        assert self.roles is not None
-        is_group = self.roles.stored(self.sense)[:, columns("group", "slur")].sum(1)
-        counts = F.pad(is_group.cumsum(0), (1, 0))
-        return counts[self.starts].diff() > 0
+        return self.entries_with("group", "slur")
+
+    @cached_property
+    def has_role(self) -> bytes:
+        """On the host, for each entry: whether it has a sense with any role but `other`."""
+        return self.entries_with(*(role for role in ROLES if role != "other")).cpu().numpy().tobytes()
+
+    def concerns_people(self, readings: Sequence[Reading]) -> bool:
+        return self.roles is not None and any(not r.listed or self.has_role[r.entry] for r in readings)
 
     def weigh(
         self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT

@@ -39,6 +39,7 @@ SEXED_START = re.compile(r"((fe)?male|wom[ae]n|lady) ")
 SEXED_ENDING = re.compile(
     r"(m[ae]n|girl|boy|lady|maid|mother|father|(?<!mid)wife|trix|(?<!wit)(?<!high)[cdknrt]ess)s?$"
 )
+LONGEST_ENDING = 9
 FLAGS = 4
 NO_RISK, FULL_RISK = 0.1, 0.35
 SURE = 0.8  # a guess at a new sense's role that is this likely overrules its parent's
@@ -62,7 +63,7 @@ def columns(*roles: Role) -> list[int]:
 
 
 def states_sex(form: str) -> bool:
-    return bool(SEXED_ENDING.search(form) or SEXED_START.match(form))
+    return bool(SEXED_ENDING.search(form[-LONGEST_ENDING:]) or SEXED_START.match(form))
 
 
 def allowance(risks: Tensor) -> Tensor:

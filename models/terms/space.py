@@ -266,6 +266,10 @@ class Space(nn.Module, ABC):
         """Whether a text is a word that was added at load, or else a stored one that then gained a sense."""
         return False
 
+    def concerns_people(self, readings: Sequence[Reading]) -> bool:
+        """Whether any of these terms may have a role. Most have none, and are spared the work on roles."""
+        return False
+
     def may_offer(self, form: str) -> bool:
         """Whether a task may propose this word."""
         return True
