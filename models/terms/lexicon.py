@@ -113,6 +113,8 @@ class Lexicon(Dictionary):
         self.add_words(extension.words, extension.source)
         self.tabulate_forms()
         self.tabulate_rare_senses()
+        for table in "usual_roles", "may_name_group", "has_role":  # by entry, and worked out again on next use
+            vars(self).pop(table, None)
 
     def add_senses(self, senses: Sequence[NewSense], gloss_vectors: Tensor) -> None:
         first, parents = len(self.table), [sense.parent for sense in senses]
