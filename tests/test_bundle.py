@@ -40,6 +40,24 @@ def test_a_damaged_file_is_refused_by_name(folder, name, damage):
         LexSem.load(folder)
 
 
+def as_format_1(manifest):
+    del manifest["fingerprint"], manifest["parts"]["annotations"], manifest["parts"]["roles"]
+    manifest["format"] = 1
+
+
+def test_an_old_bundle_takes_the_parts_that_it_lacks_from_the_shipped_one(folder):
+    edit_manifest(folder, as_format_1)
+    (folder / "roles.safetensors").unlink()
+    assert Bundle.read(folder).records == Bundle.read().records
+
+
+def test_an_old_bundle_on_its_own_lexicon_says_how_to_add_them(caplog):
+    bundle = Bundle.read()
+    del bundle.records["annotations"], bundle.records["roles"]
+    assert LexSem(bundle, device="cpu").entailment([("trout", "fish")])[0].relation == "hypernym"
+    assert "lexsem train people" in caplog.text
+
+
 def test_a_newer_format_is_refused(folder):
     edit_manifest(folder, lambda manifest: manifest.update(format=99))
     with pytest.raises(BundleError, match="format 99"):

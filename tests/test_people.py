@@ -4,8 +4,11 @@ import re
 
 import pytest
 
+from lexsem.training.data import wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.people import people_set, unseen_people
+from lexsem.training.people import annotations
+from lexsem.training.recipe import Run
 
 # In no label file.
 GROUPS = ["Bolivian welder", "elderly Korean woman", "Sikh teenagers", "person with lupus", "Malawian", "deaf actors"]
@@ -179,3 +182,10 @@ def test_a_group_is_not_like_an_insult(engine):
     pairs = [("Muslim", "terrorist"), ("perversion", "homosexuality"), ("Malawian", "thief"), ("burglar", "thief")]
     *unlike, alike = engine.similarity(pairs)
     assert max(answer.semantic for answer in unlike) <= 0.2 < alike.semantic
+
+
+@pytest.mark.skipif(not wordnet.folder().is_dir(), reason="WordNet is not installed")
+def test_the_shipped_annotations_are_those_of_the_tables(engine):
+    made, shipped = annotations.train(Run(engine.bundle)).content, engine.bundle.tensors["annotations"]
+    assert made.keys() == shipped.keys()
+    assert all(made[name].equal(shipped[name]) for name in made)

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import linear
 from lexsem.models.runtime.packing import unpack_nibbles
-from lexsem.models.terms.space import Reading, Terms
+from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.space import Terms
 
 BREADTH = 0.3  # the power of the sense weights in association, which rare senses also feed
 USAGE_SHARE = 0.6  # of a stored vector, against the predicted one

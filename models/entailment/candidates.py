@@ -6,7 +6,8 @@ from functools import cached_property
 from lexsem.models.api.tasks import Pos, Text
 from lexsem.models.errors import InputError
 from lexsem.models.terms.items import ItemReader
-from lexsem.models.terms.space import Reading, Terms
+from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.space import Terms
 
 STEP = 64  # candidates embedded at a time: few enough that a service soon turns to its other clients
 

@@ -19,8 +19,9 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import Network, chunks, perceptron
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.roles import ROLES
-from lexsem.models.terms.space import POS_BITS, Space, Terms
+from lexsem.models.terms.space import Space, Terms
 
 PAIRS_AT_ONCE = {"cpu": 512, "cuda": 32768}
 GRID_FACTOR = 4  # a grid's pairs share their terms, and so take less memory

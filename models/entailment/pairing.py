@@ -17,7 +17,8 @@ from lexsem.models.entailment.features import (
 )
 from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.lexicon import RARE_SENSES, SENSES_KEPT, Lexicon
-from lexsem.models.terms.space import POS_BITS, Terms
+from lexsem.models.terms.reading import POS_BITS
+from lexsem.models.terms.space import Terms
 
 # A pair of senses scores by how usual each is, how alike they are, and whether the taxonomy links them.
 PRIOR_WEIGHT = 0.5  # of a sense's log probability

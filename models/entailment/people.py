@@ -6,8 +6,9 @@ from torch import Tensor
 from lexsem.models.entailment.pairing import SENSES, Pairing
 from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.roles import PEOPLE, ROLES, Role, allowance, columns, states_sex
-from lexsem.models.terms.space import POS_BITS, Terms
+from lexsem.models.terms.space import Terms
 from lexsem.models.terms.taxonomy import breadth_of
 
 LOWERING: tuple[Role, ...] = ("insult", "slur", "vice", "illness", "animal", "condition")

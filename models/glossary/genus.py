@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from lexsem.models.terms.lexicon import WORD, Lexicon
-from lexsem.models.terms.space import POS_BITS, Reading
+from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.text import key, normalise
 
 ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")

@@ -8,7 +8,8 @@ from lexsem.models.glossary.genus import NOUN, GenusFinder, content_words, endin
 from lexsem.models.glossary.table import Glossary, GlossaryRow, form_of
 from lexsem.models.terms import sense_ids
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import ANY_POS, HINT, Reading
+from lexsem.models.terms.reading import ANY_POS, Reading
+from lexsem.models.terms.space import HINT
 from lexsem.models.terms.text import ARTICLE, key, normalise
 
 NAMED_IN_CYCLE = 8

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from lexsem.models.glossary.genus import content_words
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import WORD, Lexicon
-from lexsem.models.terms.space import Reading
+from lexsem.models.terms.reading import Reading
 
 MOST_GLOSSES = 200  # of those that use a word. More would hardly move their mean
 FEW_GLOSSES = 2  # a mean over so many counts for half

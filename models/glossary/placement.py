@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import Reading
+from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.taxonomy import breadth_of
 
 # A parent scores by how usual a sense of the genus it is, how near the definition, and how many kinds it has.

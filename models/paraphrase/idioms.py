@@ -7,7 +7,8 @@ from torch.nn import functional as F
 from lexsem.models.paraphrase.nouns import NounFeatures, Nouns
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.ranking import rounded
-from lexsem.models.terms.space import POS_BITS, Terms
+from lexsem.models.terms.reading import POS_BITS
+from lexsem.models.terms.space import Terms
 
 BANDS = 5  # two vectors are compared in so many runs of their dimensions, which hold different things
 MIN_SENSE_WEIGHT = 0.02  # a rarer sense does not count as the nearest

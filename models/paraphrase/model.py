@@ -20,8 +20,9 @@ from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision
 from lexsem.models.runtime.ranking import ranked
+from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.roles import Output
-from lexsem.models.terms.space import HINT, POS_BITS, Reading, Space, Terms
+from lexsem.models.terms.space import HINT, Space, Terms
 from lexsem.models.terms.text import ARTICLE
 
 COUNTABLE_LOGIT = 4  # the log odds of a listed count noun, and the most that a predicted one gets

@@ -4,7 +4,8 @@ import re
 from itertools import takewhile
 from operator import eq
 
-from lexsem.models.terms.space import Reading, Space
+from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import key
 
 CONTEXT_WORDS = 10  # on each side of the term

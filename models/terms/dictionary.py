@@ -15,8 +15,9 @@ from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms import sense_ids
 from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.extension import NewWord
+from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.sense_ids import OwnSense, SenseId
-from lexsem.models.terms.space import ANY_POS, ARTICLES, POS_BITS, Reading, Space
+from lexsem.models.terms.space import ARTICLES, Space
 from lexsem.models.terms.text import Case, key, normalise
 
 POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}

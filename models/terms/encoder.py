@@ -17,7 +17,7 @@ from lexsem.models.runtime.network import Linear, Network, chunks
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.runtime.precision import reduce_precision, sampled
 from lexsem.models.terms.context import around
-from lexsem.models.terms.space import Reading
+from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
 MAX_TOKENS = 40

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from lexsem.models.api.results import Source
-from lexsem.models.terms.space import POS_BITS
+from lexsem.models.terms.reading import POS_BITS
 
 
 class NewSense(NamedTuple):

@@ -10,7 +10,8 @@ from lexsem.models.errors import InputError
 from lexsem.models.terms.context import mentions
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.phrases import core, split_compound
-from lexsem.models.terms.space import Reading, Space
+from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.space import Space
 from lexsem.models.terms.spelling import Speller
 from lexsem.models.terms.text import FUNCTION_WORDS
 

@@ -19,8 +19,9 @@ from lexsem.models.terms.context import around
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import Extension, NewSense
+from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import ROLES, Role, columns
-from lexsem.models.terms.space import ANY_POS, POS_BITS, EncoderAdjustment, Reading, Space, Terms
+from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
 

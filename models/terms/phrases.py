@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 from lexsem.models.errors import InputError
-from lexsem.models.terms.space import HINT, POS_BITS, PREPOSITION, Space
+from lexsem.models.terms.reading import POS_BITS
+from lexsem.models.terms.space import HINT, PREPOSITION, Space
 from lexsem.models.terms.text import ARTICLE, SEPARATORS, key, normalise, stems
 
 WORD = re.compile(r"\S+(?:\s+\([^()]*\))?")  # with its hint, as in `bat (animal)`

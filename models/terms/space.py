@@ -14,11 +14,10 @@ from torch import Tensor, nn
 from lexsem.models.api.results import DECIMALS, Source, Term
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import rounded
+from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import RoleInputs, RoleModel
 from lexsem.models.terms.text import ARTICLE, key, normalise, stems
 
-POS_BITS = {"n": 1, "v": 2, "a": 4}
-ANY_POS = 7
 SAME_MEANING = 0.55  # the cosine above which two senses of a word are shades of one meaning
 # An encoder that is unsure predicts a short vector. These turn its length into the log odds that it lies nearest
 # the right broad category: a logistic regression on `modern_dev`, with some foreign words as misses.
@@ -27,34 +26,6 @@ PREPOSITION = re.compile(" (?:of|for|with|without|in|on|from|who|whose|living wi
 ARTICLES = ("a ", "an ", "the ")
 QUOTES = "\"'\u2018\u201c\u201d"
 HINT = re.compile(r"([^(]*[^(\s])\s*\((.*)\)")
-
-
-class Reading(NamedTuple):
-    """A term after lookup, before any tensor work. Entry 0 of every space is the empty one."""
-
-    text: str
-    form: str  # normalised, with its case
-    entry: int  # its own, or its head's if it is not listed
-    listed: bool
-    pos: int = ANY_POS
-    candidate: int = -1  # the sense that the user named
-    hint: str = ""
-    context: str = ""
-    is_topic: bool = False  # whether the context lacks the term
-    correction: float = 0  # if the text is misspelled, the probability that `form` was meant
-
-    @property
-    def in_sentence(self) -> bool:
-        return bool(self.context) and not self.is_topic
-
-    @property
-    def guided(self) -> bool:
-        """Whether the user pointed to a sense: by its id, a hint or a sentence."""
-        return self.candidate >= 0 or bool(self.hint or self.context)
-
-    @property
-    def needs_encoder(self) -> bool:
-        return not self.listed or bool(self.hint or self.context)
 
 
 class EncoderAdjustment(NamedTuple):

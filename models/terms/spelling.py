@@ -17,9 +17,10 @@ from rapidfuzz.distance import OSA
 
 from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.slips import LetterModel, log_likelihood
-from lexsem.models.terms.space import POS_BITS, Space
+from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import FUNCTION_WORDS, inflections, stems
 
 LOOKALIKES = Path(__file__).with_name("lookalikes.txt")  # brands, new words and foreign words, after one header line

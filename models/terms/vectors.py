@@ -10,7 +10,8 @@ from lexsem.models.errors import InputError
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms import sense_ids
-from lexsem.models.terms.space import Reading, Space, Terms
+from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.space import Space, Terms
 
 
 def subword_hashes(word: str, shortest: int, longest: int) -> Iterator[int]:

@@ -10,7 +10,8 @@ from lexsem.models.paraphrase import english
 from lexsem.models.paraphrase.nouns import Nouns, NounsConfig, flattened
 from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import pack_nibbles, pack_strings
-from lexsem.models.terms.space import POS_BITS, Space
+from lexsem.models.terms.reading import POS_BITS
+from lexsem.models.terms.space import Space
 from lexsem.training.algebra import principal_axes, ridge
 from lexsem.training.teachers import pretrained
 

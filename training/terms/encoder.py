@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from lexsem.models.runtime.packing import pack_nibbles, pack_strings
 from lexsem.models.terms.encoder import MAX_TOKENS, Encoded, Encoder, EncoderConfig
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import Reading
+from lexsem.models.terms.reading import Reading
 from lexsem.training.algebra import ridge
 from lexsem.training.data import sense_examples
 from lexsem.training.data.exclusions import Exclusions, held_out

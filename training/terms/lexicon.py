@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.runtime.packing import pack_nibbles, pack_strings
-from lexsem.models.terms.space import ANY_POS, POS_BITS
+from lexsem.models.terms.reading import ANY_POS, POS_BITS
 from lexsem.training.algebra import principal_axes
 from lexsem.training.data import wordnet
 from lexsem.training.recipe import Run, Score, Trained

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from wordfreq import zipf_frequency
 
-from lexsem.models.terms.space import ANY_POS, POS_BITS
+from lexsem.models.terms.reading import ANY_POS, POS_BITS
 from lexsem.models.terms.text import Case, key, stems
 from lexsem.training.data import norms, wordnet
 from lexsem.training.data.labels import table
