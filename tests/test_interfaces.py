@@ -62,7 +62,7 @@ def test_all_give_the_same_answers(engine, client, service, command, task, plain
 
 
 def test_spacy_gives_them_too(engine, monkeypatch):
-    monkeypatch.setattr("lexsem.spacy.load", lambda artifacts, device: engine)
+    monkeypatch.setattr("lexsem.spacy.load", lambda *_: engine)
     nlp = spacy.blank("en")
     annotate = nlp.add_pipe("lexsem")
     parse = {"pos": ["VERB", "DET", "NOUN", "NOUN"], "heads": [0, 3, 3, 0], "deps": ["ROOT", "det", "compound", "dobj"]}
