@@ -61,6 +61,22 @@ DATA_SETS = {
     "semeval2013": DataSet("SemEval-2013 Task 4", "Hendrickx et al. 2013", "people", "the paper says public domain"),
     "semeval2010": DataSet("SemEval-2010 Task 9", "Butnariu et al. 2010", "people", "CC BY 3.0"),
     "shwartz2019_paraphrases": DataSet("Corpus paraphrases", "Shwartz 2019", "extracted by program", "Apache-2.0"),
+    "shopify": DataSet("Shopify's product taxonomy", "Shopify", "people", "MIT"),
+    "onet": DataSet("O*NET 27.0", "U.S. Department of Labor", "people", "CC BY 4.0"),
+    "mesh": DataSet("MeSH", "U.S. National Library of Medicine; table by Himmelstein", "people", "the host says CC0"),
+    "conceptnet": DataSet(
+        "ConceptNet",
+        "Speer et al.; selection by Li et al. 2016",
+        "people",
+        "the host states none; ConceptNet is CC BY-SA 4.0",
+    ),
+    "raganato": DataSet(
+        "Sense-tagged documents", "Raganato, Camacho-Collados & Navigli 2017", "people", UNSTATED, trainable=False
+    ),
+    "wands": DataSet("WANDS shop queries", "Chen et al. 2022, Wayfair", "people", "MIT", trainable=False),
+    "discriminatt": DataSet(
+        "Discriminative attributes", "Krebs, Lenci & Paperno 2018", "people", "BSD-2-Clause", trainable=False
+    ),
     "reddy2011": DataSet(
         "Compound literality", "Reddy, McCarthy & Manandhar 2011", "people", UNSTATED, trainable=False
     ),
