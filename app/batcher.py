@@ -77,6 +77,7 @@ class Batcher:
         self.queued_items -= self.queue.pop(job, 0)
         if job.watcher:
             job.watcher.cancel()
+            job.watcher = None  # a cancelled task keeps its frame, and that cycle would keep the job's answers
         if error and not job.result.done():
             job.result.set_exception(error)
         elif not job.result.done():

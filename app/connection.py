@@ -23,7 +23,9 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.stall_timer.cancel()
-        super().connection_lost(exc)
+        super().connection_lost(None)  # given an error, it leaves its keep-alive timer to hold this object
+        self.pipeline.clear()  # a request that never started would hold it too, in a reference cycle
+        self.cycle = None  # type: ignore[assignment]
 
     def abort_if_stalled(self, was_stalled: bool, last_cycle: object) -> None:
         """A client stalls while it owes us headers or the rest of a refused body, or has an answer left to read."""

@@ -1,6 +1,5 @@
 """`lexsem serve`: one socket, and one or more worker processes that run uvicorn on it."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -23,10 +22,9 @@ from lexsem.app.service import create_app
 from lexsem.app.settings import Settings, read_settings
 from lexsem.models.engine import LexSem
 from lexsem.models.errors import InputError
+from lexsem.models.runtime.memory import settle_memory
 from lexsem.models.runtime.threads import limit_threads, thread_count
 
-# The default of 700 would walk a batch's results again and again while they are built, and find no garbage.
-OBJECTS_BETWEEN_COLLECTIONS = 20_000
 logger = logging.getLogger(__name__)
 
 
@@ -56,8 +54,7 @@ def run_uvicorn(app: FastAPI, settings: Settings, listener: socket.socket) -> No
     )
     host, port = listener.getsockname()[:2]
     logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-    gc.freeze()  # or each full collection walks all of PyTorch and the lexicon, and stalls every request
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    settle_memory()
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 
@@ -88,7 +85,7 @@ def shared_engine(settings: Settings) -> LexSem | None:
     if engine.gpu or sys.platform != "linux":
         return None
     engine.warm_up()
-    gc.freeze()  # a collection writes to each object that it walks, and so copies its page
+    settle_memory()
     return engine
 
 

@@ -178,7 +178,8 @@ def test_an_engine_pickles_by_its_path_and_refuses_a_changed_bundle(tmp_path, mo
         pickle.loads(never_opened).attributes(["dog"])
 
 
-def test_batches_of_any_size_need_few_compiled_kernels():
+def test_batches_of_any_size_need_few_compiled_kernels(monkeypatch):
+    monkeypatch.setattr("lexsem.models.runtime.network.ONEDNN_IS_FASTER", torch.backends.mkldnn.is_available())
     sizes = {rows: len(padded(torch.empty(rows, 1))) for rows in range(1, 2049)}
     assert len(set(sizes.values())) <= 40
     assert all(rows <= size < 1.25 * rows for rows, size in sizes.items())

@@ -13,6 +13,7 @@ from lexsem.models.runtime.packing import pack_weights, unpack_weights
 
 C = TypeVar("C", bound=Strict)
 T = TypeVar("T")
+ONEDNN_IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class Network(nn.Module, Generic[C]):
@@ -51,9 +52,9 @@ class Network(nn.Module, Generic[C]):
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """On large CPU batches oneDNN is twice as fast as the default library, at the same precision."""
+    """On large batches oneDNN is twice as fast as the default library with AVX-512. With AVX2 it is slower."""
     large = len(inputs) * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
-    if large and torch.is_inference_mode_enabled() and torch.backends.mkldnn.is_available():
+    if large and ONEDNN_IS_FASTER and torch.is_inference_mode_enabled():
         return F.linear(padded(inputs).to_mkldnn(), weight, bias).to_dense()[: len(inputs)]
     return F.linear(inputs, weight, bias)
 

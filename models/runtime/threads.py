@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from lexsem.models.runtime.devices import limit_kernel_caches
+from lexsem.models.runtime.memory import share_one_heap
 
 
 def quotas(root: Path) -> Iterator[float]:
@@ -40,5 +41,6 @@ def thread_count(processes: int) -> int:
 def limit_threads(count: int) -> None:
     """This changes the whole process, so the library never calls it."""
     limit_kernel_caches()
+    share_one_heap()
     torch.set_num_threads(count)
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # or it starts a second pool, of one thread for each core
