@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from lexsem.app.cache import Cache
-from lexsem.app.jobs import GPU_BATCH_SCALE, BatchKey, Job, check_reply_size
+from lexsem.app.jobs import GPU_BATCH_SCALE, MAX_REPLY_BYTES, BatchKey, Job, check_reply_size
 from lexsem.app.metrics import Metrics
 from lexsem.app.responses import RefusedError, encode
 from lexsem.app.settings import Settings
@@ -69,9 +69,11 @@ class Batcher:
         self.queued_items += places
         self.arrival.set()
         try:
-            return await job.result
+            answers = await job.result
         finally:
             self.end(job)  # in case this request was cancelled
+        check_reply_size(job.reply_bytes)  # the check before the work was of an estimate
+        return answers
 
     def end(self, job: Job, error: Exception | None = None) -> None:
         self.queued_items -= self.queue.pop(job, 0)
@@ -151,11 +153,7 @@ class Batcher:
     def deliver(self, job: Job, answers: list[bytes]) -> None:
         job.answers += answers
         job.reply_bytes += sum(map(len, answers))
-        try:
-            check_reply_size(job.reply_bytes)  # the check before the work was of an estimate
-        except RefusedError as error:
-            self.end(job, error)
-        if len(job.answers) == len(job.items):
+        if len(job.answers) == len(job.items) or job.reply_bytes > MAX_REPLY_BYTES:
             self.end(job)
 
     async def sweep(self) -> None:

@@ -33,16 +33,15 @@ class BodyReader:
         self.check(int(request.headers.get("content-length", 0)), self.held_bytes)
         body = bytearray()
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self.limits.timeout_seconds) as timeout:
-                    async for chunk in request.stream():
-                        self.check(len(body) + len(chunk), self.held_bytes - len(body))
-                        body += chunk
-                        self.held_bytes += len(chunk)
-            if timeout.expired():
-                message = f"The body took longer than its limit in seconds, {self.limits.named('timeout_seconds')}."
-                raise RefusedError(408, "upload_timeout", message)
+            async with asyncio.timeout(self.limits.timeout_seconds):
+                async for chunk in request.stream():
+                    self.check(len(body) + len(chunk), self.held_bytes - len(body))
+                    body += chunk
+                    self.held_bytes += len(chunk)
             yield body
+        except TimeoutError:
+            message = f"The body took longer than its limit in seconds, {self.limits.named('timeout_seconds')}."
+            raise RefusedError(408, "upload_timeout", message) from None
         finally:
             self.held_bytes -= len(body)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lexsem.app.bodies import Upload
 from lexsem.app.logs import RequestLog, describe_error
@@ -27,13 +27,13 @@ class RequestHandler:
     An endpoint is given the request alone, and returns a response. Its other parameters are for OpenAPI.
     """
 
-    def __init__(self, app: FastAPI) -> None:
-        settings = app.state.settings
-        self.run_lifespan, self.metrics, self.log = app.router, app.state.metrics, RequestLog()
+    def __init__(self, app: ASGIApp, service: FastAPI) -> None:
+        settings = service.state.settings
+        self.run_lifespan, self.metrics, self.log = app, service.state.metrics, RequestLog()
         self.key = settings.api_key.get_secret_value().strip().encode() if settings.api_key else None
         self.log_all, self.log_text = settings.log_level in ("debug", "info"), settings.log_level == "debug"
         self.id_format, self.numbers = token_hex(6).encode() + b"-%x", count()
-        routes: list[Any] = app.routes
+        routes: list[Any] = service.routes
         self.endpoints: dict[str, dict[str, Any]] = {route.path: {} for route in routes}  # by path, then by method
         for route in routes:
             for method in {"GET", "HEAD"} if "GET" in route.methods else route.methods:
@@ -76,10 +76,8 @@ class RequestHandler:
 
     def error_response(self, error: Exception, line: dict[str, Any]) -> Response:
         refused = refusal(error)
-        line["code"] = refused.code
+        line |= {"level": "error" if refused.status >= 500 else "info", "code": refused.code}
         self.metrics.errors(refused.code).inc()
-        if refused.status >= 500:
-            line["level"] = "error"
         if refused.status == 500:
             line |= describe_error(error, self.log_text)
         # An exception that a future holds forms a cycle with its frames, which would keep a refused body in memory.

@@ -14,7 +14,6 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 from starlette.applications import Starlette
-from starlette.types import ASGIApp
 
 from lexsem.app.batcher import STUCK_SECONDS, Batcher
 from lexsem.app.bodies import BodyReader
@@ -29,15 +28,10 @@ from lexsem.models.runtime.threads import limit_threads, thread_count
 
 
 class Service(FastAPI):
-    """FastAPI describes the routes, and `RequestHandler` serves them."""
+    """FastAPI without its tracing, which would record query strings. `RequestHandler` serves its routes."""
 
-    __call__ = Starlette.__call__  # without FastAPI's tracing, which would record query strings
-
-    def build_middleware_stack(self) -> ASGIApp:
-        app: ASGIApp = RequestHandler(self)
-        for middleware, args, kwargs in reversed(self.user_middleware):
-            app = middleware(app, *args, **kwargs)
-        return app
+    __call__ = Starlette.__call__
+    build_middleware_stack = Starlette.build_middleware_stack
 
 
 async def exit_when_broken(batcher: Batcher) -> None:
@@ -88,6 +82,7 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
         add_task_routes(app, task, bodies)
     add_service_routes(app)
     add_pages(app)
+    app.add_middleware(RequestHandler, service=app)
     if origins := settings.cors_origins.replace(",", " ").split():
         app.add_middleware(
             CORSMiddleware,

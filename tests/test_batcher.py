@@ -160,7 +160,8 @@ def test_a_reply_that_outgrows_its_estimate_is_stopped(echo, batch_items, monkey
         return await together(ask(*["x" * 3000] * 5))
 
     batch_items(1)
-    monkeypatch.setattr("lexsem.app.jobs.MAX_REPLY_BYTES", 5000)
+    for module in "jobs", "batcher":
+        monkeypatch.setattr(f"lexsem.app.{module}.MAX_REPLY_BYTES", 5000)
     error, *others = run(echo, scenario)
     assert (error.code, others, len(echo.batches)) == ("reply_too_large", [["Y" * 3000]] * 2, 4)
     assert [error.code for error in run(echo, from_the_cache, cache_size=99)] == ["reply_too_large"]
