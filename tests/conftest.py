@@ -13,6 +13,7 @@ from lexsem.app.service import create_app
 from lexsem.app.settings import Settings
 from lexsem.cli import main, questions
 from lexsem.training.data import sources
+from tests.rig import rigged
 
 
 @pytest.fixture(scope="session")
@@ -54,6 +55,14 @@ def service(engine):
         server.should_exit = True
     for _, thread in running:
         thread.join()
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    """A server that may write no file and open no connection, with an empty home folder."""
+    faults, home = tmp_path_factory.mktemp("faults"), tmp_path_factory.mktemp("home")
+    with rigged(faults, SEALED="1", HOME=str(home), LEXSEM_TIMEOUT_SECONDS="3") as rig:
+        yield rig
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -42,4 +43,6 @@ bodies.MAX_BUFFERED_BYTES = 2**20
 if __name__ == "__main__":
     if os.environ.get("SEALED"):
         sys.addaudithook(refuse)
+    if os.environ.get("SIGTERM_IN_FORK"):  # Python ignores what a fork's hooks raise. The child is slow to start
+        os.register_at_fork(before=lambda: signal.raise_signal(signal.SIGTERM), after_in_child=lambda: time.sleep(0.3))
     main()
