@@ -14,7 +14,7 @@ from lexsem.models.terms.word_pieces import WordPieceTokenizer
 tokenizer = WordPieceTokenizer(["[UNK]", "[CLS]", "dog"])
 
 def encode(words):
-    return tokenizer.encode("dog " * words)
+    return tokenizer.encode([f"dog{n}" for n in range(words)], 1000)
 
 expected = [encode(words) for words in (1, 500)]
 with multiprocessing.get_context("fork").Pool(1) as pool:
@@ -34,7 +34,12 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     ],
 )
 def test_text_is_split_as_bert_splits_it(text, pieces):
-    assert [PIECES[row] for row in WordPieceTokenizer(PIECES).encode(text)] == ["[CLS]", *pieces]
+    assert [PIECES[row] for row in WordPieceTokenizer(PIECES).encode(text.split(), 200).ids] == ["[CLS]", *pieces]
+
+
+def test_words_know_their_pieces_up_to_the_limit():
+    tokens = WordPieceTokenizer(PIECES).encode(["air", "fryer", "aaaa", "cafe"], 6)
+    assert (len(tokens.ids), tokens.word_starts) == (6, [1, 2, 4, 6])
 
 
 def test_a_forked_child_encodes_without_a_warning():

@@ -19,6 +19,7 @@ from lexsem.training.data.sources import cache_folder
 from lexsem.training.device import current_device
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
+SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"  # eight times as fast
 
 
 def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tensor]) -> Tensor:
@@ -59,12 +60,12 @@ def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tenso
 
 
 @torch.no_grad()
-def embed(texts: Sequence[str]) -> Tensor:
-    """Unit sentence vectors, (texts, 768)."""
+def embed(texts: Sequence[str], name: str = EMBEDDER) -> Tensor:
+    """Unit sentence vectors, (texts, the model's width)."""
 
     def compute(chunk: list[str]) -> Tensor:
-        tokenizer, model = pretrained(EMBEDDER, "AutoModel")
+        tokenizer, model = pretrained(name, "AutoModel")
         tokens = tokenizer(chunk, truncation=True, max_length=48)["input_ids"]
         return F.normalize(by_length(tokens, lambda ids: model(ids).last_hidden_state.float().mean(1)))
 
-    return cached(EMBEDDER, texts, compute)
+    return cached(name, texts, compute)

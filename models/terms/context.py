@@ -1,24 +1,58 @@
 """The part of a sentence that bears on a term."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from operator import eq
+from typing import NamedTuple
 
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import key
 
 CONTEXT_WORDS = 10  # on each side of the term
+PASSAGE_WORDS = 40
+PUNCTUATION = "\"'()[].,;:!?"
 WORD = re.compile(r"[^\W_]+")
 COMPARATIVE = re.compile("(?<=...)e(?:r|st)$")
+Words = tuple[str, ...]
+
+
+class Passage(NamedTuple):
+    words: Words
+    term: range = range(0)  # the places of the words in question. If there are none, the whole is in question
+
+
+@lru_cache(maxsize=16)  # the nouns of a sentence come one after another
+def context_words(context: str) -> Words:
+    return tuple(key(context).split())
+
+
+def place_of(form: str, words: Words) -> int:
+    """Where a term stands, which may be inflected there: the word that begins most like it, the shortest on a tie."""
+    first_word = form.lower().split(" ")[0]
+
+    def likeness(at: int) -> tuple[int, int]:
+        word = words[at].strip(PUNCTUATION)
+        return sum(takewhile(bool, map(eq, word, first_word))), -len(word)
+
+    return max((at for at, word in enumerate(words) if first_word[:1] in word), key=likeness, default=0)
 
 
 def around(form: str, context: str) -> str:
-    """The words of `context` near the term, which may be inflected there: the first word that begins most like it."""
-    words, first_word = key(context).split(), form.lower().split(" ")[0]
-    shared = [sum(takewhile(bool, map(eq, word.lstrip("\"'("), first_word))) for word in words]
-    at = shared.index(max(shared)) if shared else 0
+    """The words of `context` near the term."""
+    words = context_words(context)
+    at = place_of(form, words)
     return " ".join(words[max(0, at - CONTEXT_WORDS) : at + CONTEXT_WORDS + 1])
+
+
+def passage(form: str, context: str) -> Passage:
+    """The term's sentence, or a part of a long one. Parts begin at fixed places, so that nearby terms share one."""
+    words = context_words(context)
+    at = place_of(form, words)
+    centred = (at - PASSAGE_WORDS // 4) // (PASSAGE_WORDS // 2) * (PASSAGE_WORDS // 2)
+    start = max(0, min(centred, len(words) - PASSAGE_WORDS))
+    return Passage(words[start : start + PASSAGE_WORDS], range(at - start, at - start + form.count(" ") + 1))
 
 
 def mentions(space: Space, reading: Reading) -> bool:

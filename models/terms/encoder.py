@@ -1,9 +1,10 @@
-"""A small transformer that reads what the dictionary cannot: unlisted terms, and sentences that pick a sense."""
+"""A small transformer that reads what the dictionary cannot: unlisted terms, words in sentences, and free text."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,18 +14,22 @@ from torch.nn import functional as F
 
 from lexsem.models.config import Strict
 from lexsem.models.runtime.devices import upload
-from lexsem.models.runtime.network import Linear, Network, chunks
+from lexsem.models.runtime.network import Linear, Network
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.runtime.precision import reduce_precision, sampled
-from lexsem.models.terms.context import around
+from lexsem.models.terms.context import Passage, Words, around, passage
 from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.transformer import Layer, States
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
-MAX_TOKENS = 40
-TEXTS_IN_CACHE = 64  # on a CPU, the states of more than these spill from a core's own cache
+TEXT_TOKENS = 32  # of a free text. A title has said what it names by then
+TOKENS_IN_CACHE = 512  # on a CPU, the states of more than these spill from a core's own cache
 EVIDENCE_SCALE = 10  # from cosines to log odds
 ENGLISH = re.compile(r"[A-Za-z0-9]")
 OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
+TEXT_WORD = re.compile(r"[^\W_]+(?:['.][^\W_]+)*\+*|&")
+CODE = re.compile(r"(?!\d[dgk]$|[a-z]{1,4}\d$).*\d", re.IGNORECASE)  # any word with a digit, but 3D, 4K or MP3
+SHORT_TEXT = 5  # words. Numbers in a longer text are sizes and codes
 
 
 class EncoderConfig(Strict):
@@ -34,7 +39,10 @@ class EncoderConfig(Strict):
     layers: int
     width: int = 384
     heads: int = 12
+    positions: int = 40
     context_weight: float = 1
+    # Not so in a bundle of format 1, whose encoder reads terms alone, and a sentence only after its term.
+    reads_free_text: bool = False
 
 
 class Encoded(NamedTuple):
@@ -46,35 +54,22 @@ class Encoded(NamedTuple):
     evidence: Tensor  # its dot product with a sense's vector adds to that sense's log odds
 
 
+class EncodedTexts(NamedTuple):
+    vectors: Tensor  # (texts, width), of unit length, near where all-MiniLM-L6-v2 puts them
+    naming_logits: Tensor  # (tokens): the log odds that a token is among the words that name the text's subject
+    states: States
+
+
 def is_readable(form: str) -> bool:
     return bool(ENGLISH.search(form)) and not OTHER_SCRIPT.search(form)
 
 
-def by_text(states: Tensor, runs: Counter[int]) -> list[Tensor]:
-    """Cut (tokens, width) into one (texts, length, width) for each length. `runs` counts the texts of each."""
-    pieces = states.split([length * count for length, count in runs.items()])
-    return [piece.unflatten(0, (-1, length)) for piece, length in zip(pieces, runs, strict=True)]
-
-
-class Layer(nn.Module):
-    """BERT's layer, over unpadded texts."""
-
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.attention, self.mix = Linear(width, 3 * width), Linear(width, width)
-        self.expand, self.contract = Linear(width, 4 * width), Linear(4 * width, width)
-        self.norm1, self.norm2 = nn.LayerNorm(width, eps=1e-12), nn.LayerNorm(width, eps=1e-12)
-
-    def attend(self, projected: Tensor) -> Tensor:
-        queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2).flatten(0, 1)
-
-    def forward(self, states: Tensor, runs: Counter[int]) -> Tensor:
-        attended = [self.attend(run) for run in by_text(self.attention(states), runs)]
-        states = self.norm1(states + self.mix(torch.cat(attended)))
-        output: Tensor = self.norm2(states + self.contract(F.gelu(self.expand(states))))
-        return output
+def text_words(text: str) -> Words:
+    """What the encoder reads of a free text. Punctuation and codes would take many tokens, and say little."""
+    words = TEXT_WORD.findall(text.replace("\u2019", "'"))
+    if len(words) > SHORT_TEXT:
+        words = [word for word in words if word.isalpha() or not CODE.match(word)] or words
+    return tuple(words)
 
 
 class Encoder(Network[EncoderConfig]):
@@ -88,12 +83,15 @@ class Encoder(Network[EncoderConfig]):
         self.codes = nn.Buffer(torch.zeros(config.vocabulary, width // 2, dtype=torch.uint8))
         self.steps = nn.Buffer(torch.ones(width))
         self.centre = nn.Buffer(torch.zeros(width))
-        self.positions = nn.Parameter(torch.zeros(MAX_TOKENS, width))
+        self.positions = nn.Parameter(torch.zeros(config.positions, width))
         self.norm = nn.LayerNorm(width, eps=1e-12)
         self.layers = nn.ModuleList(Layer(width, config.heads) for _ in range(config.layers))
         self.to_term = Linear(width, config.dimensions + 2)
         self.to_evidence = Linear(width, config.dimensions)
         self.head_weight = nn.Parameter(torch.tensor(1.0))
+        if config.reads_free_text:
+            self.to_text = Linear(width, width)
+            self.token_scores = nn.Parameter(torch.zeros(width, 2))  # a token's weight in its text, and naming logit
 
     @cached_property
     def tokenizer(self) -> WordPieceTokenizer:
@@ -106,38 +104,63 @@ class Encoder(Network[EncoderConfig]):
         reduce_precision(self, device, self.levels, sampled(self, lambda: self.encode(readings)))
         return self.to(device)
 
-    def forward(self, texts: list[str]) -> Tensor:
-        """The mean of each text's last states, (texts, width)."""
-        device = self.codes.device
-        tokens = [self.tokenizer.encode(text)[:MAX_TOKENS] for text in texts]
-        order = np.argsort([len(pieces) for pieces in tokens], kind="stable")
-        batches = chunks([tokens[row] for row in order], TEXTS_IN_CACHE if device.type == "cpu" else len(tokens))
-        return torch.cat([self.pool(batch) for batch in batches]).index_select(0, upload(order.argsort(), device))
+    def piece_vectors(self, ids: Tensor) -> Tensor:
+        return unpack_nibbles(self.codes.index_select(0, ids), self.steps) + self.centre
 
-    def pool(self, tokens: Sequence[list[int]]) -> Tensor:
+    def forward(self, texts: Sequence[Words], most_tokens: int | None = None) -> States:
+        tokens = [self.tokenizer.encode(words, most_tokens or self.config.positions) for words in texts]
+        lengths = np.array([len(text.ids) for text in tokens])
+        order, starts = lengths.argsort(kind="stable"), np.empty_like(lengths)
+        starts[order] = lengths[order].cumsum() - lengths[order]
+        size = TOKENS_IN_CACHE if self.codes.is_cpu and not self.training else lengths.sum()
+        batches = groupby(order.tolist(), (starts // size).tolist().__getitem__)
+        states = [self.through_layers([tokens[row].ids for row in rows]) for _, rows in batches]
+        return States(torch.cat(states).float(), tokens, starts)
+
+    def through_layers(self, texts: Sequence[list[int]]) -> Tensor:
         """Texts in order of length run as one sequence, with no padding."""
-        runs = Counter(map(len, tokens))
-        flat = [
-            [piece for pieces in tokens for piece in pieces],
-            [at for pieces in tokens for at in range(len(pieces))],
-        ]
+        flat = [[piece for ids in texts for piece in ids], [at for ids in texts for at in range(len(ids))]]
         ids, places = upload(flat, self.codes.device)
-        states = self.norm(
-            unpack_nibbles(self.codes.index_select(0, ids), self.steps)
-            + self.centre
-            + F.embedding(places, self.positions)
-        )
+        states: Tensor = self.norm(self.piece_vectors(ids) + F.embedding(places, self.positions))
+        lengths = Counter(map(len, texts))
         for layer in self.layers:
-            states = layer(states, runs)
-        return torch.cat([run.float().mean(1) for run in by_text(states, runs)])
+            states = layer(states, lengths)
+        return states
+
+    def read_texts(self, texts: Sequence[Words]) -> EncodedTexts:
+        states = self(texts, TEXT_TOKENS)
+        weight_logits, naming_logits = (states.values @ self.token_scores).float().T
+        weighted = states._replace(values=states.values * weight_logits.sigmoid()[:, None])
+        pooled = F.normalize(weighted.means(list(map(states.of_text, range(len(texts))))))
+        return EncodedTexts(F.normalize(self.to_text(pooled).float()), naming_logits, states)
+
+    def text_vectors(self, texts: Sequence[str]) -> Tensor:
+        """(texts, width): general unit vectors of titles, labels or properties."""
+        return self.read_texts(list(map(text_words, texts))).vectors
+
+    def sense_evidence(self, word_states: Tensor) -> Tensor:
+        """What words' states in their sentences say of their senses."""
+        evidence: Tensor = EVIDENCE_SCALE * self.config.context_weight * self.to_evidence(word_states).float()
+        return evidence
+
+    def sentence_of(self, reading: Reading) -> Passage:
+        if self.config.reads_free_text:
+            return passage(reading.form, reading.context)
+        return Passage(tuple(f"{reading.form}: {around(reading.form, reading.context)}".split()))
+
+    def pooled(self, passages: Sequence[Passage]) -> Tensor:
+        """The mean state of each passage's term. Passages of the same words share one pass."""
+        row = {words: at for at, words in enumerate(dict.fromkeys(words for words, _ in passages))}
+        states: States = self(list(row))
+        return states.means([states.of_words(row[words], term) for words, term in passages])
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
-        terms = [r.form if not r.listed and is_readable(r.form) else "" for r in readings]
-        sentences = [f"{r.form}: {around(r.form, r.context)}" if r.in_sentence and r.entry else "" for r in readings]
+        terms = [Passage(tuple(r.form.split())) if not r.listed and is_readable(r.form) else None for r in readings]
+        sentences = [self.sentence_of(r) if r.in_sentence and r.entry else None for r in readings]
         row = {text: at for at, text in enumerate(dict.fromkeys(filter(None, terms + sentences)))}
-        pooled = self(list(row)) if row else self.centre[None]
+        pooled = self.pooled(list(row)) if row else self.centre[None]
         facts = [
-            (r.listed, r.entry > 0, row.get(term, -1), row.get(sentence, -1))
+            (r.listed, r.entry > 0, row[term] if term else -1, row[sentence] if sentence else -1)
             for r, term, sentence in zip(readings, terms, sentences, strict=True)
         ]
         listed, has_head, term_row, sentence_row = upload(facts, pooled.device).T
@@ -147,7 +170,6 @@ class Encoder(Network[EncoderConfig]):
         kept = torch.where(is_term, output[:, -2].sigmoid() * has_head, listed)
         evidence = EVIDENCE_SCALE * self.head_weight * predicted
         if any(sentences):
-            weights = EVIDENCE_SCALE * self.config.context_weight * (sentence_row[:, None] >= 0)
-            evidence = evidence + weights * self.to_evidence(pooled[sentence_row]).float()
+            evidence = evidence + (sentence_row[:, None] >= 0) * self.sense_evidence(pooled[sentence_row])
         word_logits = torch.where(is_term, output[:, -1], 20 * listed - 10)
         return Encoded((1 - kept[:, None]) * predicted, kept, word_logits, evidence)

@@ -1,10 +1,18 @@
 """BERT's tokenizer, over a bundle's own vocabulary."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 MAX_WORD_LENGTH = 100  # as in BERT, a longer word is one unknown piece
+REMEMBERED_WORDS = 2**15
+
+
+class Tokens(NamedTuple):
+    ids: list[int]  # of [CLS], and then of the words' pieces
+    word_starts: list[int]  # the place of each word's first piece, and then the end of the last
 
 
 class WordPieceTokenizer:
@@ -14,9 +22,17 @@ class WordPieceTokenizer:
         tokenizer.normalizer = normalizers.BertNormalizer()
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
         # tokenizers 1 encodes only once compiled. Version 0, which transformers requires, has no such step.
-        self.tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        # A word at a time: most have been seen before, and the library's batch methods start threads, unsafe in a fork.
+        self.pieces_of = lru_cache(REMEMBERED_WORDS)(lambda word: tuple(tokenizer.encode(word).ids))
         self.start = ids["[CLS]"]
 
-    def encode(self, text: str) -> list[int]:
-        """The ids of [CLS] and the text's pieces. The library's batch methods would start threads, unsafe in a fork."""
-        return [self.start, *self.tokenizer.encode(text).ids]
+    def encode(self, words: Sequence[str], most: int) -> Tokens:
+        """At most so many pieces. A word that has none among them has no start."""
+        ids, word_starts = [self.start], []
+        for word in words:
+            if len(ids) >= most:
+                break
+            word_starts.append(len(ids))
+            ids += self.pieces_of(word[: MAX_WORD_LENGTH + 1])
+        return Tokens(ids[:most], [*word_starts, min(len(ids), most)])
