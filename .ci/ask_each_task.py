@@ -11,7 +11,7 @@ from lexsem.models.api.tasks import TASKS
 command = [str(Path(sys.executable).with_name("lexsem")), "serve"]
 with serving(command) as server, httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
     for task in TASKS:
-        response = client.get(f"/{task.name}", params=task.example)
+        response = client.get(f"/{task.name}", params=task.example | task.required_options)
         assert response.is_success, f"/{task.name}: {response.text}\n{server.log.read_text()}"
     # No dictionary lists this term, so it goes through the tokenizer and the encoder.
     answer = client.get("/entailment", params={"word1": "fluffy brown poodle", "word2": "dog"}).json()

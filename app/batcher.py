@@ -142,7 +142,7 @@ class Batcher:
 
     def call_engine(self, key: BatchKey, items: list[Any]) -> list[bytes]:
         """Each answer as JSON, a tenth of its objects' size. There are none while candidates are being embedded."""
-        key.prepared = key.prepared or self.engine.prepare(key.options)
+        key.prepared = key.prepared or self.engine.prepare(key.task, key.options)
         if not key.prepared:
             return []
         start, answers = monotonic(), self.engine.run(key.task, items, key.options)

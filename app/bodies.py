@@ -54,9 +54,13 @@ def parse_body(body: bytearray, items_field: str, limits: ServiceLimits) -> dict
         raise RefusedError(400, "invalid_json", f"The body is not valid JSON: {error}.") from None
     if not isinstance(content, dict):
         raise InputError(f'The body must be an object: {{"{items_field}": [...]}}.')
-    for field, name in (items_field, "items"), ("candidates", "candidates"):
-        if isinstance(listed := content.get(field), list) and len(listed) > getattr(limits, f"max_{name}"):
-            message = f"The request has {len(listed)} {name}, and the limit is {limits.named(f'max_{name}')}."
+    for field, name in (items_field, "items"), ("candidates", "candidates"), ("labels", "labels"):
+        listed = content[field] if isinstance(content.get(field), list) else []
+        examples = (each.get("examples") for each in listed if name == "labels" and isinstance(each, dict))
+        count = len(listed) + sum(len(texts) for texts in examples if isinstance(texts, list))
+        if count > getattr(limits, f"max_{name}"):
+            counted = "labels and examples" if name == "labels" else name
+            message = f"The request has {count} {counted}, and the limit is {limits.named(f'max_{name}')}."
             raise RefusedError(413, f"too_many_{name}", message)
     return content
 

@@ -9,7 +9,7 @@ from typing import Any
 from starlette.types import Receive
 
 from lexsem.app.responses import RefusedError, encode
-from lexsem.models.api.tasks import Options, Task
+from lexsem.models.api.tasks import Options, Task, texts_in
 
 MAX_PAIRS, MAX_REPLY_BYTES = 2_000_000, 32 * 2**20
 # Other requests wait while a batch runs, so each of these is at most a few tenths of a second on one core.
@@ -29,7 +29,7 @@ class BatchKey:
     def __init__(self, task: Task[Any], options: Options) -> None:
         self.task, self.options = task, options
         self.digest = blake2b(encode([task.name, options]), digest_size=16).digest()
-        self.candidates = len(task.candidates(options))
+        self.candidates = sum(map(texts_in, task.candidates(options)))
         self.pairs, self.result_bytes = task.pairs(options), task.result_bytes(options)
         self.batch_items = min(BATCH_ITEMS, BATCH_PAIRS / self.pairs, BATCH_BYTES / self.result_bytes)
         self.prepared = False  # whether the engine has embedded the candidates

@@ -26,17 +26,17 @@ from lexsem.models.errors import InputError
 ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (400, 401, 408, 413, 422, 429, 503)}
 
 
-def parse_query(query: bytes) -> dict[str, str]:
-    """What `parse_qsl` would find, in a third of its time."""
-    fields: dict[str, str] = {}
+def parse_query(query: bytes, repeated: str | None = None) -> dict[str, Any]:
+    """What `parse_qsl` would find, in a third of its time. The `repeated` parameter gets a tuple of values."""
+    fields: dict[str, Any] = {}
     try:
         for pair in filter(None, query.decode().replace("+", " ").split("&")):
             name, _, value = pair.partition("=")
             if "%" in pair:
                 name, value = unquote(name, errors="strict"), unquote(value, errors="strict")
-            if name in fields:
+            if name in fields and name != repeated:
                 raise InputError("A query parameter is given twice. To ask about several items, use POST.")
-            fields[name] = value
+            fields[name] = (*fields.get(name, ()), value) if name == repeated else value
     except UnicodeDecodeError:
         raise RefusedError(400, "invalid_encoding", "The query string is not UTF-8.") from None
     return fields
@@ -52,12 +52,12 @@ def add_task_routes(app: FastAPI, task: Task[Any], bodies: BodyReader) -> None:
         return keys_in_use.setdefault(key.digest, key)
 
     @lru_cache(maxsize=256)
-    def key_of_query(*fields: tuple[str, str]) -> BatchKey:
-        return shared_key(schemas.read_options(dict(fields)))
+    def key_of_query(*fields: tuple[str, Any], about_one: bool = True) -> BatchKey:
+        return shared_key(schemas.read_options(dict(fields), about_one=about_one))
 
     async def answer_one(request: Request, query: schemas.one = Query()) -> Response:
         """One item."""
-        fields = parse_query(request.scope["query_string"])
+        fields = parse_query(request.scope["query_string"], schemas.repeated)
         item = schemas.take_item(fields)
         [answer] = await state.batcher.answer(key_of_query(*fields.items()), [item], request.receive)
         if answer.startswith(FAILED):
@@ -66,7 +66,7 @@ def add_task_routes(app: FastAPI, task: Task[Any], bodies: BodyReader) -> None:
 
     async def answer_many(request: Request, query: schemas.options = Query(), body: schemas.many = Body()) -> Response:
         """Many items, answered in order. One that cannot be answered has an error in its place."""
-        options = key_of_query(*parse_query(request.scope["query_string"]).items()).options
+        options = key_of_query(*parse_query(request.scope["query_string"]).items(), about_one=False).options
         async with bodies.read(request) as content:
             items, options = schemas.read_body(parse_body(content, task.field, bodies.limits), options)
             answers = await state.batcher.answer(shared_key(options), items, request.receive)

@@ -17,6 +17,7 @@ from lexsem.models.glossary.table import Glossary
 class ServiceLimits(Limits):
     max_items: int = Field(4096, ge=1)
     max_candidates: int = Field(4096, ge=1)
+    max_labels: int = Field(16_384, ge=1)  # with their examples
     max_body_bytes: int = Field(4 * 2**20, ge=1)
     max_queued_items: int = Field(32_768, ge=2)
     timeout_seconds: float = Field(30, gt=0)

@@ -2,36 +2,38 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
 from lexsem.models.api import tasks
 from lexsem.models.api.methods import Blocking, Word
-from lexsem.models.api.results import AttributeMatrix, Failure, Hypernyms
-from lexsem.models.api.tasks import HypernymOptions, Limits, Options, Pos, R, Task
+from lexsem.models.api.results import AttributeMatrix, Failure
+from lexsem.models.api.tasks import Limits, Options, Pos, R, Task
 from lexsem.models.api.validation import validated, validated_items
 from lexsem.models.attributes import answers as attribute_answers
 from lexsem.models.attributes import similarity
 from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.bundle import Bundle
-from lexsem.models.entailment.candidates import Candidates
 from lexsem.models.entailment.hypernyms import HypernymModel
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.errors import BundleError
 from lexsem.models.glossary.extension import add_glossary
 from lexsem.models.glossary.table import Glossary
 from lexsem.models.paraphrase.model import ParaphraseModel
+from lexsem.models.retrieval.classifier import Classifier
+from lexsem.models.runtime.choices import ChoiceCache, Choices
 from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.models.runtime.gpu import LEAST_TERMS, Gpu
 from lexsem.models.runtime.isolation import SkipRandomInit, standard_settings, survive_forks
 from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.candidates import candidate_terms
 from lexsem.models.terms.extension import Extension
 from lexsem.models.terms.items import ItemReader, Row
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.spelling import Speller
 
@@ -53,24 +55,44 @@ class Networks:
         with SkipRandomInit():  # its LSTMs are rebuilt from new layers
             self.paraphrase = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
         self.hypernyms = bundle.network("hypernyms", HypernymModel).to_serve(device)
-        self.prepared: WeakKeyDictionary[Options, Candidates] = WeakKeyDictionary()  # each goes with its request
+        self.bundle, self.limits, self.device, self.choice_cache = bundle, limits, device, ChoiceCache()
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: partial(attribute_answers.answer, self.attributes),
             tasks.MATRIX: partial(attribute_answers.packed_rows, self.attributes),
             tasks.SIMILARITY: partial(similarity.answer, self.attributes),
             tasks.ENTAILMENT: partial(self.entailment.answer, self.attributes),
-            tasks.HYPERNYMS: self.rank_hypernyms,
+            tasks.HYPERNYMS: partial(self.hypernyms.answer, self.entailment),
             tasks.PARAPHRASE: self.paraphrase.answer,
+            tasks.CLASSIFY: lambda *inputs: self.classifier.answer(*inputs),
+        }
+        # For each task that takes a caller's own list: how it is prepared, given the list and a part of speech.
+        self.preparers: dict[Task[Any], Callable[[Any, Pos | None], Choices[Any]]] = {
+            tasks.HYPERNYMS: partial(candidate_terms, self.reader),
+            tasks.CLASSIFY: lambda labels, _: self.classifier.prepare(labels),
         }
 
-    def candidates(self, options: Options) -> Candidates | None:
-        if not isinstance(options, HypernymOptions) or options.candidates is None:
-            return None
-        return self.prepared.setdefault(options, Candidates(self.reader, options.candidates, options.pos))
+    @cached_property
+    def text_reader(self) -> ItemReader:
+        """One whose lexicon has an encoder of free text. A bundle without such an encoder borrows the shipped one."""
+        if isinstance(self.space, Lexicon) and self.space.encoder:
+            return self.reader
+        return ItemReader(Bundle.read().space().to_serve(self.device), self.limits)
 
-    def rank_hypernyms(self, terms: Terms, options: HypernymOptions) -> list[Hypernyms]:
-        candidates = self.candidates(options)
-        return self.hypernyms.answer(self.entailment, terms, candidates.terms if candidates else None, options)
+    def text_vectors(self, texts: Sequence[str]) -> torch.Tensor:
+        """(texts, 384), of unit length, near where all-MiniLM-L6-v2 puts them."""
+        return self.classifier.encoder.text_vectors(texts)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.text_reader)
+
+    def choices(self, task: Task[Any], options: Options) -> Choices[Any] | None:
+        """The caller's own list, if the options have one, as far as it is prepared."""
+        listed = task.choices and getattr(options, task.choices.field)
+        if listed is None:
+            return None
+        pos = getattr(options, "pos", None)
+        return self.choice_cache.get(options, (task, listed, pos), partial(self.preparers[task], listed, pos))
 
     def embed(self, rows: Sequence[Row]) -> list[Terms]:
         """The first terms, and the second if there are any, in one pass of the encoder."""
@@ -78,7 +100,12 @@ class Networks:
         return [terms] if len(rows[0]) == 1 else [terms.take(slice(len(rows))), terms.take(slice(len(rows), None))]
 
     def answer(self, rows: Sequence[Row], task: Task[R], options: Options) -> list[R]:
-        return self.answerers[task](*self.embed(rows), options)
+        """A task's answerer takes its texts or terms, the prepared list or None if it may have one, and the options."""
+        inputs: list[Any] = [[row[0].text for row in rows]] if task.free_text else [*self.embed(rows)]
+        if task.choices:
+            choices = self.choices(task, options)
+            inputs.append(choices and choices.whole)
+        return self.answerers[task](*inputs, options)
 
     def attribute_rows(self, rows: Sequence[Row]) -> list[Any]:
         [terms] = self.embed(rows)
@@ -138,7 +165,7 @@ class LexSem(Blocking):
             listed = tuple(task.example.values())
             for parts in listed, tuple(f"wireless {part}" for part in listed):
                 for count in (1, LEAST_TERMS) if self.gpu else (1,):
-                    self.run(task, [parts if parts[1:] else parts[0]] * count, task.options())
+                    self.run(task, [parts if parts[1:] else parts[0]] * count, task.options(**task.required_options))
 
     def info(self) -> dict[str, Any]:
         """What is loaded, and the values that options accept."""
@@ -170,22 +197,22 @@ class LexSem(Blocking):
         """Validate a caller's items and options, and run them."""
         return self.run(task, validated_items(task, items), validated(task.options, options))
 
-    def prepare(self, options: Options) -> bool:
+    def prepare(self, task: Task[Any], options: Options) -> bool:
         """Do one short step of the work that `options` need before any item, and say whether that work is done.
 
         A service calls this until it is, and answers others in between. `run` does whatever is left.
         """
         with standard_settings(), torch.inference_mode():
-            candidates = (self._gpu_networks(0, options) or self.networks).candidates(options)
-            return candidates is None or candidates.advance()
+            choices = (self._gpu_networks(task, 1, options) or self.networks).choices(task, options)
+            return choices is None or choices.advance()
 
     def run(self, task: Task[R], items: Sequence[Any], options: Options) -> list[R | Failure]:
         """Answer items that are already validated."""
         return self._in_batches(partial(Networks.answer, task=task, options=options), task, items, options)
 
-    def _gpu_networks(self, terms: int, options: Options) -> Networks | None:
-        candidates = len(getattr(options, "candidates", None) or ())
-        return self.gpu.networks(max(terms, 1) * max(candidates, 1)) if self.gpu else None
+    def _gpu_networks(self, task: Task[Any], items: int, options: Options) -> Networks | None:
+        terms = max(items, 1) * task.terms * max(len(task.candidates(options)), 1)
+        return self.gpu.networks(terms) if self.gpu else None
 
     def _in_batches(
         self,
@@ -199,7 +226,7 @@ class LexSem(Blocking):
         with standard_settings(), torch.inference_mode():
             answer: Callable[[Sequence[Row]], list[A]] = partial(work, self.networks)
             size = CPU_TERMS // task.terms
-            if self.gpu and (on_gpu := self._gpu_networks(len(items) * task.terms, options)):
+            if self.gpu and (on_gpu := self._gpu_networks(task, len(items), options)):
                 answer, size = partial(self.gpu.run, on_gpu=partial(work, on_gpu), on_cpu=answer), GPU_BATCH
             for batch in chunks(items, size):
                 rows = [self.networks.reader.item(task, item, options) for item in batch]

@@ -25,7 +25,7 @@ class Echo:
     def __init__(self):
         self.batches, self.released, self.steps = [], threading.Event(), 0
 
-    def prepare(self, options):
+    def prepare(self, task, options):
         if getattr(options, "candidates", None):
             self.steps += 1
             self.batches.append("step")

@@ -17,7 +17,7 @@ WORDS = ["poodle", "air fryer", "crane (bird)", "xqzzy", "Geese", "noise cancell
 def items(task, count):
     rng = random.Random(0)
     pairs = [(rng.choice(WORDS), rng.choice(WORDS)) for _ in range(count)]
-    return [pair[0] for pair in pairs] if task.field == "words" else pairs
+    return [pair[0] for pair in pairs] if task.terms == 1 else pairs
 
 
 def assert_alike(one, other, tolerance):
@@ -37,8 +37,8 @@ def assert_alike(one, other, tolerance):
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 def test_an_item_gets_the_same_answer_alone_and_in_a_batch(engine, task):
     batch = items(task, 64)
-    for item, answer in zip(batch[:12], engine.ask(task, batch), strict=False):
-        assert_alike(asdict(engine.ask(task, [item])[0]), asdict(answer), 0.005)
+    for item, answer in zip(batch[:12], engine.ask(task, batch, **task.required_options), strict=False):
+        assert_alike(asdict(engine.ask(task, [item], **task.required_options)[0]), asdict(answer), 0.005)
 
 
 def test_the_attribute_matrix_has_the_lists_scores_and_nan_for_no_answer(engine):

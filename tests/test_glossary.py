@@ -143,8 +143,8 @@ def test_a_new_name_for_people_is_not_demeaned(team):
 def test_other_words_keep_their_answers(team, engine, task):
     """Parts and antonyms among them, which are stored by the number of senses."""
     pairs = [("wheel", "car"), ("hot", "cold"), ("finger", "hand"), ("poodle", "dog"), ("air fryer", "soup")]
-    items = [first for first, _ in pairs] if task.field == "words" else pairs
-    assert team.ask(task, items) == engine.ask(task, items)
+    items = [first for first, _ in pairs] if task.terms == 1 else pairs
+    assert team.ask(task, items, **task.required_options) == engine.ask(task, items, **task.required_options)
 
 
 def test_a_pickled_engine_keeps_its_glossary_without_the_file(team, path):

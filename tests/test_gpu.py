@@ -34,7 +34,7 @@ WORDS = [*LISTED, "air fryer", "crane (bird)", "xqzzy", "Geese", "bat.n.05", "oa
 WORDS += [{"text": "crane", "context": "The crane lifted steel beams onto the building site."}]
 VERBS = "cuts holds makes sells uses keeps brings carries covers opens shows gives"
 QUESTIONS = [
-    *((task, {}) for task in tasks.TASKS),
+    *((task, task.required_options) for task in tasks.TASKS),
     (tasks.ATTRIBUTES, {"top_k": 5, "type": "part", "pos": "noun"}),
     (tasks.ENTAILMENT, {"explain": True}),
     (tasks.PARAPHRASE, {"relation": "purpose", "w_l": 0.1}),
@@ -46,7 +46,7 @@ QUESTIONS = [
 def items(task, words=WORDS, count=32):
     rng = random.Random(0)
     firsts = (words * count)[:count]
-    return firsts if task.field == "words" else [(word, rng.choice(words)) for word in firsts]
+    return firsts if task.terms == 1 else [(word, rng.choice(words)) for word in firsts]
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_transfers_do_not_grow_with_the_batch(simulated, engines, task):
     engine, crossings = on_cuda(engines, "H100"), []
     for copies in 1, 1, 6:  # the first may fill a cache
         simulated.counts.clear()
-        engine.ask(task, items(task, count=16) * copies)
+        engine.ask(task, items(task, count=16) * copies, **task.required_options)
         crossings.append(sum(simulated.counts[kind] for kind in ("uploads", "downloads", "waits")))
     assert crossings[2] < 1.5 * crossings[1]
 
@@ -180,7 +180,7 @@ def test_after_a_permanent_error_auto_uses_the_cpu_and_cuda_refuses(simulated, e
 def test_auto_starts_the_gpu_only_for_a_large_batch(simulated):
     engine = LexSem.load(device="auto")
     for task in tasks.TASKS:
-        engine.ask(task, items(task, count=1))
+        engine.ask(task, items(task, count=1), **task.required_options)
     assert not +simulated.counts
     engine.attributes(["dog"] * 64)
     assert simulated.counts["operations"]

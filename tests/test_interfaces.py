@@ -14,11 +14,13 @@ from lexsem.models.api.tasks import TASKS
 
 BAT = {"text": "bat", "context": "He swung the bat and hit a home run."}
 ITEMS = {
+    "texts": ["Suede chukka boots size 9", "2 ripe plantains", " "],
     "words": ["Poodles", "air fryer", BAT, "犬", "", "café"],
     "pairs": [["poodle", "dog"], [BAT, "club"], ["air fryer", "oven"], ["犬", "dog"], ["dog", ""]],
     "compounds": ["office desk", ["ice cream", "van"], "couch potato", "desk"],
 }
 OPTIONS = {
+    "classify": {"top_k": 2, "labels": ["Footwear", "Small Appliances", "Fresh Fruit"]},
     "attributes": {"top_k": 3, "type": "part", "pos": "noun"},
     "entailment": {"explain": True},
     "paraphrase": {"w_l": 0, "threshold": 0.05},
@@ -35,7 +37,10 @@ def flag(name, value):
 @pytest.mark.parametrize("plain", [True, False], ids=["defaults", "options"])
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 def test_all_give_the_same_answers(engine, client, service, command, task, plain):
-    items, options = ITEMS[task.field], {} if plain else OPTIONS[task.name]
+    items, options = (
+        ITEMS[task.field],
+        {name: list(value) for name, value in task.required_options.items()} if plain else OPTIONS[task.name],
+    )
     expected = getattr(engine, task.name)(items, **options)
 
     async def awaited():
@@ -49,7 +54,7 @@ def test_all_give_the_same_answers(engine, client, service, command, task, plain
     found = {name: [answer.to_dict() for answer in answers] for name, answers in typed.items()}
 
     query = dict(options)
-    body = {task.field: items} | ({"candidates": query.pop("candidates")} if "candidates" in query else {})
+    body = {task.field: items} | {name: query.pop(name) for name in ("candidates", "labels") if name in query}
     found["http"] = client.post(f"/{task.name}", params=query, json=body).json()["results"]
 
     Path("items.jsonl").write_text("\n".join(map(json.dumps, items)))

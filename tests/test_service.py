@@ -28,14 +28,16 @@ def example_item(task):
 
 @each_task
 def test_get_post_and_python_agree(client, engine, task):
-    one = client.get(f"/{task.name}", params=task.example).json()
-    assert client.post(f"/{task.name}", json={task.field: [example_item(task)]}).json() == {"results": [one]}
-    assert asdict(getattr(engine, task.name)([example_item(task)])[0]) == one
+    one = client.get(f"/{task.name}", params=task.example | task.required_options).json()
+    assert client.post(f"/{task.name}", json={task.field: [example_item(task)]} | task.required_options).json() == {
+        "results": [one]
+    }
+    assert asdict(getattr(engine, task.name)([example_item(task)], **task.required_options)[0]) == one
 
 
 @each_task
 def test_an_empty_list_gives_an_empty_list(client, task):
-    assert client.post(f"/{task.name}", json={task.field: []}).json() == {"results": []}
+    assert client.post(f"/{task.name}", json={task.field: []} | task.required_options).json() == {"results": []}
 
 
 @each_task
@@ -45,6 +47,7 @@ def test_the_schema_has_examples_that_work(client, task):
     query = {p["name"]: p["schema"]["examples"][0] for p in path["get"]["parameters"] if p["required"]}
     model = path["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
     body = {task.field: schema["components"]["schemas"][model]["properties"][task.field]["examples"][0]}
+    body |= task.required_options
     assert client.post(f"/{task.name}", json=body).json()["results"] == [
         client.get(f"/{task.name}", params=query).json()
     ]
@@ -150,9 +153,12 @@ def test_a_term_has_one_answer_alone_and_among_others(client, task):
         return [text, "tool"] if len(task.example) > 1 else f"{text} box" if " " in example_item(task) else text
 
     items = [item(" ".join(["cordless", "air", "fryer", "lid"][: 1 + n % 4] * (1 + n // 16))) for n in range(64)]
-    among = client.post(f"/{task.name}", json={task.field: items}).json()["results"]
+    among = client.post(f"/{task.name}", json={task.field: items} | task.required_options).json()["results"]
     for at in (0, 2, 63):
-        assert agree(client.post(f"/{task.name}", json={task.field: [items[at]]}).json()["results"], [among[at]])
+        assert agree(
+            client.post(f"/{task.name}", json={task.field: [items[at]]} | task.required_options).json()["results"],
+            [among[at]],
+        )
 
 
 @pytest.mark.parametrize(
@@ -176,6 +182,7 @@ def test_a_request_that_could_never_be_served_is_refused_before_any_work(
 @each_task
 def test_a_tasks_estimate_of_its_result_is_near_the_truth(client, task):
     for options in [{"top_k": 20}] if "top_k" in task.options.model_fields else [{}, {"explain": True}]:
+        options |= task.required_options
         size = len(client.get(f"/{task.name}", params=task.example | options).content)
         assert size / 2 < task.result_bytes(task.options(**options)) < size * 3
 

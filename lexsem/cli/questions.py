@@ -147,8 +147,8 @@ def run_task(
     if terms and (column or context_column or no_header or sheet):
         raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
     writers.check_target(output, [path for path in (input, candidates_file, glossary) if path])
-    if "candidates" in values:
-        values["candidates"] = read_candidates(values["candidates"], candidates_file, encoding)
+    if task.choices:
+        values[task.choices.field] = read_candidates(values[task.choices.field], candidates_file, encoding)
     options, source = validated_options(task, values), None
     with interruptible(), ExitStack() as stack:
         if input:
@@ -187,7 +187,7 @@ def parameters(task: Task[Any]) -> Iterator[tuple[str, Any, Any]]:
     terms = Argument(metavar=" ".join(task.example).upper(), help="One or more, unless there is --input.")
     yield "terms", None, Annotated[list[str] | None, terms]
     for name, field in task.options.model_fields.items():
-        if name == "candidates":
+        if task.choices and name == task.choices.field:
             yield from ((name, None, Candidates), ("candidates_file", None, CandidatesFile))
             continue
         kind: Any = get_args(field.annotation)[0] if field.default is None else field.annotation

@@ -5,8 +5,16 @@ from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar, cast
 
 from lexsem.models.api import tasks
-from lexsem.models.api.results import Attributes, Entailment, Failure, Hypernyms, Paraphrases, Similarity
-from lexsem.models.api.tasks import Pos, R, Task, Text
+from lexsem.models.api.results import (
+    Attributes,
+    Classification,
+    Entailment,
+    Failure,
+    Hypernyms,
+    Paraphrases,
+    Similarity,
+)
+from lexsem.models.api.tasks import LabelText, Pos, R, Task, Text
 from lexsem.models.api.validation import refuse_one
 
 Word = Text | Mapping[str, str]
@@ -17,10 +25,11 @@ E = TypeVar("E")
 P = TypeVar("P")
 H = TypeVar("H")
 S = TypeVar("S")
+C = TypeVar("C")
 
 
-class Methods(ABC, Generic[A, E, P, H, S]):
-    """Each takes a list and answers in order. The type parameters are what the five return: lists, or coroutines."""
+class Methods(ABC, Generic[A, E, P, H, S, C]):
+    """Each takes a list and answers in order. The type parameters are what they return: lists, or coroutines."""
 
     @abstractmethod
     def ask(self, task: Task[Any], items: Iterable[Any], **options: Any) -> Any: ...
@@ -73,10 +82,32 @@ class Methods(ABC, Generic[A, E, P, H, S]):
         """How alike the two of each pair are."""
         return cast(S, self.ask(tasks.SIMILARITY, pairs, explain=explain, pos=pos))
 
+    def classify(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[LabelText | Mapping[str, Any]],
+        *,
+        top_k: int | None = None,
+        threshold: float | None = None,
+    ) -> C:
+        """Which label each text belongs under. One is a string, or has a `name`, a `description` and `examples`."""
+        refuse_one("labels", labels)
+        return cast(C, self.ask(tasks.CLASSIFY, texts, labels=labels, top_k=top_k, threshold=threshold))
+
 
 Blocking = Methods[
-    Answers[Attributes], Answers[Entailment], Answers[Paraphrases], Answers[Hypernyms], Answers[Similarity]
+    Answers[Attributes],
+    Answers[Entailment],
+    Answers[Paraphrases],
+    Answers[Hypernyms],
+    Answers[Similarity],
+    Answers[Classification],
 ]
 Awaiting = Methods[
-    Pending[Attributes], Pending[Entailment], Pending[Paraphrases], Pending[Hypernyms], Pending[Similarity]
+    Pending[Attributes],
+    Pending[Entailment],
+    Pending[Paraphrases],
+    Pending[Hypernyms],
+    Pending[Similarity],
+    Pending[Classification],
 ]

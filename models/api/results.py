@@ -111,6 +111,14 @@ class Hypernyms(Result):
 
 
 @dataclass
+class Classification(Result):
+    """A score is the probability that its label is the best. What they leave of 1 is the chance that none fits."""
+
+    terms: list[Term]
+    labels: list[Scored]
+
+
+@dataclass
 class Paraphrase:
     text: str
     template: str

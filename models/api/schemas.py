@@ -23,23 +23,32 @@ class Schemas:
         self.options = task.query or task.options
 
         words: dict[str, Any] = {name: (str, Field(examples=[word])) for name, word in task.example.items()}
-        words["context"] = (str | None, Field(None, description="A sentence that picks the sense."))
-        self.one = create_model(f"{title}Query", __base__=self.options, **words)
+        if not task.free_text:
+            words["context"] = (str | None, Field(None, description="A sentence that picks the sense."))
+        self.repeated = task.choices.field if task.choices and task.choices.in_get else None
+        lists = {self.repeated: self.choices_field(tuple[str, ...])} if self.repeated else {}
+        self.one_options = create_model(f"{title}QueryOptions", __base__=self.options, **lists)
+        self.one = create_model(f"{title}Query", __base__=self.one_options, **words)
         self.required, self.allowed = set(task.example), set(self.one.model_fields)
         self.item_of = itemgetter(*task.example)
 
         example = list(task.example.values())
         listing = Field(examples=[[example] if example[1:] else example], fail_fast=True)
         body: dict[str, Any] = {task.field: (list[task.item], listing)}  # type: ignore[name-defined]
-        for name, field in task.options.model_fields.items():
-            if name not in self.options.model_fields:
-                body[name] = (Annotated[field.annotation, FailFast()], field)
+        if task.choices:
+            body[task.choices.field] = self.choices_field()
         self.many = create_model(f"{title}Request", __base__=Strict, **body)
 
         results = list[task.result | Failure]  # type: ignore[name-defined]
         self.results = create_model(f"{title}Response", results=(results, ...))
 
-    def take_item(self, query: dict[str, str]) -> Any:
+    def choices_field(self, annotation: Any = None) -> Any:
+        assert self.task.choices is not None
+        field = self.task.options.model_fields[self.task.choices.field]
+        shown = Field(field.default, description=field.description, examples=[self.task.choices.example])
+        return Annotated[annotation or field.annotation, FailFast()], shown
+
+    def take_item(self, query: dict[str, Any]) -> Any:
         """Remove the item from a query about one, which leaves its options."""
         if not self.required <= query.keys() <= self.allowed:
             validated(self.one, query)  # which raises, naming the field
@@ -48,15 +57,16 @@ class Schemas:
             terms = {name: InContext(text=text, context=sentence) for name, text in terms.items()}
         return self.item_of(terms)
 
-    def read_options(self, query: dict[str, str]) -> Options:
-        return self.task.options.model_construct(**dict(validated(self.options, query)))
+    def read_options(self, query: dict[str, Any], *, about_one: bool) -> Options:
+        checked = validated(self.one_options if about_one else self.options, query)
+        return self.task.options.model_construct(**dict(checked))
 
     def read_body(self, body: dict[str, Any], options: Options) -> tuple[list[Any], Options]:
         """The items, and the query's `options` with any that the body adds."""
         if misplaced := body.keys() & self.options.model_fields.keys():
             raise InputError(f"Options go in the query string, not the body: /{self.task.name}?{min(misplaced)}=...")
         if self.has_crowded_object(body):
-            raise InputError(f"An object in the body has over {MOST_FIELDS} fields. A term has only text and context.")
+            raise InputError(f"An object in the body has over {MOST_FIELDS} fields. None needs more than three.")
         fields = dict(validated(self.many, body))
         return fields.pop(self.task.field), options.model_copy(update=fields)
 

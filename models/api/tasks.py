@@ -13,6 +13,7 @@ R = TypeVar("R")
 Pos = Literal["noun", "verb"]
 USUAL_ENTRIES, MOST_ENTRIES = 10, 1000  # in a result's list
 TERM_BYTES, SCORE_BYTES, EXPLANATION_BYTES = 200, 25, 1000  # roughly, as JSON; a score's are without its name
+MOST_EXAMPLES = 100  # of one label
 ENCODED_CHARACTERS = 160  # about as much of a term and its context as the encoder reads
 
 
@@ -23,12 +24,36 @@ class InContext(Strict):
     context: str | None = None
 
 
+class Category(Strict):
+    """A label to sort texts into. `>` in its name separates the levels of a path."""
+
+    name: str
+    description: str | None = None
+    examples: tuple[str, ...] = Field((), max_length=MOST_EXAMPLES)
+
+    @classmethod
+    def of(cls, label: "str | Category") -> "Category":
+        return cls.model_construct(name=label) if isinstance(label, str) else label
+
+
 Text = str | InContext
 Two = tuple[Text, Text]
+LabelText = str | Category
+
+
+def texts_in(choice: Text | Category) -> int:
+    """How many texts the encoder reads for a candidate or a label."""
+    return 1 + bool(choice.description) + len(choice.examples) if isinstance(choice, Category) else 1
+
+
+def name_of(choice: Text | Category) -> str:
+    """As a result gives it back."""
+    return choice if isinstance(choice, str) else choice.name if isinstance(choice, Category) else choice.text
 
 
 class Limits(Strict):
     max_term_chars: int = Field(200, ge=1)
+    max_text_chars: int = Field(1000, ge=1)
     max_context_chars: int = Field(2000, ge=1)
 
 
@@ -75,6 +100,24 @@ class HypernymOptions(HypernymQuery):
     candidates: tuple[Text, ...] | None = Field(None, description="Your own categories, to choose among.")
 
 
+class ClassifyQuery(ListOptions):
+    """With neither option, the list is the best label, or empty if none is likely."""
+
+
+class ClassifyOptions(ClassifyQuery):
+    labels: tuple[LabelText, ...] = Field(min_length=1, description="Your own categories, to choose among.")
+
+
+@dataclass(frozen=True)
+class ChoiceOption:
+    """The option by which a caller gives a list of their own, which every item is compared with."""
+
+    example: tuple[str, ...]
+    field: str = "candidates"
+    in_get: bool = False  # whether a GET takes it too, as a repeated parameter
+    per_pair: int = 1  # how many comparisons cost as much as one pair through a pair network
+
+
 @dataclass(frozen=True, eq=False)
 class Task(Generic[R]):
     name: str
@@ -85,6 +128,8 @@ class Task(Generic[R]):
     options: type[Options]
     result: type[R]
     query: type[Options] | None = None  # the options in a query string, where a POST's body has the rest
+    choices: ChoiceOption | None = None
+    free_text: bool = False  # whether an item is a whole text, which is not looked up as a term
     compound: bool = False  # whether an item is a modifier and a head, which may come as one string
     proposals: int = 0  # about how many candidates the task finds for itself, when it is given none
     entry_bytes: int = 45  # roughly, for each entry of a result's list, as JSON
@@ -94,14 +139,21 @@ class Task(Generic[R]):
         """How many terms an item has, and so a result."""
         return 2 if self.compound else len(self.example)
 
-    def candidates(self, options: Options) -> Sequence[Text]:
-        """The caller's own terms, which every item is compared with."""
-        return getattr(options, "candidates", None) or ()
+    @property
+    def required_options(self) -> dict[str, Any]:
+        """Examples of the options that have no default."""
+        if self.choices and self.options.model_fields[self.choices.field].is_required():
+            return {self.choices.field: self.choices.example}
+        return {}
+
+    def candidates(self, options: Options) -> Sequence[Text | Category]:
+        """The caller's own list, if there is one."""
+        return (self.choices and getattr(options, self.choices.field, None)) or ()
 
     def pairs(self, options: Options) -> int:
-        """About how many pairs of terms are judged for one item."""
-        if candidates := self.candidates(options):
-            return len(candidates)
+        """About how many pairs of terms are judged for one item, or the like in other work."""
+        if self.choices and (candidates := self.candidates(options)):
+            return max(1, len(candidates) // self.choices.per_pair)
         if self.proposals and isinstance(options, ListOptions):
             return self.proposals + (options.top_k or 0)
         return 1
@@ -112,7 +164,7 @@ class Task(Generic[R]):
         if not isinstance(options, ListOptions):
             return size
         if candidates := self.candidates(options):
-            names = "".join(term if isinstance(term, str) else term.text for term in candidates)
+            names = "".join(map(name_of, candidates))
             entry_bytes = SCORE_BYTES + len(names.encode()) / len(candidates)
             return size + entry_bytes * options.likely_entries(len(candidates))
         available = self.pairs(options) if self.proposals else MOST_ENTRIES
@@ -166,6 +218,7 @@ HYPERNYMS = Task(
     options=HypernymOptions,
     result=results.Hypernyms,
     query=HypernymQuery,
+    choices=ChoiceOption(("dog", "cat", "pet")),
     proposals=26,
 )
 SIMILARITY = Task(
@@ -177,7 +230,19 @@ SIMILARITY = Task(
     options=PairOptions,
     result=results.Similarity,
 )
-TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY]
+CLASSIFY = Task(
+    name="classify",
+    summary="Which of your labels a text belongs under",
+    example={"text": "Cordless stick vacuum with pet brush"},
+    field="texts",
+    item=str,
+    options=ClassifyOptions,
+    result=results.Classification,
+    query=ClassifyQuery,
+    choices=ChoiceOption(("Home Appliances", "Pet Supplies", "Garden Tools"), "labels", in_get=True, per_pair=100),
+    free_text=True,
+)
+TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY, CLASSIFY]
 MATRIX = Task(  # how a client's `attribute_matrix` travels
     name="matrix",
     summary="Every attribute's score, packed, in the order of /info's attributes",

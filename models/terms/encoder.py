@@ -136,6 +136,8 @@ class Encoder(Network[EncoderConfig]):
 
     def text_vectors(self, texts: Sequence[str]) -> Tensor:
         """(texts, width): general unit vectors of titles, labels or properties."""
+        if not self.config.reads_free_text:  # TEMPORARY, until the retrained encoder ships
+            return F.normalize(self.pooled([Passage(text_words(text)) for text in texts]))
         return self.read_texts(list(map(text_words, texts))).vectors
 
     def sense_evidence(self, word_states: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lexsem.models.api.results import Failure, Problem
 from lexsem.models.api.tasks import Limits, Options, Pos, Task, Text, Two
-from lexsem.models.api.validation import checked_term
+from lexsem.models.api.validation import check_text, checked_term
 from lexsem.models.errors import InputError
 from lexsem.models.terms.context import mentions
 from lexsem.models.terms.lexicon import Lexicon
@@ -26,12 +26,21 @@ class ItemReader:
 
     def item(self, task: Task[Any], item: Any, options: Options) -> Row | Failure:
         try:
+            if task.free_text:
+                return [Reading(self.text(item), "", 0, False)]
             if task.compound:
                 return self.compound(item)
             pos = getattr(options, "pos", None)
             return [self.term(term, pos) for term in item] if isinstance(item, tuple) else [self.term(item, pos)]
         except InputError as error:
             return Failure(Problem(error.code, str(error)))
+
+    def text(self, text: str) -> str:
+        """A title, a query or a label, once it is checked."""
+        check_text(text, "text", self.limits.max_text_chars)
+        if not text.strip():
+            raise InputError("A text is empty.", "empty_term")
+        return text
 
     def term(self, term: Text, pos: Pos | None = None) -> Reading:
         if type(term) is str and len(term) <= self.limits.max_term_chars and term.isalnum():  # nothing to check

@@ -1,0 +1,1 @@
+"""Tasks that compare a text or a word with many others."""
