@@ -1,20 +1,82 @@
 """Sentences, each labelled with the sense of one word in it."""
 
+import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Literal, NamedTuple
+from xml.etree import ElementTree
 
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.text import key, normalise
-from lexsem.training.data import wordnet
+from lexsem.models.terms.text import FUNCTION_WORDS, key, normalise
+from lexsem.training.data import sources, wordnet
 from lexsem.training.data.labels import table
+
+RAGANATO_KEYS = "raganato/ALL.gold.key.txt"
+QUOTE_TOKENS = ("``", "''")
+SPACE_BEFORE_MARK = re.compile(r" (?=[.,;:!?)]|'s\b|n't\b)")
+AUXILIARIES = ("be%", "have%", "do%")
 
 
 class SenseExample(NamedTuple):
     form: str
     sentence: str
     sense: int
+    pos: str | None = None  # where the reader is told it
+
+
+class TaggedNoun(NamedTuple):
+    lemma: str
+    sentence: str
+    senses: set[int]  # any of which is right
+
+
+def detokenised(tokens: Iterable[str]) -> str:
+    """A corpus's tokens as people write them."""
+    return SPACE_BEFORE_MARK.sub("", normalise(" ".join(token for token in tokens if token not in QUOTE_TOKENS)))
+
+
+def semcor(lexicon: Lexicon, part: Literal["train", "dev"]) -> list[list[SenseExample]]:
+    """Each sentence's ambiguous words, as they are written there. One document in 25 is kept back."""
+    keys, counts = wordnet.sense_keys(), lexicon.starts.diff().tolist()
+
+    @cache
+    def is_ambiguous(form: str) -> bool:
+        reading = lexicon.read(form)
+        return reading.listed and counts[reading.entry] > 1 and form not in FUNCTION_WORDS
+
+    sentences = []
+    with gzip.open(sources.path("extracts/semcor.tsv.gz"), "rt", encoding="utf-8") as file:
+        rows = sources.split(file.read())[1:]
+    for place, text, tags in rows:
+        if (zlib.crc32(place.split(".")[0].encode()) % 25 == 0) != (part == "dev"):
+            continue
+        tokens = text.split(" ")
+        sentence, examples = detokenised(tokens), dict[str, SenseExample]()
+        for at, sense_key in (tag.split("=", 1) for tag in tags.split()):
+            form, sense = key(tokens[int(at)]), keys.get(sense_key)
+            if sense is not None and is_ambiguous(form) and not sense_key.startswith(AUXILIARIES):
+                pos = {"1": "noun", "2": "verb"}.get(sense_key.split("%")[1][0])
+                examples.setdefault(form, SenseExample(form, sentence, sense, pos))
+        if examples:
+            sentences.append(list(examples.values()))
+    return sentences
+
+
+def tagged_nouns(part: Literal["dev", "test"]) -> list[TaggedNoun]:
+    """The nouns of Raganato's documents. SemEval-2007's are for development."""
+    keys = wordnet.sense_keys()
+    gold = {name: {keys[each] for each in meant if each in keys} for name, *meant in sources.rows(RAGANATO_KEYS, " ")}
+    return [
+        TaggedNoun(
+            key(word.attrib["lemma"]), detokenised(token.text or "" for token in sentence), gold[word.attrib["id"]]
+        )
+        for sentence in ElementTree.parse(sources.path("raganato/ALL.data.xml")).iter("sentence")
+        if sentence.attrib["id"].startswith("semeval2007") == (part == "dev")
+        for word in sentence.iter("instance")
+        if word.attrib["pos"] == "NOUN"
+    ]
 
 
 def from_wordnet(lexicon: Lexicon, part: Literal["train", "dev", "test"]) -> list[SenseExample]:

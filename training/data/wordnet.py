@@ -101,6 +101,15 @@ def read() -> WordNet:
 
 
 @cache
+def sense_keys() -> dict[str, int]:
+    """The synset of each key, such as `art%1:09:00::`, by which corpora name senses."""
+    lines = [(pos, line[:8]) for pos, name in FILES.items() for line in rows(f"data.{name}")]
+    row_of = {place: row for row, place in enumerate(lines)}
+    keys = ((key, key.split("%")[1][0], offset) for key, offset, *_ in map(str.split, rows("index.sense")))
+    return {key: row_of[SENSE_KEY_POS[kind], offset] for key, kind, offset in keys if kind in SENSE_KEY_POS}
+
+
+@cache
 def sense_ids() -> list[str]:
     """As NLTK writes them: the first lemma, the part of speech and the sense's rank."""
     net = read()

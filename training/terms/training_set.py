@@ -15,7 +15,9 @@ from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import ANCESTOR_DECAY, Lexicon
 from lexsem.models.terms.text import key
 from lexsem.training.algebra import ridge
-from lexsem.training.data import glossary, norms
+from lexsem.training.data import glossary, norms, wordnet
+from lexsem.training.data.exclusions import Exclusions
+from lexsem.training.data.labels import table
 from lexsem.training.teachers import embed
 from lexsem.training.terms.lexicon import reduce
 
@@ -29,6 +31,7 @@ class TermTargets(NamedTuple):
     rates: Tensor  # how often each text is seen in an epoch
 
 
+@torch.no_grad()
 def dictionary_terms(lexicon: Lexicon) -> TermTargets:
     """Listed terms, favouring the nouns that people use: an encoder cannot guess a Latin genus anyway."""
     forms = lexicon.forms[1:]
@@ -37,7 +40,8 @@ def dictionary_terms(lexicon: Lexicon) -> TermTargets:
         [" " not in form and bool(pos & 1) for form, pos in zip(forms, lexicon.entry_pos[1:], strict=True)]
     )
     rates = torch.where(single_nouns, (commonness - 0.9).clamp(0.1, 2) * 0.65, (commonness - 1.5).clamp(0.05, 2) * 0.16)
-    return TermTargets(forms, torch.cat([lexicon.terms(batch).vectors for batch in chunks(forms, 2048)]), rates)
+    targets = torch.cat([lexicon.terms(batch).vectors.half() for batch in chunks(forms, 2048)])
+    return TermTargets(forms, targets, rates)
 
 
 def defined_terms(lexicon: Lexicon) -> TermTargets:
@@ -69,9 +73,9 @@ def undefined_terms(lexicon: Lexicon, known: list[TermTargets]) -> TermTargets:
     return TermTargets(texts, F.pad(embed(texts), (0, 1), value=1) @ weights, torch.full((len(texts),), 0.4))
 
 
-def noise(lexicon: Lexicon, count: int, seed: int) -> TermTargets:
+def noise(lexicon: Lexicon, rng: random.Random, count: int = 30000) -> TermTargets:
     """Random letters, mashed keys and stuck keys, which should get no meaning."""
-    rng, words = random.Random(seed), top_n_list("en", 10000)
+    words = top_n_list("en", 10000)
 
     def stuck() -> str:
         word: str = rng.choice(words) + rng.choice(["", "s"])
@@ -90,5 +94,27 @@ def noise(lexicon: Lexicon, count: int, seed: int) -> TermTargets:
         lambda: rng.choice(KEYBOARD_ROWS)[rng.randrange(2) :][: rng.randint(4, 9)] * rng.randint(1, 2),
         lambda: f"{rng.choice([rng.choice(words), drawn(string.ascii_lowercase)])} {drawn(string.ascii_lowercase)}",
     ]
-    texts = [text for text in (rng.choice(makers)() for _ in range(count)) if not lexicon.read(text).listed]
-    return TermTargets(texts, torch.zeros(len(texts), lexicon.dimensions), torch.full((len(texts),), 0.15))
+    texts = [text for text in (rng.choice(makers)() for _ in range(count)) if not lexicon.find(text)[0]]
+    return TermTargets(texts, torch.zeros(len(texts), lexicon.dimensions), torch.full((len(texts),), 0.3))
+
+
+def joined(sources: list[TermTargets], excluded: Exclusions) -> TermTargets:
+    """The sources together, less the terms and compounds of any test."""
+    texts = [text for source in sources for text in source.texts]
+
+    def is_allowed(text: str) -> bool:
+        modifier, _, head = text.rpartition(" ")
+        return excluded.allows_term(text) and (not modifier or excluded.allows_compound(modifier, head))
+
+    rates = torch.cat([source.rates for source in sources]) * torch.tensor(list(map(is_allowed, texts)))
+    return TermTargets(texts, torch.cat([source.targets.half() for source in sources]), rates)
+
+
+def general_texts() -> list[str]:
+    """Text of many kinds, on which the encoder learns to agree with the sentence model."""
+    rng, synsets = random.Random(0), wordnet.read().synsets
+    definitions = [f"{synset.lemmas[0]}: {synset.gloss}" for synset in rng.sample(synsets, 4000)]
+    sentences = rng.sample([example for synset in synsets for example in synset.examples], 4000)
+    properties = rng.sample(sorted({text for _, text in norms.gajbhiye()}), 4000)
+    attributes = [name.replace("_", " ") for name, *_ in table("attribute_inventory")]
+    return definitions + sentences + properties + attributes + top_n_list("en", 4000)[1000:]
