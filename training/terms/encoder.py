@@ -14,11 +14,13 @@ from lexsem.models.terms.encoder import Encoder
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.algebra import ridge
 from lexsem.training.data import categories, sense_examples
-from lexsem.training.data.exclusions import Exclusions
+from lexsem.training.data.exclusions import Exclusions, held_out
+from lexsem.training.data.labels import table
 from lexsem.training.data.sense_examples import SenseExample
 from lexsem.training.device import mixed_precision
-from lexsem.training.recipe import Run, fit
+from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.terms import training_set
+from lexsem.training.terms.cross_validation import hidden_word_scores, hidden_words
 from lexsem.training.terms.objectives import Sorting, endlessly, sense_loss, teacher_vectors, term_loss, text_loss
 from lexsem.training.terms.student import Student
 from lexsem.training.terms.training_set import TermTargets
