@@ -28,7 +28,8 @@ FORMAT = 2  # format 1 is the same, without the manifest's `fingerprint`
 MANIFEST = "manifest.json"
 CARD = "README.md"
 SPACES = ("lexicon", "vectors")
-LEXICON_PARTS = ("annotations", "roles")  # which a bundle of format 1 lacks
+# What a bundle of format 1 lacks, and borrows. Not the dictionary: its usual senses would change what a user taught.
+LEXICON_PARTS = ("annotations", "roles")
 SHIPPED = Path(str(files("lexsem.artifacts"))) / "default"
 N = TypeVar("N", bound=Network[Any])
 
@@ -72,11 +73,17 @@ class Bundle:
             return WordVectors(self.tensors["vectors"]).eval()
         encoder = self.network("encoder", Encoder) if "encoder" in self.records else None
         annotations = Annotations.restore(self.checked("annotations")) if "annotations" in self.records else None
-        lexicon = Lexicon(self.tensors["lexicon"], encoder, annotations)
-        lexicon.roles = self.network("roles", RoleModel) if "roles" in self.records else None
+        roles = self.network("roles", RoleModel) if "roles" in self.records else None
+        dictionary = Extension.restore(self.checked("dictionary")) if "dictionary" in self.records else None
+        lexicon = Lexicon(self.tensors["lexicon"], encoder, annotations, roles and roles.eval(), dictionary)
         if extension:
             lexicon.extend(extension)
         return lexicon.eval()
+
+    def only(self, *names: str) -> "Bundle":
+        """The same bundle with those of these parts that it has, and no others."""
+        records = {name: record for name, record in self.records.items() if name in names}
+        return Bundle(records, {name: self.tensors[name] for name in records}, self.folder)
 
     def checked(self, name: str) -> dict[str, Tensor]:
         """A part's tensors, if they belong with this bundle's lexicon or vectors."""

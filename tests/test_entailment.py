@@ -8,6 +8,7 @@ from lexsem.models.entailment.model import CONVERSE, RELATIONS, verdicts
 from lexsem.models.entailment.pairing import SENSES
 from lexsem.models.errors import InputError
 from lexsem.models.terms.lexicon import SENSES_KEPT
+from lexsem.models.terms.sense_ids import ADDED_ID
 from lexsem.training.data.wordnet import looked_up
 
 
@@ -79,6 +80,7 @@ def test_paths_agree_with_wordnet_in_every_sense(engine):
         for word in words
         if word.isalpha() and not word.endswith("s") and word not in engine.networks.space.aliases
     ]
+    words = [word for word in words if not any(map(ADDED_ID.fullmatch, engine.senses(word)))]
     first, second = (
         rng.sample([word for word in words if engine.networks.space.read(word, pos="noun").listed], 60) for _ in "12"
     )

@@ -233,8 +233,8 @@ def test_a_fault_is_named_by_its_row(engine, tmp_path, rows, message):
 
 def parents(lexicon, rows):
     senses = as_extension(Glossary(Path("terms.csv"), tuple(rows)), lexicon).senses
-    ids = [*lexicon.sense_ids, *(sense.id for sense in senses)]
-    return {sense.id: ids[sense.parent] for sense in senses}
+    ids = lexicon.sense_ids + senses.ids
+    return {name: ids[parent] for name, parent in zip(senses.ids, senses.parents.tolist(), strict=True)}
 
 
 def test_a_word_may_narrow_itself_and_definitions_may_explain_each_other(engine):

@@ -30,7 +30,7 @@ REAL = pytest.param(
     "real", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.device_count(), reason="no GPU")]
 )
 LISTED = ["poodle", "dog", "spoon", "justice", "oak", "violin", "hot", "potato"]
-WORDS = [*LISTED, "air fryer", "crane (bird)", "xqzzy", "Geese", "bat.n.05", "oat milk", ""]
+WORDS = [*LISTED, "yam fryer", "crane (bird)", "xqzzy", "Geese", "bat.n.05", "spelt milk", ""]
 WORDS += [{"text": "crane", "context": "The crane lifted steel beams onto the building site."}]
 VERBS = "cuts holds makes sells uses keeps brings carries covers opens shows gives"
 QUESTIONS = [

@@ -116,7 +116,7 @@ def test_nor_do_they_in_reduced_precision(bundle, expected_in_reduced_precision,
 
 def test_the_hosts_settings_hold_again_after_a_call(engine):
     with default_dtype(torch.float64), torch.autocast("cpu"), torch.device("meta"):
-        engine.attributes(["air fryer"])
+        engine.attributes(["yam fryer"])
         made = torch.ones(1)
         assert (made.dtype, made.is_meta) == (torch.float64, True)
         assert torch.is_autocast_enabled("cpu")

@@ -15,8 +15,8 @@ from lexsem.models.api.tasks import TASKS
 BAT = {"text": "bat", "context": "He swung the bat and hit a home run."}
 ITEMS = {
     "texts": ["Suede chukka boots size 9", "2 ripe plantains", " "],
-    "words": ["Poodles", "air fryer", BAT, "犬", "", "café"],
-    "pairs": [["poodle", "dog"], [BAT, "club"], ["air fryer", "oven"], ["犬", "dog"], ["dog", ""]],
+    "words": ["Poodles", "yam fryer", BAT, "犬", "", "café"],
+    "pairs": [["poodle", "dog"], [BAT, "club"], ["yam fryer", "oven"], ["犬", "dog"], ["dog", ""]],
     "compounds": ["office desk", ["ice cream", "van"], "couch potato", "desk"],
 }
 OPTIONS = {

@@ -13,6 +13,7 @@ from lexsem.training.attributes import default as attributes
 from lexsem.training.card import card
 from lexsem.training.data.sources import check_trainable
 from lexsem.training.device import training_on
+from lexsem.training.dictionary import part as dictionary
 from lexsem.training.entailment import default as entailment
 from lexsem.training.entailment import hypernyms
 from lexsem.training.evaluation.suite import evaluate
@@ -27,6 +28,7 @@ Recipe = Callable[[Run], Trained]
 RECIPES: dict[str, Recipe] = {
     "lexicon": lexicon.train,
     "annotations": annotations.train,
+    "dictionary": dictionary.train,
     "encoder": encoder.train,
     "roles": roles.train,
     "attributes": attributes.train,
@@ -43,6 +45,7 @@ PAPER: dict[str, Recipe] = {
 TRAINS = {
     "lexicon": list(RECIPES),  # every vector moves
     "encoder": ["encoder", "roles"],
+    "dictionary": ["dictionary"],
     "people": ["annotations", "roles"],
     "attributes": ["attributes"],
     "entailment": ["entailment", "hypernyms"],
@@ -92,7 +95,7 @@ def train(
     if vector_file:
         train_part(Run(bundle, "paper", seed), "vectors", lambda _: vectors.train(vector_file))
     if bundle.space_name == "vectors":
-        if part in ("encoder", "people"):
+        if part in ("dictionary", "encoder", "people"):
             raise InputError(f"`train {part}` needs the lexicon, and this bundle is on word vectors.")
         preset = "paper"
     for name in TRAINS[part]:

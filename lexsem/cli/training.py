@@ -26,7 +26,8 @@ def fetch() -> None:
 
 def train(
     part: Annotated[
-        Literal["lexicon", "encoder", "people", "attributes", "entailment", "paraphrase", "all"], Argument()
+        Literal["lexicon", "dictionary", "encoder", "people", "attributes", "entailment", "paraphrase", "all"],
+        Argument(),
     ],
     out: Annotated[Path, Option(help="The folder to write a whole bundle to.")],
     artifacts: Annotated[

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from lexsem.models.errors import InputError
 from lexsem.models.glossary.genus import NOUN
@@ -12,10 +11,11 @@ from lexsem.models.glossary.links import Linker, Node
 from lexsem.models.glossary.meanings import meanings_of
 from lexsem.models.glossary.placement import Placer
 from lexsem.models.glossary.table import Glossary
-from lexsem.models.terms.extension import Extension, NewSense, NewWord
+from lexsem.models.terms.extension import Extension, NewSenses, NewWord
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Space
 
+Words = dict[str, tuple[NewWord, Node]]  # by form
 ALWAYS = 1000.0  # log odds that leave a word's dictionary senses no weight, whatever a sentence or a pair suggests
 
 
@@ -23,8 +23,10 @@ def sense_id(node: Node) -> str:
     return f"{node.forms[0].replace(' ', '_')}.n.glossary"
 
 
-def new_senses(lexicon: Lexicon, nodes: list[Node], senses: dict[Node, int]) -> tuple[list[NewSense], Tensor]:
-    """The nodes' senses and gloss vectors. `senses` has the row of every node's."""
+def new_senses(lexicon: Lexicon, nodes: list[Node], senses: dict[Node, int]) -> NewSenses:
+    """`senses` has the row of every node's sense."""
+    if not nodes:
+        return NewSenses([], list, torch.empty(0), torch.empty(0))
     placer = Placer(lexicon)
     meanings = meanings_of(lexicon, [node.description for node in nodes], [node.unlisted_genus for node in nodes])
     roots = [at for at, node in enumerate(nodes) if node.parent is None]
@@ -34,16 +36,16 @@ def new_senses(lexicon: Lexicon, nodes: list[Node], senses: dict[Node, int]) -> 
     )
     found = iter(placer.parents(genera, meanings[roots], stated))
     parents = [senses[node.parent] if node.parent else next(found) for node in nodes]
-    added = [
-        NewSense(
-            sense_id(node),
-            node.row.definition or f"a kind of {parent_name(lexicon, node, parent)}",
-            parent,
-            is_closed=not node.description,  # it has its parent's vector, which would draw in all its siblings
-        )
+    ids = list(map(sense_id, nodes))
+    definitions = [
+        node.row.definition or f"a kind of {parent_name(lexicon, node, parent)}"
         for node, parent in zip(nodes, parents, strict=True)
     ]
-    return added, placer.gloss_vectors([sense.id for sense in added], meanings, parents)
+    # A sense with no description has its parent's vector, which would draw in all its siblings.
+    closed = tuple(senses[node] for node in nodes if not node.description)
+    return NewSenses(
+        ids, definitions.copy, torch.tensor(parents), placer.gloss_vectors(ids, meanings, parents), None, closed
+    )
 
 
 def parent_name(lexicon: Lexicon, node: Node, parent: int) -> str:
@@ -53,27 +55,28 @@ def parent_name(lexicon: Lexicon, node: Node, parent: int) -> str:
     return lexicon.forms[named.entry] if named else lexicon.sense_name(parent)
 
 
-def own_words(lexicon: Lexicon, node: Node, sense: int, stand_in: str) -> Iterator[NewWord]:
+def own_words(lexicon: Lexicon, node: Node, sense: int) -> Iterator[NewWord]:
     """A synonym's lemma is its row's term."""
-    if node.candidate is None:
-        shown, pos = sense_id(node), NOUN
-    else:
-        shown, pos = lexicon.shown_id(node.candidate), int(lexicon.on_host.pos[node.candidate])
+    pos = NOUN if node.candidate is None else int(lexicon.on_host.pos[node.candidate])
     if node.candidate is None or node.row.sense:
         lemma = node.forms[0]
     else:
         lemma = lexicon.forms[lexicon.on_host.lemma[node.candidate]]
-    return (NewWord(form, lemma, sense, shown, ALWAYS, pos, stand_in) for form in node.forms)
+    return (NewWord(form, lemma, sense, ALWAYS, pos) for form in node.forms)
 
 
-def listed_inflections(lexicon: Lexicon, words: dict[str, NewWord]) -> Iterator[NewWord]:
+def listed_inflections(lexicon: Lexicon, words: Words) -> Words:
     """`men` has an entry of its own, which must follow `man`. `glasses`, which is usually no plural, does not."""
     usual = lexicon.usual_candidates[: len(lexicon.forms), 0].numpy()
     lemmas = lexicon.on_host.lemma[usual]
+    inflections: Words = {}
     for entry in np.flatnonzero(lemmas != np.arange(len(lemmas))).tolist():
-        word = words.get(lexicon.forms[lemmas[entry]])
-        if word and word.pos == lexicon.on_host.pos[usual[entry]] and lexicon.forms[entry] not in words:
-            yield word._replace(form=lexicon.forms[entry])
+        form, lemma = lexicon.forms[entry], lexicon.forms[lemmas[entry]]
+        if lemma in words and form not in words:
+            word, node = words[lemma]
+            if word.pos == lexicon.on_host.pos[usual[entry]]:
+                inflections[form] = word._replace(form=form), node
+    return inflections
 
 
 def add_glossary(space: Space, glossary: Glossary) -> Extension:
@@ -93,12 +96,16 @@ def as_extension(glossary: Glossary, lexicon: Lexicon) -> Extension:
     new = [node for node in nodes if node.candidate is None]
     senses = {node: row for row, node in enumerate(new, len(lexicon.table))}
     senses |= {node: int(lexicon.on_host.sense[node.candidate]) for node in nodes if node.candidate is not None}
-    added, gloss_vectors = new_senses(lexicon, new, senses) if new else ([], torch.empty(0))
+    added = new_senses(lexicon, new, senses)
     stored_above: dict[int, int] = {}  # each new sense's nearest ancestor in the dictionary
-    for row, sense in enumerate(added, len(lexicon.table)):
-        stored_above[row] = stored_above.get(sense.parent, sense.parent)
-    words: dict[str, NewWord] = {}
-    for node, row in senses.items():
-        stand_in = "" if node.is_phrase else lexicon.sense_name(stored_above.get(row, row))
-        words |= {word.form: word for word in own_words(lexicon, node, row, stand_in)}
-    return Extension("glossary", added, gloss_vectors, [*words.values(), *listed_inflections(lexicon, words)])
+    for row, parent in enumerate(added.parents.tolist(), len(lexicon.table)):
+        stored_above[row] = stored_above.get(parent, parent)
+    words = {word.form: (word, node) for node, row in senses.items() for word in own_words(lexicon, node, row)}
+    words |= listed_inflections(lexicon, words)
+    extension = Extension("glossary", added, lexicon.lay_out([word for word, _ in words.values()], keep_entries=False))
+    for at, (word, node) in enumerate(words.values()):
+        if node.candidate is not None:
+            extension.shown_ids[at] = lexicon.shown_id(node.candidate)
+        if not node.is_phrase:
+            extension.stand_ins[word.form] = lexicon.sense_name(stored_above.get(word.sense, word.sense))
+    return extension

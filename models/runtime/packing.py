@@ -1,8 +1,10 @@
 """Compact forms of strings and matrices, as tensors that safetensors can hold."""
 
+import lzma
 import zlib
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -24,14 +26,38 @@ def unpack_strings(packed: Tensor) -> list[str]:
     return inflate(packed).decode().split("\n")
 
 
+def pack_text(lines: Iterable[str]) -> Tensor:
+    """A fifth smaller than `pack_strings`, and slower to read."""
+    return torch.frombuffer(bytearray(lzma.compress("\n".join(lines).encode())), dtype=torch.uint8)
+
+
+def unpack_text(packed: Tensor) -> list[str]:
+    return lzma.decompress(packed.numpy().data).decode().split("\n")
+
+
+def pack_integers(values: Tensor) -> Tensor:
+    """All their first bytes, then all their second bytes and so on, which compress far better apart."""
+    planes = values.flatten().numpy().astype("<i4").view(np.uint8).reshape(-1, 4).T
+    return deflate(planes.tobytes())
+
+
+def unpack_integers(packed: Tensor) -> Tensor:
+    planes = np.frombuffer(inflate(packed), np.uint8).reshape(4, -1)
+    return torch.from_numpy(planes.T.copy().view("<i4").ravel())
+
+
 def pack_weights(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
     """Whole numbers from -levels to levels, Huffman-coded, and each row's scale."""
     scales = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / levels
     return deflate((matrix / scales).round().char().numpy().tobytes(), zlib.Z_HUFFMAN_ONLY), scales
 
 
+def unpack_levels(packed: Tensor, rows: int) -> Tensor:
+    return torch.frombuffer(inflate(packed), dtype=torch.int8).view(rows, -1)
+
+
 def unpack_weights(packed: Tensor, scales: Tensor) -> Tensor:
-    return torch.frombuffer(inflate(packed), dtype=torch.int8).view(len(scales), -1) * scales
+    return unpack_levels(packed, len(scales)) * scales
 
 
 def pack_nibbles(matrix: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,29 +1,29 @@
 """The lexicon's words: which senses each form has, what names them, and how more are added."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from lexsem.models.api.results import Source
 from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms import sense_ids
 from lexsem.models.terms.annotations import Annotations
-from lexsem.models.terms.extension import NewWord
+from lexsem.models.terms.extension import LEXICON, Extension, NewWord, NewWords
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.sense_ids import OwnSense, SenseId
 from lexsem.models.terms.space import ARTICLES, Space
-from lexsem.models.terms.text import Case, key, normalise
+from lexsem.models.terms.text import key, normalise
 
 POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}
 CANDIDATE_COLUMNS = ("sense", "lemma", "rank", "pos", "case", "prior")
 LONGEST_REPLACED = 4  # words
-LEXICON: Source = "lexicon"
 
 
 class HostTables(NamedTuple):
@@ -59,14 +59,22 @@ class Dictionary(Space):
         self.on_host = HostTables(*(tensors[name].numpy() for name in HostTables._fields))
         self.is_slur = nn.Buffer(torch.zeros(len(self.sense), dtype=torch.bool))
         self.is_slur[list(annotations.slurs)] = True
-        self.sources: dict[int, Source] = {}  # of each added candidate
-        self.added_ids: dict[str, int] = {}  # the candidate that each added sense's id names
-        self.stand_ins: dict[int, str] = {}  # by entry
-        self.stored_entries: dict[int, int] = {}  # for each added entry, the stored one that it replaces, or 0
+        self.added_definitions: list[Callable[[], list[str]]] = []
+        self.sources: dict[int, Source] = {}  # of each candidate from a glossary
+        self.stand_ins: dict[str, str] = {}  # by form
+        self.glossary_entries: dict[int, int] = {}  # for each of a glossary's, the one that it replaces, or 0
 
     @cached_property
     def definitions(self) -> list[str]:
-        return [self.annotations.glosses.get(*each) for each in enumerate(unpack_strings(self.tensors["glosses"]))]
+        stored = [self.annotations.glosses.get(*each) for each in enumerate(unpack_strings(self.tensors["glosses"]))]
+        return stored + [definition for unpack in self.added_definitions for definition in unpack()]
+
+    def candidates_of(self, entry: int) -> range:
+        return range(*self.on_host.starts[entry : entry + 2]) if entry else range(0)
+
+    def candidate_entries(self) -> Tensor:
+        """The entry of each candidate."""
+        return torch.arange(len(self.forms)).repeat_interleave(self.starts.diff())
 
     def parts_of_speech(self, entry: int) -> int:
         return self.entry_pos[entry]
@@ -87,20 +95,35 @@ class Dictionary(Space):
         entry, wanted = self.index.get(text, 0), POS_BITS[pos[0]] if pos else ANY_POS
         if self.entry_pos[entry] & wanted and text not in self.aliases and not text.startswith(ARTICLES):
             return Reading(text, text, entry, True, wanted, -1, "", context)  # most terms, at once
-        if self.added_ids and (candidate := self.added_ids.get(text.strip().lower())):
-            entry = int(self.on_host.lemma[candidate])
-            return Reading(text, self.forms[entry], entry, True, ANY_POS, candidate)
+        if "." in text and (added := sense_ids.ADDED_ID.fullmatch(text.strip().lower())):
+            return self.read_added_id(text, added[0], key(added[1]))
         if not (named := sense_ids.parse(text)):
             return super().read(text, context, pos)
         entry = self.index.get(key(named.lemma), 0)
-        entry = self.stored_entries.get(entry, entry)
-        candidate = sense_ids.resolve(named, self.own_senses(entry, named.lemma))
+        entry = self.glossary_entries.get(entry, entry)
+        added_senses = {self.shown_id(each): self.gloss(each) for each in self.added_candidates(entry)}
+        candidate = sense_ids.resolve(named, self.own_senses(entry, named.lemma), added_senses)
         return Reading(text, self.forms[entry], entry, True, ANY_POS, candidate)
+
+    def read_added_id(self, text: str, name: str, lemma: str) -> Reading:
+        latest = self.index.get(lemma, 0)
+        for entry in self.glossary_entries.get(latest, latest), latest:
+            for candidate in self.added_candidates(entry):
+                if self.shown_id(candidate) == name:
+                    return Reading(text, lemma, entry, True, ANY_POS, candidate)
+        raise sense_ids.unknown(name, {self.shown_id(each): self.gloss(each) for each in self.candidates_of(latest)})
+
+    def added_candidates(self, entry: int) -> list[int]:
+        """Those whose senses WordNet lacks."""
+        return [each for each in self.candidates_of(entry) if self.on_host.sense[each] >= len(self.tensors["codes"])]
+
+    def gloss(self, candidate: int) -> str:
+        return self.definitions[int(self.on_host.sense[candidate])]
 
     def own_senses(self, entry: int, lemma: str) -> Iterator[OwnSense]:
         """The senses of an entry, less those that it has as an inflection of another."""
-        starts, lemmas, senses, ranks, parts = self.on_host
-        for candidate in range(starts[entry], starts[entry + 1]):
+        _, lemmas, senses, ranks, parts = self.on_host
+        for candidate in self.candidates_of(entry):
             if ranks[candidate] and lemmas[candidate] == entry:
                 sense, ranked_id = (
                     int(senses[candidate]),
@@ -117,8 +140,8 @@ class Dictionary(Space):
         while end > 0:
             for start in range(max(0, end - LONGEST_REPLACED), end):
                 if entry := self.find(" ".join(words[start:end]))[0]:
-                    if entry in self.stand_ins:
-                        words[start:end] = [self.stand_ins[entry]]
+                    if stand_in := self.stand_ins.get(self.forms[entry]):
+                        words[start:end] = [stand_in]
                     break
             end = start
         return reading._replace(form=" ".join(words))
@@ -134,7 +157,7 @@ class Dictionary(Space):
 
     def was_added(self, text: str, *, or_redefined: bool) -> bool:
         entry = self.find(normalise(text), POS_BITS["n"])[0]
-        return entry in self.stored_entries and (or_redefined or not self.stored_entries[entry])
+        return entry in self.glossary_entries and (or_redefined or not self.glossary_entries[entry])
 
     def may_offer(self, form: str) -> bool:
         """Whether a task may propose this word: not if its likeliest sense is a slur."""
@@ -150,56 +173,71 @@ class Dictionary(Space):
     def glosses(self, candidates: Tensor) -> list[str | None]:
         return [self.definitions[sense] or None for sense in self.on_host.sense[candidates.cpu().numpy()].tolist()]
 
-    def add_words(self, words: Sequence[NewWord], source: Source) -> None:
-        """Runs cannot grow in place, so each form gets a new entry: its new candidates, and copies of its old ones."""
+    def lay_out(self, words: Sequence[NewWord], *, keep_entries: bool) -> NewWords:
+        """Words as columns to append. A new entry begins with the candidates that its form is read as now.
+
+        Networks store what they know of a word by its entry. A glossary changes the meaning, and so keeps no entry.
+        """
         by_form: dict[str, list[NewWord]] = {}
         for word in words:
             by_form.setdefault(word.form, []).append(word)
-        first, originals, ends = len(self.sense), list[int](), []
-        added: dict[int, NewWord] = {}
-        for form, own in by_form.items():
-            added |= enumerate(own, first + len(originals))
-            originals += [0] * len(own) + self.replace_entry(form, {word.sense for word in own})
-            ends.append(first + len(originals))
-        self.copy_candidates(originals)
-        self.starts = torch.cat([self.starts, self.starts.new_tensor(ends)])
-        self.set_candidates(added, source)
-        self.on_host = HostTables(*(getattr(self, name).numpy() for name in HostTables._fields))
-        self.entry_pos += np.bitwise_or.reduceat(self.on_host.pos, self.on_host.starts[-len(ends) - 1 : -1]).tobytes()
+        forms = [form for form in by_form if not (keep_entries and form in self.index)]
+        entries = self.index | {form: entry for entry, form in enumerate(forms, len(self.forms))}
+        copies = []
+        for form in forms:
+            old, allowed = self.find(form) if keep_entries else (self.own_entry(form), ANY_POS)
+            senses = {word.sense for word in by_form[form]}
+            kept = (each for each in self.candidates_of(old) if self.on_host.pos[each] & allowed)
+            copies += [(entries[form], each) for each in kept if self.on_host.sense[each] not in senses]
+        rows = [(entries[word.form], entries[word.lemma], word.sense, word.pos, word.case) for word in words]
+        entry, lemma, sense, pos, case = torch.tensor(rows, dtype=torch.int32).view(-1, 5).T
+        priors = torch.tensor([word.prior for word in words])
+        return NewWords(forms, torch.tensor(copies).int().view(-1, 2).T, entry, lemma, sense, pos, case, priors)
 
-    def replace_entry(self, form: str, new_senses: set[int]) -> list[int]:
-        """Point a form to a new entry, and give the candidates of its old one that are not among the `new_senses`."""
-        usual_form, _ = self.aliases.pop(form, (form, ANY_POS))
-        old = self.index.get(form) or self.index.get(usual_form, 0)
-        old = old if old < len(self.entry_pos) else self.stored_entries[old]  # unless this call added it
-        self.index[form] = len(self.forms)
-        self.stored_entries[len(self.forms)] = self.stored_entries.get(old, old)
-        self.forms.append(form)
-        candidates = range(*self.on_host.starts[old : old + 2]) if old else ()
-        return [candidate for candidate in candidates if self.on_host.sense[candidate] not in new_senses]
+    def own_entry(self, form: str) -> int:
+        """That of the form itself, or of the one that it stands for."""
+        usual_form, _ = self.aliases.get(form, (form, ANY_POS))
+        return self.index.get(form) or self.index.get(usual_form, 0)
 
-    def copy_candidates(self, originals: list[int]) -> None:
-        for copy, original in enumerate(originals, len(self.sense)):
-            if original in self.annotations.slurs:
-                self.annotations.slurs.add(copy)
-            if original in self.annotations.shown_ids:
-                self.annotations.shown_ids[copy] = self.annotations.shown_ids[original]
-            if original in self.sources:
-                self.sources[copy] = self.sources[original]
-        for name in (*CANDIDATE_COLUMNS, "is_slur"):
+    def add_words(self, extension: Extension) -> None:
+        """The new candidates join their entries' runs, so all that follow them are numbered anew."""
+        words, old_count = extension.words, len(self.sense)
+        copied_entries, copied = words.copies
+        originals = torch.cat([torch.arange(old_count), torch.zeros_like(words.entry), copied])
+        entries, order = torch.cat([self.candidate_entries(), words.entry, copied_entries]).sort(stable=True)
+        places = order.argsort()
+        added = places[old_count : old_count + len(words.entry)]
+        self.renumber(originals[order])
+        for name in "sense", "lemma", "pos", "case", "prior":
             column = getattr(self, name)
-            setattr(self, name, torch.cat([column, column[originals]]))
+            column[added] = getattr(words, name).to(column.dtype)
+        self.rank[added] = 0
+        if extension.priors is not None:
+            self.prior = extension.priors.to(self.prior.dtype)
+        self.annotations.shown_ids |= {int(added[row]): name for row, name in extension.shown_ids.items()}
+        self.stand_ins |= extension.stand_ins
+        if extension.source != LEXICON:
+            self.sources |= dict.fromkeys(added.tolist(), extension.source)
+            self.glossary_entries |= enumerate(map(self.own_entry, words.forms), len(self.forms))
+        self.add_entries(words.forms, entries.bincount())
 
-    def set_candidates(self, words: dict[int, NewWord], source: Source) -> None:
-        rows = list(words)
-        self.sense[rows] = self.sense.new_tensor([word.sense for word in words.values()])
-        self.lemma[rows] = self.lemma.new_tensor([self.index[word.lemma] for word in words.values()])
-        self.pos[rows] = self.pos.new_tensor([word.pos for word in words.values()])
-        self.prior[rows] = self.prior.new_tensor([word.prior for word in words.values()])
-        self.rank[rows], self.case[rows] = 1, int(Case.LOWER)
-        for candidate, word in words.items():
-            self.sources[candidate], self.annotations.shown_ids[candidate] = source, word.sense_id
-            if word.stand_in:
-                self.stand_ins[self.index[word.form]] = word.stand_in
-            if not sense_ids.parse(word.sense_id):  # which reads WordNet's
-                self.added_ids.setdefault(word.sense_id, candidate)
+    def renumber(self, originals: Tensor) -> None:
+        """Make each candidate a copy of one of those that there are now."""
+        for name in (*CANDIDATE_COLUMNS, "is_slur"):
+            setattr(self, name, getattr(self, name)[originals])
+        shown, sources = self.annotations.shown_ids, self.sources
+        noted = np.flatnonzero(np.isin(originals.numpy(), [*shown, *sources]))
+        pairs = list(zip(noted.tolist(), originals[noted].tolist(), strict=True))
+        self.annotations.shown_ids = {copy: shown[original] for copy, original in pairs if original in shown}
+        self.sources = {copy: sources[original] for copy, original in pairs if original in sources}
+        self.annotations.slurs = set(self.is_slur.nonzero()[:, 0].tolist())
+
+    def add_entries(self, forms: list[str], counts: Tensor) -> None:
+        """`counts` has the number of candidates of every entry, old and new."""
+        self.index.update(zip(forms, count(len(self.forms))))
+        self.forms += forms
+        for form in self.aliases.keys() & forms:
+            del self.aliases[form]
+        self.starts = F.pad(counts.cumsum(0), (1, 0)).int()
+        self.on_host = HostTables(*(getattr(self, name).numpy() for name in HostTables._fields))
+        self.entry_pos = b"\0" + np.bitwise_or.reduceat(self.on_host.pos, self.on_host.starts[1:-1]).tobytes()

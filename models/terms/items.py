@@ -76,7 +76,7 @@ class ItemReader:
 
     def is_meaningless(self, reading: Reading, pos: Pos | None) -> bool:
         """Of a function word. A hint, an id or `pos=verb` asks for a sense. A glossary or word vectors may have one."""
-        if not isinstance(self.space, Lexicon) or reading.entry in self.space.stored_entries:
+        if not isinstance(self.space, Lexicon) or reading.entry in self.space.glossary_entries:
             return False
         return not (reading.hint or reading.candidate >= 0 or (pos == "verb" and reading.listed))
 

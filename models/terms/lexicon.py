@@ -18,9 +18,9 @@ from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.context import around
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.encoder import Encoded, Encoder
-from lexsem.models.terms.extension import Extension, NewSense
+from lexsem.models.terms.extension import LEXICON, Extension, NewSenses
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
-from lexsem.models.terms.roles import ROLES, Role, columns
+from lexsem.models.terms.roles import ROLES, Role, RoleModel, columns
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
@@ -30,6 +30,7 @@ RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
 ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
+NEW_NAME_BONUS = 4.0  # the case bonus of a name that WordNet lacks. Many borrow a word, as Apple does
 WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
 
@@ -53,39 +54,51 @@ class Lexicon(Dictionary):
     usual_focus: Tensor
 
     def __init__(
-        self, tensors: dict[str, Tensor], encoder: Encoder | None = None, annotations: Annotations | None = None
+        self,
+        tensors: dict[str, Tensor],
+        encoder: Encoder | None = None,
+        annotations: Annotations | None = None,
+        roles: RoleModel | None = None,
+        dictionary: Extension | None = None,
     ) -> None:
         super().__init__(tensors, annotations or Annotations())
         for name in ("codes", "steps", "case_bonus"):
             self.register_buffer(name, tensors[name])
-        self.encoder, self.taxonomy = encoder, Taxonomy(tensors)
+        self.encoder, self.roles, self.taxonomy = encoder, roles, Taxonomy(tensors)
         self.dimensions = 2 * len(self.steps)
-        self.tabulate_senses()
+        self.tabulate_senses(spare_rows=len(dictionary.senses.ids) if dictionary else 0)
         self.taxonomy.correct(self.annotations.lineages)
-        self.tabulate_forms()
-        self.tabulate_rare_senses()
+        if dictionary:
+            self.extend(dictionary)
+        else:
+            self.tabulate_words()
 
-    def tabulate_senses(self) -> None:
-        """Each sense's gloss vector, beside the mean over itself and its ancestors."""
-        self.table = nn.Buffer(torch.empty(len(self.codes), self.dimensions, dtype=torch.half), persistent=False)
+    def tabulate_senses(self, spare_rows: int) -> None:
+        """Each sense's gloss vector, beside the mean over itself and its ancestors. Spare rows save copying it all."""
+        rows = len(self.codes) + spare_rows
+        self.table = nn.Buffer(torch.empty(rows, self.dimensions, dtype=torch.half), persistent=False)
         inner = F.normalize(unpack_nibbles(self.codes[self.taxonomy.inner], self.steps))
         for senses in torch.arange(len(self.codes)).split(512):
             own = F.normalize(unpack_nibbles(self.codes[senses], self.steps))
             ancestors, steps, offsets = self.taxonomy.lineage(senses)
             above = F.embedding_bag(ancestors, inner, offsets, mode="sum", per_sample_weights=ANCESTOR_DECAY**steps)
             self.table[senses] = with_ancestors(own, above)
-        self.table[-1] = 0
+        self.table[len(self.codes) - 1] = 0
+
+    def tabulate_words(self) -> None:
+        self.tabulate_forms()
+        self.tabulate_rare_senses()
 
     def tabulate_forms(self) -> None:
         """The senses of each lower-case form with nothing to guide it, and again as only a noun or only a verb."""
         self.rows_by_pos: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
         rows = np.flatnonzero(np.diff(self.on_host.starts) > 1).tolist()
         readings = [Reading("", "", entry, True) for entry in rows]
+        open_to = np.frombuffer(self.entry_pos, np.uint8)
         for pos in POS_BITS["n"], POS_BITS["v"]:
-            for entry, open_to in enumerate(self.entry_pos):
-                if open_to & pos and open_to != pos:
-                    rows.append(self.rows_by_pos.setdefault((entry, pos), len(self.forms) + len(self.rows_by_pos)))
-                    readings.append(Reading("", "", entry, True, pos))
+            for entry in np.flatnonzero((open_to & pos > 0) & (open_to != pos)).tolist():
+                rows.append(self.rows_by_pos.setdefault((entry, pos), len(self.forms) + len(self.rows_by_pos)))
+                readings.append(Reading("", "", entry, True, pos))
         candidates = F.pad(self.starts[:-1], (0, len(self.rows_by_pos))).long()[:, None].repeat(1, SENSES_KEPT)
         weights = torch.eye(1, SENSES_KEPT).repeat(len(candidates), 1)
         focus = weights.clone()
@@ -109,29 +122,37 @@ class Lexicon(Dictionary):
 
     def extend(self, extension: Extension) -> None:
         """Append senses and words, which every task then treats as it does the rest. This runs on the CPU."""
-        if extension.senses:
-            self.add_senses(extension.senses, extension.gloss_vectors)
-        self.add_words(extension.words, extension.source)
-        self.tabulate_forms()
-        self.tabulate_rare_senses()
-        for table in "usual_roles", "may_name_group", "has_role":  # by entry, and worked out again on next use
-            vars(self).pop(table, None)
+        if extension.senses.ids:
+            self.add_senses(extension.senses)
+        self.add_words(extension)
+        if extension.source == LEXICON:
+            self.stored_forms = len(self.forms)
+        self.tabulate_words()
+        for table in "definitions", "apostrophes", "usual_roles", "may_name_group", "has_role":
+            vars(self).pop(table, None)  # it is worked out again on its next use
 
-    def add_senses(self, senses: Sequence[NewSense], gloss_vectors: Tensor) -> None:
-        first, parents = len(self.table), [sense.parent for sense in senses]
-        self.sense_ids += [sense.id for sense in senses]
-        self.definitions.extend(sense.definition for sense in senses)
-        self.taxonomy.append(parents)
-        if closed := [row for row, sense in enumerate(senses, first) if sense.is_closed]:
-            self.taxonomy.close(closed)
-        self.table = torch.cat([self.table, with_ancestors(gloss_vectors, torch.zeros_like(gloss_vectors))])
-        for rows in torch.arange(first, len(self.table)).split(512):
-            ancestors, steps = self.taxonomy.above[rows, 1:], self.taxonomy.heights[rows, 1:]
-            weights = ANCESTOR_DECAY ** steps.float() * (ancestors >= 0)
-            above = (weights[..., None] * self.gloss_vectors(ancestors.clamp(min=0))).sum(1)
-            self.table[rows] = with_ancestors(gloss_vectors[rows - first], above)
-        if self.roles:
-            self.roles.append(self.table[first:].float(), parents)
+    def add_senses(self, senses: NewSenses) -> None:
+        first, width = len(self.sense_ids), self.dimensions // 2
+        self.sense_ids += senses.ids
+        self.added_definitions.append(senses.definitions)
+        self.taxonomy.append(senses.parents)
+        if senses.closed:
+            self.taxonomy.close(list(senses.closed))
+        if missing := len(self.sense_ids) - len(self.table):
+            self.table = F.pad(self.table, (0, 0, 0, missing))
+        batches = [slice(start, start + 512) for start in range(0, len(senses.ids), 512)]
+        table, ancestors, steps = self.table[first:], self.taxonomy.above[first:, 1:], self.taxonomy.heights[first:, 1:]
+        table.zero_()
+        for rows in batches:  # first the gloss halves alone, since a new sense may stand above another
+            table[rows, :width] = F.normalize(senses.gloss_vectors[rows].float()) * 0.5**0.5
+        for rows in batches:
+            weights = (ANCESTOR_DECAY ** steps[rows].float() * (ancestors[rows] >= 0)).half()
+            above = F.embedding_bag(ancestors[rows].clamp(min=0), self.table, mode="sum", per_sample_weights=weights)
+            table[rows] = with_ancestors(table[rows, :width].float() * 2**0.5, above[:, :width].float() * 2**0.5)
+        if self.roles and senses.roles is not None:
+            self.roles.of_sense = torch.cat([self.roles.of_sense, senses.roles])
+        elif self.roles:
+            self.roles.append(table.float(), senses.parents.tolist())
 
     def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
         """The terms' candidates and weights, and then the rare ones of those that have not lost any sense."""
@@ -150,6 +171,14 @@ class Lexicon(Dictionary):
     def usual_part_of_speech(self, entry: int) -> int:
         return int(self.on_host.pos[int(self.usual_candidates[entry, 0])])
 
+    def inflected_parts(self, entry: int) -> int:
+        """An adjective has no such form, so `overalls` is the noun and `cleans` the verb."""
+        if not self.entry_pos[entry] & POS_BITS["a"]:
+            return ANY_POS
+        parts = self.on_host.pos[self.usual_candidates[entry].cpu().numpy()].tolist()
+        others = [part for part in parts if part != POS_BITS["a"]]
+        return others[0] if others and others[0] != parts[0] else ANY_POS
+
     def sense_vectors(self, senses: Tensor) -> Tensor:
         """(..., dimensions)"""
         return torch.embedding(self.table, senses).float()
@@ -164,7 +193,7 @@ class Lexicon(Dictionary):
         [candidates], [logits] = self.weigh([reading._replace(candidate=-1, hint="slur")], None)
         likeliest = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
         listed = sorted(candidates[likeliest].tolist(), key=self.annotations.slurs.__contains__)
-        return {self.shown_id(candidate): self.definitions[self.on_host.sense[candidate]] for candidate in listed}
+        return {self.shown_id(candidate): self.gloss(candidate) for candidate in listed}
 
     def asks_for_slur(self, hint: str) -> bool:
         """`frog (slur)` and `frog (Frenchman)` do. `taco (cook)` does not, nor does `taco (Mexican)`, an adjective."""
@@ -185,7 +214,7 @@ class Lexicon(Dictionary):
     def entries_with(self, *roles: Role) -> Tensor:
         """For each entry, whether any of its senses has one of these roles, however rare or offensive that one is."""
         assert self.roles is not None
-        has_role = self.roles.stored(self.sense)[:, columns(*roles)].sum(1)
+        has_role = torch.isin(self.roles.of_sense[self.sense], self.roles.of_sense.new_tensor(columns(*roles)))
         counts = F.pad(has_role.cumsum(0), (1, 0))
         return counts[self.starts].diff() > 0
 
@@ -225,7 +254,8 @@ class Lexicon(Dictionary):
         allowed = (slots < end) & (self.pos.take(candidates) & pos > 0) & ((named < 0) | (named == slots))
         decent = allowed & ~self.is_slur.take(candidates)
         allowed = torch.where(decent.any(1, keepdim=True) & (wants_slur == 0), decent, allowed)
-        logits = self.prior.take(candidates) + self.case_bonus * ((self.case.take(candidates) == case) & (case > 0))
+        bonus = torch.where(self.rows(candidates) < len(self.codes), self.case_bonus, NEW_NAME_BONUS)
+        logits = self.prior.take(candidates) + bonus * ((self.case.take(candidates) == case) & (case > 0))
         if evidence is not None:
             logits = logits * torch.where(in_context > 0, prior_in_context, 1)
             row, slot = (allowed & (end - first > 1)).nonzero(as_tuple=True)

@@ -1,4 +1,7 @@
-"""Sense ids, such as `bat.n.05`: a lemma, a part of speech, and the sense's rank among that lemma's."""
+"""Sense ids, such as `bat.n.05`: a lemma, a part of speech, and the sense's rank among that lemma's.
+
+A sense that WordNet lacks has another ending in place of the rank: `tweet.n.x1`, or `helm.n.glossary`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +12,7 @@ from lexsem.models.terms.text import key
 
 # Also as NLTK prints a synset, and with the lemma that it adds to name one of a synset's words.
 SENSE_ID = re.compile(r"(?:(?:Synset|Lemma)\(['\"])?(.+)\.([a-z])\.(\d+)(?:\.[^.\s]+?)?(?:['\"]\))?", re.IGNORECASE)
+ADDED_ID = re.compile(r"(.+)\.[nva]\.(?:x\d+|glossary)")
 OTHER_ID = re.compile(r".+%\d:\d\d:\d\d:.*|\d{8}[-.]?[nvasr]|[nvasr]\d{8}")  # WordNet's sense keys and offsets
 
 
@@ -43,13 +47,23 @@ def parse(text: str) -> SenseId | None:
     return named and SenseId(named[1].lower().replace(" ", "_"), named[2].lower(), int(named[3]))
 
 
+def unknown(name: str, choices: dict[str, str]) -> InputError:
+    """`choices` has the gloss of each id that the lemma has."""
+    listed = "; ".join(sorted(f"{choice} ({gloss})" for choice, gloss in choices.items()))
+    advice = f"Choose from: {listed}." if choices else "The dictionary does not list this lemma."
+    return InputError(f"There is no sense {name!r}. {advice}", "unknown_sense")
+
+
 def is_respelling(usual_id: str, lemma: str) -> bool:
     own = usual_id.rsplit(".", 2)[0]
     return own != lemma and key(own) == key(lemma)
 
 
-def resolve(wanted: SenseId, senses: Iterable[OwnSense]) -> int:
-    """The candidate that an id names. `.a.` ranks all of a lemma's adjectives, and `.s.` its satellites alone."""
+def resolve(wanted: SenseId, senses: Iterable[OwnSense], added: dict[str, str]) -> int:
+    """The candidate that an id names. `.a.` ranks all of a lemma's adjectives, and `.s.` its satellites alone.
+
+    `added` has the glosses of the lemma's other senses by their ids, for the error.
+    """
     senses = list(senses)
     # Spellings that fold to one form, such as "t-bar" and "t bar", rank their senses separately, so usual ids win.
     known = {str(sense.ranked_id): sense for sense in senses} | {sense.usual_id: sense for sense in senses}
@@ -59,9 +73,5 @@ def resolve(wanted: SenseId, senses: Iterable[OwnSense]) -> int:
     if str(wanted) in known:
         return known[str(wanted)].candidate
     if wanted.pos == "r":
-        advice = "The dictionary has no adverbs."
-    elif senses:
-        advice = f"Choose from: {'; '.join(sorted(f'{sense.ranked_id} ({sense.gloss})' for sense in senses))}."
-    else:
-        advice = "The dictionary does not list this lemma."
-    raise InputError(f"There is no sense {str(wanted)!r}. {advice}", "unknown_sense")
+        raise InputError(f"There is no sense {str(wanted)!r}. The dictionary has no adverbs.", "unknown_sense")
+    raise unknown(str(wanted), {str(sense.ranked_id): sense.gloss for sense in senses} | added)

@@ -198,7 +198,7 @@ class Space(nn.Module, ABC):
     def __init__(self, forms: list[str]) -> None:
         super().__init__()
         self.forms = forms
-        self.stored_forms = len(forms)  # any after these were added at load
+        self.stored_forms = len(forms)  # any after these are a glossary's
         self.roles: RoleModel | None = None
         self.index = {form: entry for entry, form in enumerate(forms) if entry}
 
@@ -234,7 +234,7 @@ class Space(nn.Module, ABC):
         return not reading.listed and bool(rest) and not self.find(first)[0]
 
     def was_added(self, text: str, *, or_redefined: bool) -> bool:
-        """Whether a text is a word that was added at load, or else a stored one that then gained a sense."""
+        """Whether a text is a word that a glossary added, or else a stored one to which it gave a sense."""
         return False
 
     def concerns_people(self, readings: Sequence[Reading]) -> bool:
@@ -251,6 +251,10 @@ class Space(nn.Module, ABC):
     def usual_part_of_speech(self, entry: int) -> int:
         """That of the entry's likeliest sense."""
         return POS_BITS["n"]
+
+    def inflected_parts(self, entry: int) -> int:
+        """The parts of speech that are open to the entry's form in -s."""
+        return ANY_POS
 
     def is_name(self, entry: int) -> bool:
         """Whether every sense of the entry is written with a capital."""
@@ -277,7 +281,7 @@ class Space(nn.Module, ABC):
         if lower in self.apostrophes:
             yield self.apostrophes[lower], ANY_POS
         if len(form) > 3 or not form.endswith("S"):  # SMS and iOS are not plurals
-            yield from ((stem, ANY_POS) for stem in stems(lower))
+            yield from ((stem, self.inflected_parts(self.index.get(stem, 0))) for stem in stems(lower))
         yield from ((stem, POS_BITS["v"]) for stem in stems(lower, "v"))
         if lower.count(" ") == 1 and not ARTICLE.match(lower):
             yield from self.spellings(form.replace(" ", ""))

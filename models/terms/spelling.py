@@ -89,7 +89,7 @@ class Speller:
         for form, (lemma, _) in lexicon.aliases.items():
             if lemma in ranks and LOWER_CASE.fullmatch(form):
                 ranks.setdefault(form, max(ranks[lemma] * INFLECTION_RARITY, COMMON_RANK))
-        for entry in lexicon.stored_entries:  # a glossary's, which are common among its users
+        for entry in lexicon.glossary_entries:  # which are common among its users
             for word in LOWER_CASE.findall(lexicon.forms[entry]):
                 ranks.setdefault(word, COMMON_RANK)
         by_start, by_end = defaultdict(list), defaultdict(list)

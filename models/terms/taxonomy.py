@@ -1,9 +1,7 @@
 """WordNet's kinds and parts, as flat arrays."""
 
 import math
-from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -60,22 +58,32 @@ class Taxonomy(nn.Module):
             self.above[rows, place + 1] = self.inner[self.ancestors[at].int()].int()
             self.heights[rows, place + 1] = self.steps[at]
 
+    def ancestors_of(self, sense: int) -> dict[int, int]:
+        """The senses above any one, nearest first, with the steps up to each."""
+        above, heights = self.above[sense, 1:].tolist(), self.heights[sense, 1:].tolist()
+        return {ancestor: steps for ancestor, steps in zip(above, heights, strict=True) if ancestor >= 0}
+
     def correct(self, lineages: Tensor) -> None:
         """Replace some senses' rows of `above` and `heights`, given as (senses, 2, DEPTH)."""
         above, heights = lineages.unbind(1)
         self.above[above[:, 0]], self.heights[above[:, 0]] = above, heights.byte()
 
-    def append(self, parents: Sequence[int]) -> None:
-        """Add a sense below each parent, which may be an earlier one of these. No other sense's breadth changes."""
+    def append(self, parents: Tensor) -> None:
+        """Add a sense below each parent, which may be another of these. No other sense's breadth changes."""
         first = len(self.above)
         self.above, self.heights = (F.pad(table, (0, 0, 0, len(parents))) for table in (self.above, self.heights))
-        above, heights = self.above.numpy(), self.heights.numpy()
-        for sense, parent in enumerate(parents, first):
-            above[sense, 0], above[sense, 1:] = sense, above[parent, :-1]
-            heights[sense, 1:] = (heights[parent, :-1] + 1) * (above[parent, :-1] >= 0)
-        ancestors = above[first:, 1:] - first
-        below = np.bincount(ancestors[ancestors >= 0], minlength=len(parents))
-        self.breadth = torch.cat([self.breadth, self.breadth.new_tensor(list(map(breadth_of, below)))])
+        ancestors = torch.arange(first, len(self.above))
+        for height in range(DEPTH):  # climb until the lexicon's own senses, whose rows give the rest
+            rows = (ancestors >= first).nonzero()[:, 0]
+            self.above[first + rows, height], self.heights[first + rows, height] = ancestors[rows].int(), height
+            ancestors[rows] = parents[ancestors[rows] - first]
+            arrived = rows[ancestors[rows] < first]
+            above, heights = (table[ancestors[arrived], : DEPTH - height - 1] for table in (self.above, self.heights))
+            self.above[first + arrived, height + 1 :] = above
+            self.heights[first + arrived, height + 1 :] = (heights + height + 1) * (above >= 0)
+        new_ancestors = self.above[first:, 1:] - first
+        below = new_ancestors[new_ancestors >= 0].bincount(minlength=len(parents))
+        self.breadth = torch.cat([self.breadth, below.log1p() / BREADTH_SCALE])
 
     def close(self, senses: list[int]) -> None:
         self.is_closed = torch.zeros(len(self.above), dtype=torch.bool)

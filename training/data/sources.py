@@ -1,5 +1,6 @@
 """The public data sets: who made them, where they lie, and how they get there."""
 
+import gzip
 import hashlib
 import os
 import tempfile
@@ -64,6 +65,8 @@ DATA_SETS = {
     "shopify": DataSet("Shopify's product taxonomy", "Shopify", "people", "MIT"),
     "onet": DataSet("O*NET 27.0", "U.S. Department of Labor", "people", "CC BY 4.0"),
     "mesh": DataSet("MeSH", "U.S. National Library of Medicine; table by Himmelstein", "people", "the host says CC0"),
+    "wiktionary": DataSet("Wiktionary", "Wiktionary's contributors, through WikDict", "people", "CC BY-SA 3.0"),
+    "mondo": DataSet("Mondo Disease Ontology", "The Monarch Initiative", "people", "CC BY 4.0"),
     "conceptnet": DataSet(
         "ConceptNet",
         "Speer et al.; selection by Li et al. 2016",
@@ -123,7 +126,8 @@ def split(text: str, separator: str = "\t") -> list[list[str]]:
 
 
 def rows(name: str, separator: str = "\t") -> list[list[str]]:
-    return split(path(name).read_text("utf-8"), separator)
+    content = path(name).read_bytes()
+    return split((gzip.decompress(content) if name.endswith(".gz") else content).decode(), separator)
 
 
 def spaced(word: str) -> str:

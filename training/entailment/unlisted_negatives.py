@@ -10,8 +10,7 @@ from wordfreq import top_n_list, zipf_frequency
 
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.training.data import wordnet
-from lexsem.training.data.wordnet import ancestors, looked_up
+from lexsem.training.data.wordnet import looked_up
 from lexsem.training.entailment.labelled_pairs import (
     ENTAILING,
     SIBLING_OR_UNRELATED,
@@ -97,7 +96,7 @@ def misleading_heads(lexicon: Lexicon, hypernyms: Hypernyms) -> Iterator[Labelle
         for reading, sense, cosine in zip(batch, head_senses.tolist(), cosines.tolist(), strict=True):
             if cosine >= MISLEADING_COSINE:
                 continue
-            for ancestor in list(ancestors(sense))[:3]:
-                name = wordnet.read().synsets[ancestor].lemmas[0]
+            for ancestor in list(lexicon.taxonomy.ancestors_of(sense))[:3]:
+                name = lexicon.sense_name(ancestor)
                 if not any(looked_up(known, name) for known in hypernyms[reading.text]):
                     yield LabelledPair(reading.text, name, ENTAILING, probability=0.1)

@@ -35,6 +35,8 @@ def sense_names(lexicon: Lexicon) -> SenseNames:
     next(candidates)  # the first stands for no entry
     for entry, sense, prior in candidates:
         form = lexicon.forms[entry]
+        if sense >= len(synsets):  # WordNet lacks it
+            continue
         if prior > USUAL_PRIOR and form in map(key, synsets[sense].lemmas):
             names.forms[sense].append(form)
             rarest_word = min(zipf_frequency(word, "en") for word in form.split())

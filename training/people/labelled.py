@@ -65,7 +65,7 @@ def sense_roles(lexicon: Lexicon, unseen: Exclusions) -> dict[int, Role]:
     synsets = wordnet.read().synsets
     senses = range(len(synsets))
     roles = {sense: inherited_role(sense, listed) for sense in senses if sense not in hidden}
-    for sense in hidden:
+    for sense in hidden.intersection(senses):
         role = inherited_role(sense, {above: role for above, role in listed.items() if above != sense})
         roles[sense] = None if role in ("person", "other") else role
     roles |= {

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from wordfreq import zipf_frequency
 
+from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.roles import FLAGS, ROLES, Output, Role, RoleInputs, RoleModel, RolesConfig
@@ -114,8 +115,9 @@ def learn(lexicon: Lexicon, unseen: Exclusions, seed: int) -> RoleModel:
 
 
 def train(run: Run) -> Trained:
-    assert isinstance(run.space, Lexicon), "word vectors have no senses to give roles to"
     unseen = held_out_from_people() | Exclusions.of(
         terms=[row[0] for part in ("dev", "test") for row in table(f"modern_{part}")]
     )
-    return Trained(learn(run.space, unseen, run.seed), ["wordnet", "labels", "wordfreq"])
+    lexicon = run.bundle.only("lexicon", "annotations", "encoder").space()  # the dictionary stores its own roles
+    assert isinstance(lexicon, Lexicon), "word vectors have no senses to give roles to"
+    return Trained(learn(lexicon.to_serve(CPU), unseen, run.seed), ["wordnet", "labels", "wordfreq"])
