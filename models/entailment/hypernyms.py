@@ -19,6 +19,7 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import Network, chunks, perceptron
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.qualities import as_qualities
 from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.space import Space, Terms
@@ -58,11 +59,12 @@ def row_slices(rows: int, pairs_each: float, device: torch.device) -> list[Tenso
 
 
 def nouns_preferred(terms: Terms) -> Terms:
-    """Kinds are mostly asked of nouns, and an adjective has none: `Irish` is then the people."""
+    """Kinds are mostly asked of nouns, and an adjective that names no quality has none: `Irish` is then the people."""
     if not isinstance(terms.space, Lexicon):
         return terms
     pos = terms.space.pos.take(terms.candidates)
-    odds = torch.where(pos == POS_BITS["a"], ADJECTIVE_ODDS, torch.where(pos == POS_BITS["v"], VERB_ODDS, 1))
+    has_kinds = (pos == POS_BITS["v"]) | terms.space.has_quality[terms.rows]
+    odds = torch.where(pos == POS_BITS["n"], 1, torch.where(has_kinds, VERB_ODDS, ADJECTIVE_ODDS))
     if roles := terms.space.roles:
         is_group = roles.of_sense[terms.rows] == ROLES.index("group")
         odds = odds * torch.where(is_group & is_group[:, :1], GROUP_ODDS, 1)
@@ -144,7 +146,7 @@ class HypernymModel(Network[HypernymConfig]):
         """Among a user's candidates the score is `entails`. Otherwise it is lowered for a far or rare name."""
         if candidates is None:
             terms = nouns_preferred(terms)
-            proposals = self.propose(judge, terms, max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
+            proposals = self.propose(judge, as_qualities(terms), max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
             nameable = self.ranker(proposals.inputs)[..., 0].sigmoid().sqrt()
             has_head = upload([r.entry > 0 and not r.listed for r in terms.readings], nameable.device)
             nameable[:, 0] = nameable[:, 0].maximum(HEAD_NAMEABLE * has_head)  # a phrase's first proposal is its head

@@ -113,6 +113,12 @@ class Dictionary(Space):
                     return Reading(text, lemma, entry, True, ANY_POS, candidate)
         raise sense_ids.unknown(name, {self.shown_id(each): self.gloss(each) for each in self.candidates_of(latest)})
 
+    def reading_of(self, sense: int) -> Reading:
+        """One of WordNet's senses as a term, as if its id had been given."""
+        form = self.sense_name(sense)
+        candidate = next(each for each in self.candidates_of(self.index[form]) if self.on_host.sense[each] == sense)
+        return Reading(form, form, self.index[form], True, ANY_POS, candidate)
+
     def added_candidates(self, entry: int) -> list[int]:
         """Those whose senses WordNet lacks."""
         return [each for each in self.candidates_of(entry) if self.on_host.sense[each] >= len(self.tensors["codes"])]

@@ -128,7 +128,7 @@ class Lexicon(Dictionary):
         if extension.source == LEXICON:
             self.stored_forms = len(self.forms)
         self.tabulate_words()
-        for table in "definitions", "apostrophes", "usual_roles", "may_name_group", "has_role":
+        for table in "definitions", "apostrophes", "usual_roles", "may_name_group", "has_role", "has_quality":
             vars(self).pop(table, None)  # it is worked out again on its next use
 
     def add_senses(self, senses: NewSenses) -> None:
@@ -217,6 +217,13 @@ class Lexicon(Dictionary):
         has_role = torch.isin(self.roles.of_sense[self.sense], self.roles.of_sense.new_tensor(columns(*roles)))
         counts = F.pad(has_role.cumsum(0), (1, 0))
         return counts[self.starts].diff() > 0
+
+    @cached_property
+    def has_quality(self) -> Tensor:
+        """For each sense, whether it is an adjective that has a noun for its quality."""
+        flags = torch.zeros(len(self.table), dtype=torch.bool)
+        flags[list(self.annotations.qualities)] = True
+        return flags.to(self.table.device)
 
     @cached_property
     def may_name_group(self) -> Tensor:

@@ -12,6 +12,7 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import people, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.recipe import Run, Trained
+from lexsem.training.terms.qualities import qualities
 
 SLUR_GLOSS = re.compile(r"\((ethnic|racial) slur\)|offensive (term|name)s? (for|used)")
 
@@ -65,6 +66,7 @@ def annotate(lexicon: Lexicon) -> Annotations:
         satellites={sense for sense, synset in enumerate(synsets) if synset.is_satellite},
         glosses=dict(reworded_glosses()),
         lineages=corrected_lineages(),
+        qualities=qualities(),
     )
     for candidate, sense in enumerate(tables.sense.tolist()):
         if sense in slurs:
