@@ -59,7 +59,7 @@ class Networks:
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: partial(attribute_answers.answer, self.attributes),
             tasks.MATRIX: partial(attribute_answers.packed_rows, self.attributes),
-            tasks.SIMILARITY: partial(similarity.answer, self.attributes),
+            tasks.SIMILARITY: partial(similarity.answer, self.attributes, self.entailment.chosen_senses),
             tasks.ENTAILMENT: partial(self.entailment.answer, self.attributes),
             tasks.HYPERNYMS: partial(self.hypernyms.answer, self.entailment),
             tasks.PARAPHRASE: self.paraphrase.answer,

@@ -1,6 +1,6 @@
 """How alike two terms are: cosines of several views of them, mixed into a semantic and a visual score."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
@@ -54,9 +54,9 @@ def views_of(model: AttributeModel, alone: Terms, paired: Terms) -> dict[str, Te
     return views
 
 
-def compare(model: AttributeModel, both: Terms) -> tuple[list[str], Tensor, Terms]:
+def compare(model: AttributeModel, both: Terms, chosen: Tensor | None = None) -> tuple[list[str], Tensor, Terms]:
     """Between the halves of a batch: the cosines' names, their values, and the terms as each pair reads them."""
-    paired = attracted(both)
+    paired = attracted(both) if chosen is None else attracted(both).led_by(chosen)
     return *cosines(views_of(model, both, paired)), paired
 
 
@@ -70,8 +70,12 @@ def ceilings(both: Terms) -> Tensor:
     return allowance((identity * blame.flip(0)).sum(0)).clamp(min=UNLIKE)
 
 
-def answer(model: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Similarity]:
-    names, found, paired = compare(model, Terms.joined([first, second]))
+def answer(
+    model: AttributeModel, choose: Callable[[Terms], Tensor | None], first: Terms, second: Terms, options: PairOptions
+) -> list[Similarity]:
+    """`choose` gives the senses that `/entailment` takes for the same pairs, so that the two agree."""
+    both = Terms.joined([first, second])
+    names, found, paired = compare(model, both, choose(both))
     found, ceiling, chosen = download(found, ceilings(paired), paired.candidates[:, 0])
     scores = (rounded(mix(names, found).minimum(ceiling)) for mix in (model.config.semantic, model.config.visual))
     described, count = paired.describe(chosen), len(found)

@@ -63,8 +63,8 @@ def nouns_preferred(terms: Terms) -> Terms:
     if not isinstance(terms.space, Lexicon):
         return terms
     pos = terms.space.pos.take(terms.candidates)
-    has_kinds = (pos == POS_BITS["v"]) | terms.space.has_quality[terms.rows]
-    odds = torch.where(pos == POS_BITS["n"], 1, torch.where(has_kinds, VERB_ODDS, ADJECTIVE_ODDS))
+    adjective_odds = torch.where(terms.space.has_quality[terms.rows[:, :1]], 1, ADJECTIVE_ODDS)
+    odds = torch.where(pos == POS_BITS["a"], adjective_odds, torch.where(pos == POS_BITS["v"], VERB_ODDS, 1))
     if roles := terms.space.roles:
         is_group = roles.of_sense[terms.rows] == ROLES.index("group")
         odds = odds * torch.where(is_group & is_group[:, :1], GROUP_ODDS, 1)

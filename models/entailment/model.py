@@ -138,6 +138,16 @@ class EntailmentModel(Network[EntailmentConfig]):
     def senses(self, terms: Terms) -> SenseOptions | UsualSenses:
         return SenseOptions(terms, self.opposites) if self.config.extra else UsualSenses(terms)
 
+    def chosen_senses(self, both: Terms) -> Tensor | None:
+        """The candidate that each term takes beside its partner in the batch's other half, if this model chooses."""
+        if not self.config.extra:
+            return None
+        rows, count = torch.arange(len(both.known), device=both.weights.device), len(both.known) // 2
+        pairing = self.senses(both).pair(rows[:count], rows[count:])
+        if all(map(both.space.concerns_people, (both.readings[:count], both.readings[count:]))):
+            return PeopleGuard(both).allowances(pairing)[1].flatten()
+        return pairing.candidates.flatten()
+
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
         terms = Terms.joined([first, second])

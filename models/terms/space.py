@@ -22,6 +22,7 @@ SAME_MEANING = 0.55  # the cosine above which two senses of a word are shades of
 # An encoder that is unsure predicts a short vector. These turn its length into the log odds that it lies nearest
 # the right broad category: a logistic regression on `modern_dev`, with some foreign words as misses.
 ENCODED_BIAS, LENGTH_WEIGHT = -6.6, 10.8
+LEAD = 1.0001  # of a chosen sense over the likeliest other, so that it comes first
 PREPOSITION = re.compile(" (?:of|for|with|without|in|on|from|who|whose|living with) ")
 ARTICLES = ("a ", "an ", "the ")
 QUOTES = "\"'\u2018\u201c\u201d"
@@ -120,6 +121,15 @@ class Terms:
     def reweighted(self, weights: Tensor) -> "Terms":
         weights, slots = as_shares(weights).sort(descending=True, stable=True)
         return Terms(self.space, self.readings, self.known, self.candidates.gather(1, slots), weights, self.adjustment)
+
+    def led_by(self, chosen: Tensor) -> "Terms":
+        """The same terms, with these candidates as likely as any. One that a term lacks takes its last place."""
+        is_chosen = self.candidates == chosen[:, None]
+        is_chosen &= is_chosen.cumsum(1) == 1  # unused places repeat a candidate
+        is_chosen[:, -1] |= ~is_chosen.any(1)
+        candidates = torch.where(is_chosen, chosen[:, None], self.candidates)
+        weights = torch.where(is_chosen, self.weights[:, :1] * LEAD, self.weights)
+        return Terms(self.space, self.readings, self.known, candidates, weights, self.adjustment).reweighted(weights)
 
     def take(self, rows: Sequence[int] | slice) -> "Terms":
         index: Tensor | slice
