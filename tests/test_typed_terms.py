@@ -103,7 +103,8 @@ def test_a_word_that_is_spelled_like_one_keeps_its_senses(engine, word):
         *[("bananna", "banana"), ("chiken", "chicken"), ("brocoli", "broccoli"), ("Umbrela", "umbrella")],
         *[("scisors", "scissors"), ("refridgerator", "refrigerator"), ("sandwhiches", "sandwich")],
         *[("chiken soup", "chicken soup"), ("wireles earbuds", "wireless earbud"), ("2 kg potatose", "potato")],
-        pytest.param("potatoees", "potato", marks=pytest.mark.xfail(strict=True, reason="it looks derived, by -ee")),
+        ("potatoees", "potato"),
+        *[("concatentate", "concatenate"), ("ambidextrus", "ambidextrous"), ("checksumms", "checksum")],
     ],
 )
 def test_a_misspelling_gets_the_answer_of_the_word_meant(engine, typed, meant):

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from lexsem.models.runtime.packing import unpack_strings
+from lexsem.models.runtime.packing import unpack_strings, unpack_text
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.roles import ROLES
@@ -37,11 +37,10 @@ SUFFIX = re.compile("(?:able|al|an|dom|ee|er|ese|est|ful|ian|ic|ie|ify|ise|ish|i
 SHORTEST_PART = 3
 ADVERB_ENDINGS = [("ly", ""), ("ily", "y"), ("bly", "ble"), ("ically", "ic")]  # each with its adjective's
 
-# The log odds of a correction against a real word: a logistic regression on generated misspellings and on the
-# development half of the real words in training/evaluation/spelling.py. The bias is then raised until 1.5% of
-# those words are changed.
-BIAS, RANK_WEIGHT, SLIP_WEIGHT, LETTERS_WEIGHT, LENGTH_WEIGHT, DERIVED_WEIGHT = 1.4, -0.37, 0.91, -0.4, 0.17, -1.6
-CAPITAL_WEIGHT = -1.5  # a capital suggests a name
+# The log odds of a correction against a real word: a logistic regression on the development halves of the
+# misspellings and the real words in training/evaluation/spelling.py.
+BIAS, RANK_WEIGHT, SLIP_WEIGHT, LETTERS_WEIGHT, LENGTH_WEIGHT, DERIVED_WEIGHT = -1.5, -0.46, 0.66, -0.39, 0.53, -1.5
+CAPITAL_WEIGHT = -1.7  # a capital suggests a name. Set by hand, since none of those misspellings has one
 PHRASE_WEIGHT = 4.0  # the correction completes a listed phrase
 LEAST_PROBABILITY = 0.55
 # Where a mistake would offend.
@@ -61,7 +60,7 @@ class Tables(NamedTuple):
 
 
 class Speller:
-    """Common words are the encoder's word pieces, which come in order of frequency, and the `common` entries."""
+    """Common words are the encoder's word pieces and the lexicon's frequent words, by rank, and `common` entries."""
 
     def __init__(self, lexicon: Lexicon, common: Sequence[int]) -> None:
         self.lexicon, self.common = lexicon, common
@@ -80,12 +79,14 @@ class Speller:
         assert lexicon.encoder is not None
         pieces = filter(LOWER_CASE.fullmatch, unpack_strings(lexicon.encoder.pieces))
         ranks = {piece: rank for rank, piece in enumerate(pieces, 1)}
-        for entry in self.common:
-            if LOWER_CASE.fullmatch(lemma := lexicon.forms[entry]):
-                rank = ranks.setdefault(lemma, COMMON_RANK)
-                for pos in "nv":
-                    for form in inflections(lemma, pos) if lexicon.parts_of_speech(entry) & POS_BITS[pos] else ():
-                        ranks.setdefault(form, max(rank * INFLECTION_RARITY, COMMON_RANK))
+        frequent = unpack_text(lexicon.annotations.frequent_words)
+        lemmas = {lexicon.forms[entry]: COMMON_RANK for entry in self.common}
+        lemmas |= {lemma: rank for rank, lemma in enumerate(frequent, 1) if lemma in lexicon.index}
+        for lemma in filter(LOWER_CASE.fullmatch, lemmas):
+            rank, parts = ranks.setdefault(lemma, lemmas[lemma]), lexicon.parts_of_speech(lexicon.index[lemma])
+            for pos in "nv":
+                for form in inflections(lemma, pos) if parts & POS_BITS[pos] else ():
+                    ranks.setdefault(form, max(rank * INFLECTION_RARITY, COMMON_RANK))
         for form, (lemma, _) in lexicon.aliases.items():
             if lemma in ranks and LOWER_CASE.fullmatch(form):
                 ranks.setdefault(form, max(ranks[lemma] * INFLECTION_RARITY, COMMON_RANK))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import torch
 
+from lexsem.models.runtime.packing import pack_text
 from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.taxonomy import DEPTH
@@ -12,6 +13,7 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import people, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.recipe import Run, Trained
+from lexsem.training.terms.frequent_words import frequent_lemmas
 from lexsem.training.terms.qualities import qualities
 
 SLUR_GLOSS = re.compile(r"\((ethnic|racial) slur\)|offensive (term|name)s? (for|used)")
@@ -67,6 +69,7 @@ def annotate(lexicon: Lexicon) -> Annotations:
         glosses=dict(reworded_glosses()),
         lineages=corrected_lineages(),
         qualities=qualities(),
+        frequent_words=pack_text(frequent_lemmas(lexicon)),
     )
     for candidate, sense in enumerate(tables.sense.tolist()):
         if sense in slurs:
@@ -82,4 +85,5 @@ def annotate(lexicon: Lexicon) -> Annotations:
 
 
 def train(run: Run) -> Trained:
-    return Trained(annotate(Lexicon(run.bundle.tensors["lexicon"])).tensors(), ["wordnet", "labels"])
+    annotations = annotate(Lexicon(run.bundle.tensors["lexicon"]))
+    return Trained(annotations.tensors(), ["wordnet", "labels", "wordfreq", "wiktionary"])
