@@ -8,7 +8,7 @@ import pooch
 import pytest
 
 from lexsem.models.errors import DataError
-from lexsem.training.data import sources
+from lexsem.training.data import extracts, sources
 from lexsem.training.data.sources import File
 
 DIGEST = hashlib.sha256(b"words").hexdigest()
@@ -82,6 +82,7 @@ def test_every_file_is_credited_and_pinned_to_a_commit():
         "wordnet",
         "wordfreq",
         "labels",
+        *extracts.READERS,
     }
     assert all(len(file.origin.split("/")[2]) == 40 for file in sources.files())
 

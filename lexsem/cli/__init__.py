@@ -71,6 +71,7 @@ for command in (serve, training.train, training.evaluate, training.reproduce):
     cli.command()(command)
 data = typer.Typer(help="The public data sets.")
 data.command()(training.fetch)
+data.command()(training.extract)
 cli.add_typer(data, name="data")
 
 

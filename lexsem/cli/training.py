@@ -24,6 +24,16 @@ def fetch() -> None:
     print("Training also needs WordNet 3.0: apt-get install wordnet-base wordnet-sense-index, or set LEXSEM_WORDNET.")
 
 
+def extract(
+    name: Annotated[Literal["wiktionary", "mondo", "semcor"], Argument()],
+    origin: Annotated[Path, Argument(help="The file that docs/training.md names for it.")],
+) -> None:
+    """Make a table that training needs from its origin, in LEXSEM_DATA or your cache folder."""
+    from lexsem.training.data.extracts import extract
+
+    print(f"Wrote {extract(name, origin)}.")
+
+
 def train(
     part: Annotated[
         Literal["lexicon", "dictionary", "encoder", "people", "attributes", "entailment", "paraphrase", "all"],

@@ -117,7 +117,8 @@ def folder() -> Path:
 def path(name: str) -> Path:
     found = folder() / name
     if not found.exists():
-        raise DataError(f"{found} is missing. Run `lexsem data fetch`, or set LEXSEM_DATA to a folder that has it.")
+        command = "extract" if name.startswith("extracts/") else "fetch"
+        raise DataError(f"{found} is missing. Run `lexsem data {command}`, or set LEXSEM_DATA to a folder that has it.")
     return found
 
 
@@ -152,13 +153,18 @@ def fetch(
                 content = member(download, file.member) if file.member else download.read_bytes()
                 if (found := hashlib.sha256(content).hexdigest()) != file.sha256:
                     raise DataError(f"{file.name} from {url} has the checksum {found}, not {file.sha256}.")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                partial = target.with_name(f"{target.name}.part")
-                partial.write_bytes(content)
-                partial.replace(target)
+                write_whole(target, content)
             except (OSError, KeyError, zipfile.BadZipFile) as error:
                 raise DataError(f"Could not fetch {file.name} from {url}: {error}") from error
     return into
+
+
+def write_whole(target: Path, content: bytes) -> None:
+    """Write beside the target and rename, so that no reader finds half a file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.part")
+    partial.write_bytes(content)
+    partial.replace(target)
 
 
 def member(archive: Path, name: str) -> bytes:
