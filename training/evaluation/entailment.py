@@ -99,7 +99,7 @@ def bless_scores(engine: LexSem) -> Iterator[Score]:
 
 def modern_score(engine: LexSem, part: str) -> Score:
     terms, gold = zip(*table(f"modern_{part}"), strict=True)
-    categories = sorted(set(gold))
+    categories = sorted({category for _, category in table("modern_dev")})
     probabilities = np.nan_to_num(
         answers(engine, [(term, name) for term in terms for name in categories], "entails")
     ).reshape(len(terms), -1)

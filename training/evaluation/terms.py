@@ -20,26 +20,30 @@ def share(hits: list[bool]) -> float:
     return sum(hits) / len(hits)
 
 
-def modern_terms(lexicon: Lexicon, part: Part) -> Score:
-    """By the cosine between a term's vector and each category's: the mean of the WordNet senses under it."""
+def modern_terms(lexicon: Lexicon, part: Part) -> list[Score]:
+    """All of them, then the listed and the unlisted apart.
+
+    By the cosine between a term's vector and each category's: the mean of the WordNet senses under it.
+    """
     terms, gold = zip(*table(f"modern_{part}"), strict=True)
-    categories = sorted(set(gold))
-    above = lexicon.taxonomy.above
+    categories = sorted({category for _, category in table("modern_dev")})
+    above = lexicon.taxonomy.above[: len(lexicon.codes)]
     tops = lexicon.sense[lexicon.terms(categories, "noun").candidates[:, 0]]
     centres = torch.stack([lexicon.sense_vectors((above == top).any(1).nonzero()[:, 0]).mean(0) for top in tops])
 
-    def accuracy(vectors: Tensor) -> float:
+    def hits(vectors: Tensor) -> list[bool]:
         best, nearest = (vectors @ F.normalize(centres).T).max(1)
-        return share(
-            [
-                score > 0 and categories[at] == right
-                for score, at, right in zip(best.tolist(), nearest.tolist(), gold, strict=True)
-            ]
-        )
+        rows = zip(best.tolist(), nearest.tolist(), gold, strict=True)
+        return [score > 0 and categories[at] == right for score, at, right in rows]
 
-    heads = lexicon.combine([lexicon.read(term) for term in terms], None).vectors
+    readings = [lexicon.read(term) for term in terms]
+    ours, heads = hits(lexicon.embed(readings).vectors), hits(lexicon.combine(readings, None).vectors)
     measure = "Modern terms nearest their broad category, of 18 (model-labelled)"
-    return Score(measure, accuracy(lexicon.terms(terms).vectors), "the head noun's entry", accuracy(heads))
+    found = [Score(measure, share(ours), "without the encoder", share(heads))]
+    for name, listed in ("listed", True), ("unlisted", False):
+        if among := [hit for hit, reading in zip(ours, readings, strict=True) if reading.listed == listed]:
+            found.append(Score(f"The same, for the {len(among)} that are {name}", share(among)))
+    return found
 
 
 def senses_in_context(lexicon: Lexicon, part: Part) -> Score:
@@ -63,5 +67,5 @@ def senses_in_context(lexicon: Lexicon, part: Part) -> Score:
 @torch.no_grad()
 def scores(engine: LexSem) -> Iterator[Score]:
     if isinstance(engine.networks.space, Lexicon):
-        yield modern_terms(engine.networks.space, "test")
+        yield from modern_terms(engine.networks.space, "test")
         yield senses_in_context(engine.networks.space, "test")
