@@ -6,6 +6,10 @@ from lexsem.models.bundle import Bundle
 from lexsem.training.data.sources import DATA_SETS
 
 SCORE_COLUMNS = ["Measure", "Score", "Baseline", "Its score"]
+SHARE_ALIKE = (
+    "The `dictionary` part holds definitions by Wiktionary's contributors, and is under "
+    "[CC BY-SA 3.0](https://creativecommons.org/licenses/by-sa/3.0/). What you make from it and share must be too."
+)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -33,5 +37,6 @@ def card(bundle: Bundle) -> str:
         "with the test words held out (`lexsem train --cross-validate`).",
         table([*SCORE_COLUMNS, "Method"], scores),
         "## Training data",
-        table(["Source", "Makers", "Labelled by", "Terms as stated", "Parts"], data) + "\n",
-    ])  # fmt: skip
+        table(["Source", "Makers", "Labelled by", "Terms as stated", "Parts"], data),
+        *([SHARE_ALIKE] if "dictionary" in records else []),
+    ]) + "\n"  # fmt: skip

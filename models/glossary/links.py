@@ -94,7 +94,7 @@ class Linker:
 
     def dictionary_word(self, text: str, pos: int) -> Reading | None:
         """A sense id, or a listed word with or without a hint. Nothing is guessed."""
-        if sense_ids.parse(text):
+        if sense_ids.parse(text) or sense_ids.ADDED_ID.fullmatch(text.lower()):
             return self.lexicon.read(text)
         hinted = HINT.fullmatch(text)
         word, hint = (hinted[1], normalise(hinted[2])) if hinted else (text, "")

@@ -10,7 +10,7 @@ TOPS = ("attribute.n.02", "sensation.n.01")
 
 
 def linked_nouns(sense: int) -> Iterator[int]:
-    """Its own derived nouns first: `tiny` has `tininess`. Then those of the central adjective that it is filed under."""
+    """Its own derived nouns first: `tiny` has `tininess`. Then those of the adjective that it is filed under."""
     synsets = wordnet.read().synsets
     heads = synsets[sense].links.get(SIMILAR, []) if synsets[sense].is_satellite else []
     for adjective in sense, *heads:
