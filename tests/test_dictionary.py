@@ -9,6 +9,7 @@ from lexsem.models.api.results import Failure
 from lexsem.models.engine import LexSem
 from lexsem.models.glossary.table import Glossary
 from lexsem.models.runtime.packing import pack_integers, unpack_integers
+from lexsem.models.terms.definitions import Definitions, Lines
 from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.sense_ids import ADDED_ID, parse
 from lexsem.models.terms.text import key
@@ -207,6 +208,11 @@ def test_entries_are_merged_and_attached(data, wordnet_alone):
     assert (merged.ids, merged.synonyms) == (["zorb.n.x1", "zorblet.n.x1"], [(entries[3], first)])
     parents = Attacher(wordnet_alone, entries[1:3], merged.ids).parents(vectors[1:3])
     assert parents == [wordnet_alone.sense_ids.index("crane.n.05"), first]
+
+
+def test_definitions_are_found_by_sense_in_every_part():
+    definitions = Definitions([Lines("café\nslur\n".encode()), ["two\nlines"]], {1: "reworded"})
+    assert list(definitions) == [definitions[sense] for sense in range(4)] == ["café", "reworded", "", "two\nlines"]
 
 
 def test_integers_survive_packing():

@@ -31,8 +31,12 @@ def pack_text(lines: Iterable[str]) -> Tensor:
     return torch.frombuffer(bytearray(lzma.compress("\n".join(lines).encode())), dtype=torch.uint8)
 
 
+def text_bytes(packed: Tensor) -> bytes:
+    return lzma.decompress(packed.numpy().data)
+
+
 def unpack_text(packed: Tensor) -> list[str]:
-    return lzma.decompress(packed.numpy().data).decode().split("\n")
+    return text_bytes(packed).decode().split("\n")
 
 
 def pack_integers(values: Tensor) -> Tensor:

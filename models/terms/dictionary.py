@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.api.results import Source
-from lexsem.models.runtime.packing import unpack_strings
+from lexsem.models.runtime.packing import inflate, unpack_strings
 from lexsem.models.terms import sense_ids
 from lexsem.models.terms.annotations import Annotations
+from lexsem.models.terms.definitions import Definitions, Lines
 from lexsem.models.terms.extension import LEXICON, Extension, NewWord, NewWords
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.sense_ids import OwnSense, SenseId
@@ -59,15 +60,15 @@ class Dictionary(Space):
         self.on_host = HostTables(*(tensors[name].numpy() for name in HostTables._fields))
         self.is_slur = nn.Buffer(torch.zeros(len(self.sense), dtype=torch.bool))
         self.is_slur[list(annotations.slurs)] = True
-        self.added_definitions: list[Callable[[], list[str]]] = []
+        self.added_definitions: list[Callable[[], Lines | list[str]]] = []
         self.sources: dict[int, Source] = {}  # of each candidate from a glossary
         self.stand_ins: dict[str, str] = {}  # by form
         self.glossary_entries: dict[int, int] = {}  # for each of a glossary's, the one that it replaces, or 0
 
     @cached_property
-    def definitions(self) -> list[str]:
-        stored = [self.annotations.glosses.get(*each) for each in enumerate(unpack_strings(self.tensors["glosses"]))]
-        return stored + [definition for unpack in self.added_definitions for definition in unpack()]
+    def definitions(self) -> Definitions:
+        parts = [Lines(inflate(self.tensors["glosses"])), *(unpack() for unpack in self.added_definitions)]
+        return Definitions(parts, self.annotations.glosses)
 
     def candidates_of(self, entry: int) -> range:
         return range(*self.on_host.starts[entry : entry + 2]) if entry else range(0)

@@ -16,10 +16,12 @@ from lexsem.models.runtime.packing import (
     pack_integers,
     pack_text,
     pack_weights,
+    text_bytes,
     unpack_integers,
     unpack_levels,
     unpack_text,
 )
+from lexsem.models.terms.definitions import Lines
 from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.text import Case
 
@@ -28,11 +30,15 @@ PRIOR_STEPS = 8  # to a unit of log odds, as priors are stored
 VECTOR_LEVELS = 7  # on each side of 0: under three bits a value
 
 
+def unpack_lines(packed: Tensor) -> Lines:
+    return Lines(text_bytes(packed))
+
+
 class NewSenses(NamedTuple):
     """Their rows go on from the lexicon's last."""
 
     ids: list[str]  # a name, a part of speech, and an ending that no WordNet id has: `tweet.n.x1`, `helm.n.glossary`
-    definitions: Callable[[], list[str]]  # which are unpacked only if they are asked for
+    definitions: Callable[[], Lines | list[str]]  # which are unpacked only if they are asked for
     parents: Tensor  # senses of the lexicon, or others of these. An adjective has the empty sense
     gloss_vectors: Tensor  # (senses, half the lexicon's dimensions), of any length
     roles: Tensor | None = None  # if None, they are worked out
@@ -83,7 +89,7 @@ class Extension:
         integers = {name: getattr(words, name) for name in INTEGER_COLUMNS}
         integers |= {"copies": words.copies, "parents": senses.parents, "roles": senses.roles}
         integers["priors"] = (PRIOR_STEPS * self.priors).round()
-        texts = {"ids": senses.ids, "definitions": senses.definitions(), "forms": words.forms}
+        texts = {"ids": senses.ids, "definitions": list(senses.definitions()), "forms": words.forms}
         return {
             "codes": pack_weights(senses.gloss_vectors, VECTOR_LEVELS)[0],
             **{name: pack_integers(column) for name, column in integers.items()},
@@ -96,7 +102,7 @@ class Extension:
         priors = unpack_integers(tensors["priors"]) / PRIOR_STEPS
         senses = NewSenses(
             ids,
-            partial(unpack_text, tensors["definitions"]),
+            partial(unpack_lines, tensors["definitions"]),
             unpack_integers(tensors["parents"]).long(),
             unpack_levels(tensors["codes"], len(ids)),
             unpack_integers(tensors["roles"]).byte(),
