@@ -5,7 +5,8 @@ from functools import partial
 from fastapi import FastAPI, Request, Response
 from starlette.staticfiles import StaticFiles
 
-ASSETS = ("page.css", "page.js", "api.js", "draw.js", "icon.svg", "docs.js", "swagger-ui.css", "swagger-ui-bundle.js")
+SCRIPTS = ("page.js", "question.js", "views.js", "api.js", "draw.js", "docs.js", "swagger-ui-bundle.js")
+ASSETS = (*SCRIPTS, "page.css", "icon.svg", "swagger-ui.css")
 FILES = {"/": "index.html", "/docs": "docs.html", **{f"/static/{name}": name for name in ASSETS}}
 # These are the same on every server, and a browser could not send a key for them.
 PUBLIC = frozenset({*FILES, "/openapi.json"})

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, quote_plus
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -37,7 +38,8 @@ def visit(browser, service):
                 faults.append(route.request.url)
                 route.abort()
 
-        page.route("**/*", proxy)
+        # Routing is slow, so without a prefix only the requests to elsewhere are routed.
+        page.route("**/*" if prefix else re.compile(f"^(?!{re.escape(origin)}/)"), proxy)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
         page.goto(origin + prefix + path)
@@ -64,8 +66,106 @@ def run_curl(page, prefix=""):
     return json.loads(subprocess.run(line, shell=True, env=env, capture_output=True, check=True).stdout)
 
 
+def on_screen(page):
+    """The open view and its filled fields, after checking that the address and the curl lines say the same."""
+    form = settled(page).locator("form:visible")
+    fields = {name: value for name, value in form.evaluate("form => [...new FormData(form)]") if value}
+    view, _, query = page.evaluate("location.hash").partition("?")
+    assert (view, dict(parse_qsl(query))) == (f"#{form.get_attribute('id')}", fields)
+    expect(page.locator("#curl")).to_contain_text(quote_plus(next(iter(fields.values()))))
+    return " ".join([view, *fields.values()])
+
+
+def follow(page, name):
+    before = page.url
+    page.get_by_role("link", name=name, exact=True).first.click()
+    page.wait_for_url(lambda url: url != before)
+
+
+def test_the_address_is_the_question_on_screen(visit):
+    page = settled(visit())
+    page.clock.set_fixed_time(0)  # so that no pause in typing is long enough to end a question
+    seen = [on_screen(page)]
+    for word in ("scalpel", "hammer"):
+        page.get_by_label("A word or phrase").fill(word)
+        seen.append(on_screen(page))
+    page.keyboard.type("head")  # more of the same question, so Back skips "hammer"
+    seen[-1] = on_screen(page)
+    for link in ("air fryer", "Pair", "wheel, car", "Word"):
+        follow(page, link)
+        seen.append(on_screen(page))
+    words = [f"#word {word}" for word in ("lemon", "scalpel", "hammerhead", "air fryer")]
+    assert seen == [*words, "#pair penguin bird", "#pair wheel car", "#word air fryer"]
+    page.reload()
+    assert on_screen(page) == seen.pop()
+    while seen:
+        page.go_back()
+        assert on_screen(page) == seen.pop()
+
+
+def test_a_pair_is_swapped_with_its_senses(visit):
+    page = settled(visit("/#pair?word1=poodle&word2=dog&sense2=dog.n.01"))
+    page.get_by_role("button", name="Swap").click()
+    expect(page.locator("h2")).to_contain_text("dog includes poodle")
+    expect(page.get_by_label("Sense of the first")).to_have_value("dog.n.01")
+    page.get_by_label("First word").fill("poodle")
+    page.get_by_label("Second word").fill("dog")
+    assert on_screen(page) == "#pair poodle dog"
+
+
+def test_a_pair_is_compared_in_the_senses_shown(visit, client):
+    page = settled(visit("/#pair?word1=date&word2=fruit"))
+    first, second = page.locator(".note code").all_inner_texts()
+    semantic = client.get("/similarity", params={"word1": first, "word2": second}).json()["semantic"]
+    assert float(card(page, "Similarity").locator(".score").first.inner_text()) == pytest.approx(semantic, abs=0.006)
+    page.get_by_label("First word").fill("apple")
+    expect(card(page, "Only apple")).to_be_visible()
+    expect(card(page, "Only apple")).not_to_contain_text("is a fruit")
+
+
+def test_an_empty_box_a_guess_and_a_limit_are_explained(visit):
+    page = visit("/#compound?compound=florp+zindle")
+    expect(page.locator("#answer")).to_contain_text("this is a guess")
+    page.get_by_label("A noun compound").fill(" ")
+    expect(page.locator("#answer")).to_contain_text("Type two nouns")
+    page.get_by_label("A noun compound").fill("long " * 50)
+    expect(page.get_by_role("alert")).to_contain_text("the limit is 200.")
+    expect(page.get_by_role("button", name="Try again")).to_be_hidden()
+
+
+def test_the_list_follows_a_slider_that_outruns_the_server(visit):
+    page, held = settled(visit("/#compound")), []
+    page.route("**/paraphrase?*w_l=0.55*", lambda route: held.append(route))
+    page.route("**/paraphrase?*w_l=0.65*", lambda route: held.append(route))
+    for _ in range(3):
+        page.get_by_role("slider").press("ArrowRight")
+    for w_l in (0.55, 0.65):
+        while not held:
+            page.wait_for_timeout(10)
+        held.pop().continue_()
+        expect(page.locator("#curl")).to_contain_text(f"w_l={w_l}&")
+    assert on_screen(page) == "#compound bread knife 0.65"
+
+
+def test_a_hung_server_is_reported_and_can_be_tried_again(visit):
+    page = settled(visit("/#compound"))
+    page.clock.install()
+    page.evaluate("() => { const real = fetch; fetch = () => { fetch = real; return new Promise(() => {}) } }")
+    follow(page, "Pair")
+    expect(page.locator("#answer")).to_be_empty()
+    page.clock.fast_forward(6000)
+    expect(page.get_by_role("alert")).to_contain_text("slow to answer")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("h2")).to_contain_text("penguin")
+    page.route("**/entailment?*", lambda route: route.abort(), times=1)
+    page.get_by_label("Sense of the second").select_option("bird.n.01")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.get_by_label("Sense of the second").press("Enter")
+    expect(page.locator("h2")).to_contain_text("penguin")
+
+
 def test_a_word_has_bars_by_type_and_a_sense_picker(visit):
-    page = visit()
+    page = visit("/#word?word=bat&sense=bat.n.01")
     expect(card(page, "part")).to_contain_text("has wings")
     page.get_by_label("Its sense").select_option("bat.n.05")
     expect(page.locator("#answer")).to_contain_text("a club used for hitting a ball")
@@ -147,8 +247,8 @@ def test_behind_a_key_and_a_path_prefix(visit):
         expect(page.get_by_role("alert")).to_contain_text(message)
         expect(page.get_by_label("API key")).to_be_focused()
         page.keyboard.type(f"{key}\n")
-    expect(card(page, "part")).to_contain_text("has wings")
-    assert run_curl(page, PREFIX)["terms"][0]["lemma"] == "bat"
+    expect(card(page, "colour")).to_contain_text("is yellow")
+    assert run_curl(page, PREFIX)["terms"][0]["lemma"] == "lemon"
     assert KEY not in page.content() + page.url
 
 
@@ -158,6 +258,11 @@ def test_a_phone_in_the_dark_never_scrolls_sideways(visit):
         page.evaluate("view => location.hash = view", view)
         expect(page.locator("#curl")).to_contain_text({"w": "longlong", "p": "entailment", "c": "paraphrase"}[view[0]])
         assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.get_by_role("link", name="carrot cake").bounding_box()["height"] >= 44
+    page.evaluate("document.documentElement.style.fontSize = '200%'")
+    for tab in page.locator("nav a").all():
+        assert tab.bounding_box()["height"] < 2 * 32 * 1.45  # less than two lines
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
     expect(page.locator("body")).to_have_css("background-color", "rgb(19, 24, 23)")
 
 

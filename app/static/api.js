@@ -7,6 +7,7 @@ class Refusal extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;
+    this.temporary = ![400, 401, 413, 422].includes(status); // those would come again
   }
 }
 
@@ -15,26 +16,36 @@ export function useKey(text) {
   key = text.trim();
 }
 
-/** URLSearchParams escapes quotes and brackets, so the result is safe in single quotes, and curl expands nothing. */
-export function address(path, fields = {}) {
+/** A GET, or with a body a POST. A list in the query is a repeated parameter, and an empty value is left out. */
+export function request(path, query = {}, body = undefined) {
   const url = new URL(path, base);
   url.username = url.password = "";
-  url.search = new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ""));
-  return url.href;
+  for (const [name, values] of Object.entries(query)) {
+    for (const value of [values].flat()) if (value !== "") url.searchParams.append(name, value);
+  }
+  return { url: url.href, json: JSON.stringify(body) };
 }
 
-export function curl(url) {
+/** Apostrophes are escaped so that the shell's single quotes hold. A query's brackets already are, so curl expands none. */
+export function curl({ url, json }) {
   const header = key ? '-H "Authorization: Bearer $LEXSEM_API_KEY" ' : "";
-  return `curl ${header}'${url.replaceAll("'", "%27")}'`;
+  const data = json ? ` -H 'Content-Type: application/json' -d '${json.replaceAll("'", "\\u0027")}'` : "";
+  return `curl ${header}'${url.replaceAll("'", "%27")}'${data}`;
 }
 
-export async function get(url, signal) {
-  const headers = key ? { Authorization: `Bearer ${key}` } : {};
-  const response = await fetch(url, { headers, signal }).catch(() => {
-    throw new Refusal("The server cannot be reached. Press Enter to try again.");
+/** An error's message, without the name of the setting behind a limit: only the server's owner can use that. */
+export const messageOf = (error) => error.message.replace(/ \((max|LEXSEM)_\w+\)/g, "");
+
+export async function send({ url, json }, signal) {
+  const headers = new Headers(json && { "Content-Type": "application/json" });
+  if (key) headers.set("Authorization", `Bearer ${key}`);
+  const response = await fetch(url, { method: json ? "POST" : "GET", body: json, headers, signal }).catch(() => {
+    throw new Refusal("The server cannot be reached.");
   });
   const body = await response.json().catch(() => null);
+  signal.throwIfAborted();
   if (response.ok && body) return body;
   if (response.status === 401) throw new Refusal(key ? "The server refused this key." : "This server needs a key.", 401);
-  throw new Refusal(body?.error?.message ?? `The server sent no answer (status ${response.status}).`, response.status);
+  const message = body?.error?.message ? messageOf(body.error) : `The server sent no answer (status ${response.status}).`;
+  throw new Refusal(message, response.status);
 }

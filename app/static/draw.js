@@ -47,6 +47,7 @@ function reading(term, gloss) {
   return element("p", "note", element("code", "", term.sense ?? term.text), " ", correction, SOURCES[term.source] ?? gloss);
 }
 
+export const prompt = (text) => element("p", "prompt", text);
 const heading = (...parts) => element("h2", "", ...parts);
 const unknown = (terms) => [heading("No answer"), ...terms.filter((t) => t.source === "unknown").map((t) => reading(t))];
 
@@ -68,6 +69,8 @@ export function word({ terms: [term], category, attributes }, { hypernyms }, glo
 export function pair({ terms, relation, entails, degree, probabilities, explanation }, { semantic, visual }) {
   if (!relation) return unknown(terms);
   const [first, second] = terms.map((term) => term.lemma);
+  // The senses' attributes may differ on it, but "is a fruit" does not set an apple apart from fruit.
+  const apart = (list, other) => scored(list).filter(([name]) => name.replace(/^is an? /, "") !== other);
   const likeliest = Object.entries(probabilities).sort(([, a], [, b]) => b - a);
   return [
     heading(first, " ", element("em", "", RELATIONS[relation]), " ", second, " ", element("span", "tag", relation)),
@@ -79,8 +82,8 @@ export function pair({ terms, relation, entails, degree, probabilities, explanat
       bars("Entailment", [[`a kind of ${second}`, entails], ["a good example of it", degree]]),
       bars("Similarity", [["in meaning", semantic], ["in looks", visual]]),
       bars("Both", scored(explanation.shared)),
-      bars(`Only ${first}`, scored(explanation.only_first)),
-      bars(`Only ${second}`, scored(explanation.only_second)),
+      bars(`Only ${first}`, apart(explanation.only_first, second)),
+      bars(`Only ${second}`, apart(explanation.only_second, first)),
     ),
   ];
 }
@@ -92,6 +95,7 @@ export function compound({ terms, relation, literal, definition, paraphrases }) 
   return [
     heading(modifier, " ", element("em", "", "+"), " ", head, " ", idiom && element("span", "tag", "idiom")),
     note(definition),
+    ...terms.filter(({ source }) => ["encoded", "corrected"].includes(source)).map((term) => reading(term)),
     idiom && note("This is probably not meant literally, so the paraphrases may miss its meaning."),
     element(
       "div",

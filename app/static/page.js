@@ -1,104 +1,83 @@
-// The three views. The address's fragment holds the view and its fields, so that an answer can be linked to.
+// Keeps the answer in step with the question, as the user types, follows links and goes back.
 
-import { address, curl, get, useKey } from "./api.js";
+import { curl, request, send, useKey } from "./api.js";
 import * as draw from "./draw.js";
+import { clearPicker, fieldsOf, pickersOf, recall, remember } from "./question.js";
+import { VIEWS } from "./views.js";
 
-const TYPING_PAUSE_MS = 180;
-const [answer, commands, error, status, keyForm] = ["answer", "curl", "error", "status", "key"].map((id) =>
-  document.getElementById(id),
+const TYPING_PAUSE_MS = { text: 180, textarea: 600 }; // before asking, by the field's type
+const NEW_QUESTION_MS = 2000; // typing after so long a pause makes a new history entry
+const SLOW_MS = 5000;
+const [answer, commands, error, retry, status, keyForm] = ["answer", "curl", "error", "retry", "status", "key"].map(
+  (id) => document.getElementById(id),
 );
-let types; // each attribute's, fetched once
-
-/** `pickers` maps each word's field to its sense's. `ask` notes the curl line of each request that it makes. */
-const VIEWS = {
-  word: {
-    pickers: { word: "sense" },
-    async show({ word, sense, context }, ask, senses, signal) {
-      const term = sense ? { word: sense } : { word, context };
-      const attributes = await ask("attributes", { ...term, threshold: 0.5 });
-      // A bare word has the kinds of all its senses, and the page shows one.
-      const shown = attributes.terms[0].sense;
-      const hypernyms = await ask("hypernyms", { ...(shown ? { word: shown } : term), top_k: 5 });
-      types ??= new Map((await get(address("info"), signal)).attributes.map(({ name, type }) => [name, type]));
-      const gloss = senses.word.find((listed) => listed.sense === shown)?.gloss;
-      return draw.word(attributes, hypernyms, gloss, types);
-    },
-  },
-  pair: {
-    pickers: { word1: "sense1", word2: "sense2" },
-    async show({ word1, word2, sense1, sense2 }, ask) {
-      const words = { word1: sense1 || word1, word2: sense2 || word2 };
-      const answers = await Promise.all([ask("entailment", { ...words, explain: true }), ask("similarity", words)]);
-      return draw.pair(...answers);
-    },
-  },
-  compound: {
-    pickers: {},
-    async show({ compound, w_l }, ask) {
-      return draw.compound(await ask("paraphrase", { compound, w_l, top_k: 6 }));
-    },
-  },
-};
 
 let form; // of the view that is open
 let latest = new AbortController();
-let pause;
+let timer; // for a pause in typing, and then for a slow server
+let editedAt = -Infinity;
+let newEntry = false; // whether the edit under way is still to get its own history entry
 
 /** From here on, no reply to an earlier request is shown. */
 function supersede() {
-  clearTimeout(pause);
+  clearTimeout(timer);
   latest.abort();
   latest = new AbortController();
   answer.ariaBusy = "true";
   return latest.signal;
 }
 
-async function fillPickers(fields, signal) {
-  const lists = Object.entries(VIEWS[form.id].pickers).map(async ([word, picker]) => {
-    const select = form.elements[picker];
-    const { senses } = await get(address("senses", { word: fields[word] }), signal);
-    signal.throwIfAborted();
+function show({ parts = [], lines = [], failure }) {
+  answer.replaceChildren(...parts.filter(Boolean));
+  commands.replaceChildren(...lines.map(draw.command));
+  status.textContent = answer.firstChild?.textContent ?? "";
+  error.textContent = failure?.message ?? "";
+  retry.hidden = !failure?.temporary;
+}
+
+async function fillPickers(fields, look) {
+  const lists = pickersOf(form).map(async (picker) => {
+    const word = fields[picker.dataset.sensesOf];
+    const { senses } = await look("senses", { word });
     // Rebuilding the list would close it under a user who is moving through it.
-    if (select.dataset.word !== fields[word]) draw.senses(select, senses, fields[picker]);
-    select.dataset.word = fields[word];
-    return [word, senses];
+    if (picker.dataset.word !== word) draw.senses(picker, senses, fields[picker.name]);
+    picker.dataset.word = word;
+    return [picker.dataset.sensesOf, senses];
   });
   return Object.fromEntries(await Promise.all(lists));
 }
 
-function clearPicker(select, chosen = "") {
-  delete select.dataset.word;
-  draw.senses(select, [], chosen);
+async function answerTo(fields, signal) {
+  const empty = [...form.querySelectorAll("[data-prompt]")].find((field) => !field.value.trim());
+  if (empty) return { parts: [draw.prompt(empty.dataset.prompt)] };
+
+  const [view, lines] = [VIEWS[form.id], []];
+  const look = (...what) => send(request(...what), signal);
+  function ask(...what) {
+    lines.push(curl(request(...what)));
+    return look(...what);
+  }
+  try {
+    const senses = await fillPickers(fields, look);
+    return { parts: await view(fields, { ask, look, senses }), lines };
+  } catch (failure) {
+    return { failure, lines };
+  }
 }
 
 async function update() {
-  const signal = supersede();
-  const fields = Object.fromEntries(new FormData(form));
-  const lines = [];
-  let [parts, failure] = [[], null];
-
-  function ask(path, query) {
-    const url = address(path, query);
-    lines.push(curl(url));
-    return get(url, signal);
-  }
-
-  if ([...form.querySelectorAll(".term")].every((input) => input.value.trim())) {
-    try {
-      parts = await VIEWS[form.id].show(fields, ask, await fillPickers(fields, signal), signal);
-    } catch (caught) {
-      failure = caught;
-    }
-  }
+  const [signal, fields] = [supersede(), fieldsOf(form)];
+  const slow = { message: "The server is slow to answer. Still waiting…", temporary: true };
+  timer = setTimeout(show, SLOW_MS, { failure: slow });
+  const outcome = await answerTo(fields, signal);
   if (signal.aborted) return;
-  answer.replaceChildren(...parts.filter(Boolean));
-  commands.replaceChildren(...lines.map(draw.command));
-  error.textContent = failure?.message ?? "";
-  status.textContent = answer.querySelector("h2")?.textContent ?? "";
+  clearTimeout(timer);
+  show(outcome);
   answer.ariaBusy = "false";
-  const locked = failure?.status === 401;
+  const locked = outcome.failure?.status === 401;
   if (locked && keyForm.hidden) requestAnimationFrame(() => keyForm.elements.key.focus());
   keyForm.hidden = !locked;
+  if (fields.w_l !== fieldsOf(form).w_l) update(); // the slider has moved on
 }
 
 function showDial() {
@@ -106,44 +85,69 @@ function showDial() {
   if (dial) form.querySelector("output").value = Number(dial.value).toFixed(2);
 }
 
-/** Browsers limit how often the address may change, so this waits for a finished edit. */
-function remember() {
-  const given = [...new FormData(form)].filter(([name, value]) => value || form.elements[name].matches(".term"));
-  history.replaceState(null, "", `#${form.id}?${new URLSearchParams(given)}`);
+/** Browsers limit how often the address may change, so this is not done for each keystroke. */
+function record() {
+  remember(form, { newEntry });
+  newEntry = false;
+}
+
+function submit() {
+  record();
+  update();
+}
+
+function finishEdit() {
+  record();
+  editedAt = -Infinity;
+}
+
+function edit({ target }) {
+  if (target.type === "range") {
+    showDial();
+    // To drop the request under way at each step would show nothing until the drag ends.
+    if (answer.ariaBusy !== "true") update();
+    return;
+  }
+  for (const picker of pickersOf(form)) {
+    if (target.name === picker.dataset.sensesOf) clearPicker(picker);
+    if (target.name === "context") picker.value = ""; // the sentence is to choose
+  }
+  newEntry ||= Date.now() - editedAt > NEW_QUESTION_MS;
+  editedAt = Date.now();
+  supersede();
+  timer = setTimeout(submit, TYPING_PAUSE_MS[target.type] ?? 0);
 }
 
 function open() {
-  const [, name, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
-  form = document.getElementById(Object.hasOwn(VIEWS, name) ? name : "word");
-  for (const id of Object.keys(VIEWS)) {
-    document.getElementById(id).hidden = id !== form.id;
-    document.querySelector(`nav [href="#${id}"]`).ariaCurrent = id === form.id ? "page" : null;
-  }
-  if (query) {
-    const given = new URLSearchParams(query);
-    for (const input of form.querySelectorAll("input")) input.value = given.get(input.name) ?? input.defaultValue;
-    for (const select of form.querySelectorAll("select")) clearPicker(select, given.get(select.name) ?? "");
-  }
-  for (const select of form.querySelectorAll("select:empty")) clearPicker(select);
+  const previous = form;
+  [form, newEntry, editedAt] = [recall(), false, -Infinity];
+  if (form !== previous) show({});
   showDial();
   update();
 }
 
-for (const [id, { pickers }] of Object.entries(VIEWS)) {
-  const view = document.getElementById(id);
-  view.oninput = ({ target }) => {
-    if (pickers[target.name]) clearPicker(view.elements[pickers[target.name]]);
-    if (target.name === "context") view.elements.sense.value = ""; // the sentence is to choose
-    showDial();
-    supersede();
-    pause = setTimeout(update, target.type === "text" ? TYPING_PAUSE_MS : 0);
+for (const view of Object.keys(VIEWS).map((id) => document.getElementById(id))) {
+  for (const picker of pickersOf(view)) clearPicker(picker);
+  view.oninput = edit;
+  view.onchange = finishEdit;
+  view.onbeforeinput = ({ target }) => {
+    const typesOverAll = target.value && target.selectionEnd - target.selectionStart === target.value.length;
+    if (typesOverAll) finishEdit();
   };
-  view.onchange = remember;
   view.onsubmit = (event) => {
     event.preventDefault();
-    update();
+    submit();
+  };
+  // Browsers submit a form on Enter in a text box, but not in a picker.
+  view.onkeydown = (event) => {
+    if (event.key === "Enter" && event.target.matches("select") && !retry.hidden) view.onsubmit(event);
   };
 }
+
+document.getElementById("swap").onclick = () => {
+  const { word1, word2, sense1, sense2 } = fieldsOf(form);
+  location.hash = `pair?${new URLSearchParams({ word1: word2, word2: word1, sense1: sense2, sense2: sense1 })}`;
+};
 
 keyForm.onsubmit = async (event) => {
   event.preventDefault();
@@ -153,5 +157,6 @@ keyForm.onsubmit = async (event) => {
   if (keyForm.hidden) form.elements[0].focus();
 };
 
-addEventListener("hashchange", open);
+retry.onclick = submit;
+addEventListener("popstate", open);
 open();
