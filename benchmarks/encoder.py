@@ -17,19 +17,19 @@ from benchmarks.serving import serving
 from lexsem import LexSem
 from lexsem.models.runtime.network import chunks
 from lexsem.training.data import glossary
-from lexsem.training.terms.encoder import STUDENT
+from lexsem.training.teachers import SMALL_EMBEDDER
 
 
 def main() -> None:
     space = LexSem.load(device="cpu").networks.space
     unlisted = sorted({entry.term for entry in glossary.entries() if not space.read(entry.term).listed})
-    terms, peer = random.Random(0).sample(unlisted, 4096), SentenceTransformer(STUDENT, device="cpu")
+    terms, peer = random.Random(0).sample(unlisted, 4096), SentenceTransformer(SMALL_EMBEDDER, device="cpu")
     with torch.inference_mode():
         ours, theirs = rates(
             (len(terms), lambda: [space.terms(batch).vectors for batch in chunks(terms, 1024)]),
             (len(terms), lambda: peer.encode(terms, batch_size=256)),
         )
-    print(f"Unlisted terms a second: {ours:,.0f}. {STUDENT}: {theirs:,.0f}. Ratio: {ours / theirs:.1f}.")
+    print(f"Unlisted terms a second: {ours:,.0f}. {SMALL_EMBEDDER}: {theirs:,.0f}. Ratio: {ours / theirs:.1f}.")
 
     settings = {"LEXSEM_CACHE_SIZE": "0", "LEXSEM_DEVICE": "cpu"}
     with serving(env=settings) as server, httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:

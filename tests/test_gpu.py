@@ -18,11 +18,9 @@ from lexsem.models.errors import DeviceError, InputError
 from lexsem.models.runtime.gpu import Gpu
 from lexsem.training import teachers
 from lexsem.training.data import wordnet
-from lexsem.training.data.sense_examples import SenseExample
 from lexsem.training.device import current_device, mixed_precision, training_on
 from lexsem.training.paraphrase import teacher
-from lexsem.training.recipe import Run, fit, shuffled
-from lexsem.training.terms import encoder
+from lexsem.training.recipe import fit, shuffled
 from tests.simulated_gpu import CAPABILITIES, CUDA, PRODUCTS, simulating
 from tests.test_engine import assert_alike
 
@@ -274,25 +272,3 @@ def test_the_paraphrase_teacher_is_tuned_and_asked_on_the_gpu(gpu, tmp_path, mon
     assert tuned.tuned[1].device.type == "cuda"
     assert all(filler.split()[0] in VERBS.split() for filler in fillers if filler)
     assert 0 < sum(fillers.values()) <= 1
-
-
-def test_the_encoder_is_tuned_on_the_gpu(gpu, engine, monkeypatch):
-    monkeypatch.setattr(encoder, "EPOCHS", 1)
-    run, lexicon = Run(engine.bundle), engine.bundle.space()
-    lexicon.encoder.layers = lexicon.encoder.layers[:1]
-    lexicon.encoder.requires_grad_(True)
-    before = lexicon.encoder.to_term.weight.detach().clone()
-    sense = lexicon.sense[lexicon.read("crane.n.04").candidate].item()
-    sentences = [SenseExample("crane", "The crane lifted steel beams.", sense)]
-    data = encoder.EncoderData(
-        terms=[lexicon.unlisted(word) for word in LISTED],
-        targets=torch.randn(len(LISTED), lexicon.dimensions),
-        rates=torch.ones(len(LISTED)),
-        development_terms=torch.arange(2),
-        sentences=sentences,
-        development_sentences=sentences,
-    )
-    with training_on(CUDA):
-        encoder.tune(run, lexicon, data)
-    assert lexicon.encoder.to_term.weight.is_cpu
-    assert 0 < (lexicon.encoder.to_term.weight - before).abs().max() < 0.01

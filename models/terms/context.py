@@ -30,13 +30,14 @@ def context_words(context: str) -> Words:
 
 def place_of(form: str, words: Words) -> int:
     """Where a term stands, which may be inflected there: the word that begins most like it, the shortest on a tie."""
-    first_word = form.lower().split(" ")[0]
+    parts = form.lower().split(" ")
 
     def likeness(at: int) -> tuple[int, int]:
-        word = words[at].strip(PUNCTUATION)
-        return sum(takewhile(bool, map(eq, word, first_word))), -len(word)
+        found = [word.strip(PUNCTUATION) for word in words[at : at + len(parts)]]
+        shared = (sum(takewhile(bool, map(eq, word, part))) for word, part in zip(found, parts, strict=False))
+        return sum(shared), -len(found[0])
 
-    return max((at for at, word in enumerate(words) if first_word[:1] in word), key=likeness, default=0)
+    return max((at for at, word in enumerate(words) if parts[0][:1] in word), key=likeness, default=0)
 
 
 def around(form: str, context: str) -> str:

@@ -19,7 +19,7 @@ from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.runtime.precision import reduce_precision, sampled
 from lexsem.models.terms.context import Passage, Words, around, passage
 from lexsem.models.terms.reading import Reading
-from lexsem.models.terms.transformer import Layer, States
+from lexsem.models.terms.transformer import Layer, States, WordStates
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
 TEXT_TOKENS = 32  # of a free text. A title has said what it names by then
@@ -27,7 +27,7 @@ TOKENS_IN_CACHE = 512  # on a CPU, the states of more than these spill from a co
 EVIDENCE_SCALE = 10  # from cosines to log odds
 ENGLISH = re.compile(r"[A-Za-z0-9]")
 OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
-TEXT_WORD = re.compile(r"[^\W_]+(?:['.][^\W_]+)*\+*|&")
+TEXT_WORD = re.compile(r"[^\W_]+(?:['.][^\W_]+)*[+#]*|&")
 CODE = re.compile(r"(?!\d[dgk]$|[a-z]{1,4}\d$).*\d", re.IGNORECASE)  # any word with a digit, but 3D, 4K or MP3
 SHORT_TEXT = 5  # words. Numbers in a longer text are sizes and codes
 
@@ -41,6 +41,9 @@ class EncoderConfig(Strict):
     heads: int = 12
     positions: int = 40
     context_weight: float = 1
+    # In a sentence: the weight of a sense's prior, which is for its word alone, and of its rank in WordNet's corpus.
+    prior_weight: float = 0.4
+    rank_weight: float = 0
     # Not so in a bundle of format 1, whose encoder reads terms alone, and a sentence only after its term.
     reads_free_text: bool = False
 
@@ -91,6 +94,7 @@ class Encoder(Network[EncoderConfig]):
         self.head_weight = nn.Parameter(torch.tensor(1.0))
         if config.reads_free_text:
             self.to_text = Linear(width, width)
+            self.to_topic = Linear(width, config.dimensions)
             self.token_scores = nn.Parameter(torch.zeros(width, 2))  # a token's weight in its text, and naming logit
 
     @cached_property
@@ -136,42 +140,44 @@ class Encoder(Network[EncoderConfig]):
 
     def text_vectors(self, texts: Sequence[str]) -> Tensor:
         """(texts, width): general unit vectors of titles, labels or properties."""
-        if not self.config.reads_free_text:  # TEMPORARY, until the retrained encoder ships
-            return F.normalize(self.pooled([Passage(text_words(text)) for text in texts]))
+        if not self.config.reads_free_text:
+            return F.normalize(self.pooled([Passage(text_words(text)) for text in texts]).own)
         return self.read_texts(list(map(text_words, texts))).vectors
 
-    def sense_evidence(self, word_states: Tensor) -> Tensor:
-        """What words' states in their sentences say of their senses."""
-        evidence: Tensor = EVIDENCE_SCALE * self.config.context_weight * self.to_evidence(word_states).float()
-        return evidence
+    def sense_evidence(self, words: WordStates) -> Tensor:
+        """What words' states say of their senses, and what the rest of their sentences are about."""
+        evidence: Tensor = self.to_evidence(words.own).float()
+        if self.config.reads_free_text:
+            evidence = evidence + self.to_topic(words.rest).float()
+        return EVIDENCE_SCALE * self.config.context_weight * evidence
 
     def sentence_of(self, reading: Reading) -> Passage:
         if self.config.reads_free_text:
             return passage(reading.form, reading.context)
         return Passage(tuple(f"{reading.form}: {around(reading.form, reading.context)}".split()))
 
-    def pooled(self, passages: Sequence[Passage]) -> Tensor:
-        """The mean state of each passage's term. Passages of the same words share one pass."""
+    def pooled(self, passages: Sequence[Passage]) -> WordStates:
+        """Passages of the same words share one pass."""
         row = {words: at for at, words in enumerate(dict.fromkeys(words for words, _ in passages))}
         states: States = self(list(row))
-        return states.means([states.of_words(row[words], term) for words, term in passages])
+        return states.word_means([row[words] for words, _ in passages], [term for _, term in passages])
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         terms = [Passage(tuple(r.form.split())) if not r.listed and is_readable(r.form) else None for r in readings]
         sentences = [self.sentence_of(r) if r.in_sentence and r.entry else None for r in readings]
         row = {text: at for at, text in enumerate(dict.fromkeys(filter(None, terms + sentences)))}
-        pooled = self.pooled(list(row)) if row else self.centre[None]
+        pooled = self.pooled(list(row)) if row else WordStates(self.centre[None], self.centre[None])
         facts = [
             (r.listed, r.entry > 0, row[term] if term else -1, row[sentence] if sentence else -1)
             for r, term, sentence in zip(readings, terms, sentences, strict=True)
         ]
-        listed, has_head, term_row, sentence_row = upload(facts, pooled.device).T
+        listed, has_head, term_row, sentence_row = upload(facts, self.codes.device).T
         is_term = term_row >= 0
-        output = self.to_term(pooled[term_row]).float()
+        output = self.to_term(pooled.own[term_row]).float()
         predicted = output[:, :-2] * is_term[:, None]
         kept = torch.where(is_term, output[:, -2].sigmoid() * has_head, listed)
         evidence = EVIDENCE_SCALE * self.head_weight * predicted
         if any(sentences):
-            evidence = evidence + (sentence_row[:, None] >= 0) * self.sense_evidence(pooled[sentence_row])
+            evidence = evidence + (sentence_row[:, None] >= 0) * self.sense_evidence(pooled.take(sentence_row))
         word_logits = torch.where(is_term, output[:, -1], 20 * listed - 10)
         return Encoded((1 - kept[:, None]) * predicted, kept, word_logits, evidence)

@@ -27,9 +27,9 @@ from lexsem.models.terms.text import Case
 
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
+CASE_IN_SENTENCE = 0.4  # of the case bonus, since a capital may only begin the sentence
 ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
-PRIOR_IN_CONTEXT = 0.4  # the prior is for a word alone, and a sentence soon outweighs it
 NEW_NAME_BONUS = 4.0  # the case bonus of a name that WordNet lacks. Many borrow a word, as Apple does
 WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
@@ -237,9 +237,7 @@ class Lexicon(Dictionary):
     def concerns_people(self, readings: Sequence[Reading]) -> bool:
         return self.roles is not None and any(not r.listed or self.has_role[r.entry] for r in readings)
 
-    def weigh(
-        self, readings: Sequence[Reading], evidence: Tensor | None, prior_in_context: float = PRIOR_IN_CONTEXT
-    ) -> tuple[Tensor, Tensor]:
+    def weigh(self, readings: Sequence[Reading], evidence: Tensor | None) -> tuple[Tensor, Tensor]:
         """Every candidate of each reading and its log odds, both (readings, most candidates)."""
         entries, starts = np.array([reading.entry for reading in readings]), self.on_host.starts
         rows = [
@@ -262,9 +260,12 @@ class Lexicon(Dictionary):
         decent = allowed & ~self.is_slur.take(candidates)
         allowed = torch.where(decent.any(1, keepdim=True) & (wants_slur == 0), decent, allowed)
         bonus = torch.where(self.rows(candidates) < len(self.codes), self.case_bonus, NEW_NAME_BONUS)
-        logits = self.prior.take(candidates) + bonus * ((self.case.take(candidates) == case) & (case > 0))
-        if evidence is not None:
-            logits = logits * torch.where(in_context > 0, prior_in_context, 1)
+        priors, bonus = self.prior.take(candidates), bonus * ((self.case.take(candidates) == case) & (case > 0))
+        logits = priors + bonus
+        if evidence is not None and self.encoder is not None:
+            config, ranks = self.encoder.config, self.rank.take(candidates).clamp(min=1).log()
+            in_sentence = config.prior_weight * priors - config.rank_weight * ranks + CASE_IN_SENTENCE * bonus
+            logits = torch.where(in_context > 0, in_sentence, logits)
             row, slot = (allowed & (end - first > 1)).nonzero(as_tuple=True)
             agreement = torch.linalg.vecdot(self.sense_vectors(self.rows(candidates[row, slot])), evidence[row])
             logits = logits.index_put((row, slot), agreement, accumulate=True)
@@ -291,9 +292,18 @@ class Lexicon(Dictionary):
         vectors = self.embed(words).blends * evidence.new_tensor(weights)[:, None]
         return evidence.index_add(0, upload(rows, evidence.device), vectors)
 
+    def as_inflected(self, reading: Reading) -> Reading:
+        """With the irregular form that its sentence has, by which the encoder finds it there: `mice` for `mouse`."""
+        words = WORD.findall(reading.context.lower())
+        if not reading.listed or reading.form.lower() in words:
+            return reading
+        irregular = (word for word in words if self.aliases.get(word, ("",))[0] == self.forms[reading.entry])
+        return reading._replace(form=next(irregular, reading.form))
+
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
-        encoded = self.encoder.encode(list(map(self.with_stand_ins, readings)) if self.stand_ins else readings)
+        known = list(map(self.with_stand_ins, readings)) if self.stand_ins else readings
+        encoded = self.encoder.encode([self.as_inflected(each) if each.in_sentence else each for each in known])
         return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:

@@ -1,6 +1,7 @@
 """BERT's layers, over texts that are laid end to end with no padding."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,16 @@ class Layer(nn.Module):
         return output
 
 
+class WordStates(NamedTuple):
+    """Mean states, each (texts, width)."""
+
+    own: Tensor  # of the words in question
+    rest: Tensor  # of their text's other tokens, or zero if there are none
+
+    def take(self, rows: Tensor) -> "WordStates":
+        return WordStates(self.own[rows], self.rest[rows])
+
+
 class States(NamedTuple):
     """The last layer's state of every token of some texts."""
 
@@ -53,6 +64,13 @@ class States(NamedTuple):
         word_starts = self.tokens[text].word_starts
         first, end = (word_starts[min(word, len(word_starts) - 1)] for word in (words.start, words.stop))
         return (self.starts[text] + first, end - first) if end > first else self.of_text(text)
+
+    def word_means(self, texts: Sequence[int], words: Sequence[range]) -> "WordStates":
+        """For some words of each of those texts."""
+        own, whole = np.array(list(map(self.of_words, texts, words))), np.array(list(map(self.of_text, texts)))
+        inside, everything = self.means(np.concatenate([own, whole])).chunk(2)
+        counts, totals = upload([own[:, 1:], whole[:, 1:]], inside.device)
+        return WordStates(inside, (totals * everything - counts * inside) / (totals - counts).clamp(min=1))
 
     def means(self, spans: ArrayLike) -> Tensor:
         """(spans, width)"""

@@ -8,14 +8,18 @@ from functools import cache
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
+import torch
+
+from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import FUNCTION_WORDS, key, normalise
-from lexsem.training.data import sources, wordnet
+from lexsem.training.data import categories, sources, wordnet
 from lexsem.training.data.labels import table
 
 RAGANATO_KEYS = "raganato/ALL.gold.key.txt"
 QUOTE_TOKENS = ("``", "''")
 SPACE_BEFORE_MARK = re.compile(r" (?=[.,;:!?)]|'s\b|n't\b)")
+CLEAR = 0.7  # the least probability at which a guessed sense is used
 AUXILIARIES = ("be%", "have%", "do%")
 
 
@@ -114,3 +118,40 @@ def model_labelled(part: Literal["train", "dev"]) -> list[SenseExample]:
         if (zlib.crc32(form.encode()) % 10 == 0) == (part == "dev")
         for label, sentence in (cell.split(" ", 1) for cell in labelled)
     ]
+
+
+def as_written(form: str, sentence: str) -> str:
+    """With the capitals that it has there, unless it opens the sentence."""
+    found = re.search(rf"(?<=\s){form}", sentence, re.IGNORECASE)
+    return found[0] if found else form
+
+
+def modern(lexicon: Lexicon, part: Literal["train", "dev"]) -> list[SenseExample]:
+    """Words that have a sense which WordNet lacks, in that sense and in an older one. One in six is kept back."""
+    return [
+        SenseExample(as_written(form, sentence), sentence, int(lexicon.sense[lexicon.read(sense).candidate]))
+        for form, sense, *sentences in table("usages_modern")
+        if (zlib.crc32(form.encode()) % 6 == 0) == (part == "dev")
+        for sentence in sentences
+    ]
+
+
+@torch.no_grad()
+def from_titles(lexicon: Lexicon) -> list[SenseExample]:
+    """What titles name, each in the sense that the names of its category point to, where that is clear."""
+    counts, titles, readings = lexicon.starts.diff().tolist(), [], []
+    for category in categories.model_labelled("shops", "train") + categories.model_labelled("trades", "train"):
+        hint = " ".join(name for names in category.names for name in names[:2])
+        for text in category.texts:
+            before, *rest = text.split(categories.MARK)
+            if len(rest) == 2 and (before or rest[1]):
+                reading = lexicon.read(rest[0].lower(), pos="noun")
+                if reading.listed and counts[reading.entry] > 1:
+                    titles.append(categories.unmarked(text))
+                    readings.append(reading._replace(hint=hint))
+    examples = []
+    for some_titles, some in zip(chunks(titles, 1024), chunks(readings, 1024), strict=True):
+        terms = lexicon.embed(some)
+        found = zip(some, some_titles, terms.rows[:, 0].tolist(), terms.weights[:, 0].tolist(), strict=True)
+        examples += [SenseExample(r.form, title, sense, "noun") for r, title, sense, chance in found if chance > CLEAR]
+    return examples

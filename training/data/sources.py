@@ -65,6 +65,7 @@ DATA_SETS = {
     "shopify": DataSet("Shopify's product taxonomy", "Shopify", "people", "MIT"),
     "onet": DataSet("O*NET 27.0", "U.S. Department of Labor", "people", "CC BY 4.0"),
     "mesh": DataSet("MeSH", "U.S. National Library of Medicine; table by Himmelstein", "people", "the host says CC0"),
+    "semcor": DataSet("SemCor 3.0", "Princeton University", "people", "any use, with its notice"),
     "wiktionary": DataSet("Wiktionary", "Wiktionary's contributors, through WikDict", "people", "CC BY-SA 3.0"),
     "mondo": DataSet("Mondo Disease Ontology", "The Monarch Initiative", "people", "CC BY 4.0"),
     "conceptnet": DataSet(

@@ -1,4 +1,4 @@
-"""How well terms are understood: modern terms, and senses in context."""
+"""How well modern terms are understood."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -9,7 +9,6 @@ from torch.nn import functional as F
 
 from lexsem.models.engine import LexSem
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.training.data import sense_examples, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.recipe import Score
 
@@ -46,26 +45,7 @@ def modern_terms(lexicon: Lexicon, part: Part) -> list[Score]:
     return found
 
 
-def senses_in_context(lexicon: Lexicon, part: Part) -> Score:
-    """Among all the form's senses. The baseline is told the part of speech, and we are not."""
-    examples = sense_examples.from_wordnet(lexicon, part)
-    chosen = lexicon.embed([lexicon.read(example.form, example.sentence) for example in examples]).candidates[:, 0]
-    right = [sense == example.sense for sense, example in zip(lexicon.sense[chosen].tolist(), examples, strict=True)]
-    net = wordnet.read()
-    first = [
-        net.senses.get((example.form, net.synsets[example.sense].pos), [None])[0] == example.sense
-        for example in examples
-    ]
-    return Score(
-        "Sense in context, accuracy on WordNet's examples",
-        share(right),
-        "first sense, given the part of speech",
-        share(first),
-    )
-
-
 @torch.no_grad()
 def scores(engine: LexSem) -> Iterator[Score]:
     if isinstance(engine.networks.space, Lexicon):
         yield from modern_terms(engine.networks.space, "test")
-        yield senses_in_context(engine.networks.space, "test")

@@ -21,11 +21,12 @@ from lexsem.training.device import mixed_precision
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.terms import training_set
 from lexsem.training.terms.cross_validation import hidden_word_scores, hidden_words
-from lexsem.training.terms.objectives import Sorting, endlessly, sense_loss, teacher_vectors, term_loss, text_loss
+from lexsem.training.terms.objectives import Sorting, endlessly, sense_loss, term_loss, text_loss
 from lexsem.training.terms.student import Student
-from lexsem.training.terms.training_set import TermTargets
+from lexsem.training.terms.training_set import TermTargets, teacher_vectors
 
 TERM_WEIGHT, SENSE_WEIGHT, TEXT_WEIGHT = 6.0, 0.8, 0.3  # beside sorting's 1
+OWN_STATE_SHARE = 0.65  # of its weight, that a word's own state keeps beside the topic
 Loss = Callable[[], Tensor]
 
 
@@ -36,22 +37,34 @@ def tune(lexicon: Lexicon, name: str, losses: Sequence[Loss], steps: int, rate: 
         with mixed_precision():
             return torch.stack([each().float() for each in losses]).sum()
 
-    fit(lexicon, name, batches=lambda: range(10), loss=loss, epochs=steps // 10, rate=rate, decay=0.01, anneal=True)
+    size = min(steps, 10)  # of an epoch, which here is only a mark on the progress bar
+    fit(lexicon, name, batches=lambda: range(size), loss=loss, epochs=steps // size, rate=rate, decay=0.01, anneal=True)
 
 
 @torch.no_grad()
 def start_outputs(student: Student, terms: TermTargets, texts: Sequence[str]) -> None:
     """Start the output layers at their least-squares fit."""
     rows = terms.rates.multinomial(8000)
-    pooled = student.eval().pooled([Passage(tuple(terms.texts[row].split())) for row in rows])
+    pooled = student.eval().pooled([Passage(tuple(terms.texts[row].split())) for row in rows]).own
     weights = ridge(pooled, terms.targets[rows].float(), 10)
     student.to_term.load_state_dict({"weight": F.pad(weights[:-1], (0, 2)).T, "bias": F.pad(weights[-1], (0, 2))})
     student.to_evidence.load_state_dict({"weight": weights[:-1].T / 2, "bias": weights[-1] / 2})
+    student.to_topic.load_state_dict({"weight": 0 * weights[:-1].T, "bias": 0 * weights[-1]})
+    student.to_topic.requires_grad_(False)  # until `start_topics`
     student.to_text.load_state_dict({"weight": torch.eye(student.config.width), "bias": 0 * student.to_text.bias})
     pooled = student.text_vectors(texts)
     change = ridge(pooled, teacher_vectors(texts) - pooled, 1)
-    student.to_text.weight += change[:-1].T
-    student.to_text.bias += change[-1]
+    student.to_text.weight.add_(change[:-1].T)
+    student.to_text.bias.add_(change[-1])
+
+
+@torch.no_grad()
+def start_topics(student: Student) -> None:
+    """Once the encoder can place a term, the same layer can say what a sentence is about."""
+    student.to_topic.load_state_dict({name: values[:-2] for name, values in student.to_term.state_dict().items()})
+    student.to_topic.requires_grad_(True)
+    student.to_evidence.weight.mul_(OWN_STATE_SHARE)
+    student.to_evidence.bias.mul_(OWN_STATE_SHARE)
 
 
 def general_texts(rng: random.Random) -> Iterator[str]:
@@ -104,24 +117,33 @@ def first_stage(run: Run, student: Student, excluded: Exclusions) -> None:
         senses(lexicon, sentences, rng),
         public_trees(student, 4, rng),
     ]
-    tune(lexicon, "encoder, first stage", losses, steps=700, rate=3e-4)
+    for steps in 700, 1000:  # the rate falls to 0 over each, and then starts again
+        tune(lexicon, "encoder, first stage", losses, steps, rate=3e-4)
 
 
 def second_stage(run: Run, student: Student, lexicon: Lexicon, excluded: Exclusions) -> None:
     """`lexicon` is the whole dictionary, less any words that a test hides."""
     rng, whole = random.Random(run.seed + 1), dictionary(run)
     known = [training_set.dictionary_terms(whole), training_set.defined_terms(whole)]
-    others = [training_set.undefined_terms(whole, known), training_set.noise(whole, rng)]
+    others = [
+        training_set.part_terms(whole),
+        training_set.undefined_terms(whole, known),
+        training_set.noise(whole, rng),
+    ]
     terms, texts = training_set.joined(known + others, excluded), general_texts(rng)
     shops, trades = (Sorting(categories.model_labelled(source, "train"), rng) for source in ("shops", "trades"))
     sentences = [
         (sense_examples.semcor(whole, "train"), 8),
         (alone(sense_examples.from_wordnet(whole, "train"), excluded), 8),
-        (alone(sense_examples.model_labelled("train"), excluded), 16),
+        (alone(sense_examples.model_labelled("train"), excluded), 10),
+        (alone(sense_examples.modern(whole, "train"), excluded), 3),
+        (alone(sense_examples.from_titles(whole), excluded), 8),
     ]
+    start_topics(student)
+    student.configure(rank_weight=0.3)
     lexicon.encoder, lexicon.roles = student, None
     losses = [
-        lambda: TERM_WEIGHT * term_loss(lexicon, terms, 160),
+        lambda: TERM_WEIGHT * term_loss(lexicon, terms, 224),
         lambda: TEXT_WEIGHT * text_loss(student, list(islice(texts, 10))),
         senses(lexicon, sentences, rng),
         lambda: shops.loss(student, 4),
@@ -135,6 +157,7 @@ def distil(run: Run, lexicon: Lexicon, excluded: Exclusions) -> Encoder:
     student = Student.pretrained(lexicon.dimensions)
     first_stage(run, student, excluded)
     second_stage(run, student, lexicon, excluded)
+    student.configure(rank_weight=0.6)  # running text keeps to the common senses more than the examples do
     lexicon.encoder = student.rounded()
     return lexicon.encoder
 
@@ -156,5 +179,5 @@ def train(run: Run) -> Trained:
     excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
     scores = cross_validated(run, excluded) if run.cross_validate else []
     torch.manual_seed(run.seed)
-    data = ["wordnet", "labels", "gajbhiye", "wordfreq", "shopify", "onet", "mesh"]
+    data = ["wordnet", "semcor", "labels", "gajbhiye", "wordfreq", "shopify", "onet", "mesh"]
     return Trained(distil(run, dictionary(run), excluded), data, scores)

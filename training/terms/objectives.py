@@ -9,15 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.runtime.devices import CPU, upload
+from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.encoder import EncodedTexts, Encoder, text_words
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.data.categories import LEVELS, MARK, Category, unmarked
 from lexsem.training.data.sense_examples import SenseExample
-from lexsem.training.teachers import SMALL_EMBEDDER, embed
-from lexsem.training.terms.training_set import TermTargets
+from lexsem.training.terms.training_set import TermTargets, teacher_vectors
 
-PRIOR_IN_TRAINING = 0.15  # examples dwell on rare senses, and the encoder must not learn to undo the prior
 NOISE_WEIGHT, NAMING_WEIGHT = 0.1, 1.0
 DISTILLATION_WEIGHT = 5.0  # without it, the encoder forgets the trades that no example comes from
 LEVEL_SCALES = (20.0, 16.0, 12.0)  # from cosines to logits. Broader levels' labels are less sure
@@ -30,10 +28,6 @@ T = TypeVar("T")
 def endlessly(items: Sequence[T], rng: random.Random) -> Iterator[T]:
     """Every item once, in a new order each time round."""
     return chain.from_iterable(rng.sample(items, len(items)) for _ in count())
-
-
-def teacher_vectors(texts: Sequence[str], device: torch.device = CPU) -> Tensor:
-    return embed([" ".join(text_words(text)) for text in texts], SMALL_EMBEDDER).to(device)
 
 
 def term_loss(lexicon: Lexicon, terms: TermTargets, size: int) -> Tensor:
@@ -49,13 +43,14 @@ def term_loss(lexicon: Lexicon, terms: TermTargets, size: int) -> Tensor:
 def sense_loss(lexicon: Lexicon, examples: Sequence[SenseExample]) -> Tensor:
     """Pick each word's sense in its sentence."""
     readings = [lexicon.read(example.form, example.sentence, example.pos) for example in examples]
-    candidates, logits = lexicon.weigh(readings, lexicon.encode(readings).evidence, PRIOR_IN_TRAINING)
+    candidates, logits = lexicon.weigh(readings, lexicon.encode(readings).evidence)
     is_meant = lexicon.sense[candidates] == upload([example.sense for example in examples], logits.device)[:, None]
     return -((logits.softmax(1) * is_meant).sum(1) + 1e-5).log().mean()
 
 
 def distillation_loss(vectors: Tensor, teacher: Tensor) -> Tensor:
-    return DISTILLATION_WEIGHT * (1 - torch.linalg.vecdot(vectors, teacher)).mean()
+    loss: Tensor = DISTILLATION_WEIGHT * (1 - torch.linalg.vecdot(vectors, teacher)).mean()
+    return loss
 
 
 def text_loss(encoder: Encoder, texts: Sequence[str]) -> Tensor:

@@ -47,6 +47,7 @@ class Student(Encoder):
         pieces, embeddings = pack_strings(kept), model.embeddings
         sizes = {"vocabulary": len(kept), "vocabulary_bytes": len(pieces), "layers": len(LAYERS)}
         student = cls(EncoderConfig(dimensions=dimensions, positions=POSITIONS, reads_free_text=True, **sizes))
+        student.configure(prior_weight=0.15)  # examples dwell on rare senses, and it must not learn to undo the prior
         student.pieces.copy_(pieces)
         student.table.copy_(embeddings.word_embeddings.weight[list(kept.values())])
         positions = embeddings.position_embeddings.weight[:POSITIONS]

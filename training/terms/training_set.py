@@ -3,7 +3,7 @@
 import random
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -11,17 +11,20 @@ from torch import Tensor
 from torch.nn import functional as F
 from wordfreq import top_n_list, zipf_frequency
 
+from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.network import chunks
+from lexsem.models.runtime.packing import unpack_strings
+from lexsem.models.terms.encoder import text_words
 from lexsem.models.terms.lexicon import ANCESTOR_DECAY, Lexicon
 from lexsem.models.terms.text import key
 from lexsem.training.algebra import ridge
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions
 from lexsem.training.data.labels import table
-from lexsem.training.teachers import embed
-from lexsem.training.terms.lexicon import reduce
+from lexsem.training.teachers import SMALL_EMBEDDER, embed
 
 KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]
+NEWER_RATE = 3  # of words that WordNet lacks, since unlisted terms are most like those
 LINEAGE_LENGTH = 2.2  # about the length of a sense's sum over its ancestors, before it is normalised
 
 
@@ -29,6 +32,11 @@ class TermTargets(NamedTuple):
     texts: list[str]
     targets: Tensor
     rates: Tensor  # how often each text is seen in an epoch
+
+
+def teacher_vectors(texts: Sequence[str], device: torch.device = CPU) -> Tensor:
+    """The sentence model's, of as much of each text as the encoder reads."""
+    return embed([" ".join(text_words(text)) for text in texts], SMALL_EMBEDDER).to(device)
 
 
 @torch.no_grad()
@@ -40,25 +48,66 @@ def dictionary_terms(lexicon: Lexicon) -> TermTargets:
         [" " not in form and bool(pos & 1) for form, pos in zip(forms, lexicon.entry_pos[1:], strict=True)]
     )
     rates = torch.where(single_nouns, (commonness - 0.9).clamp(0.1, 2) * 0.65, (commonness - 1.5).clamp(0.05, 2) * 0.16)
+    rates[len(unpack_strings(lexicon.tensors["forms"])) - 1 :] *= NEWER_RATE
     targets = torch.cat([lexicon.terms(batch).vectors.half() for batch in chunks(forms, 2048)])
     return TermTargets(forms, targets, rates)
 
 
+def sampled_definitions(rng: random.Random) -> dict[int, str]:
+    """Some of WordNet's, by sense."""
+    synsets = wordnet.read().synsets
+    senses = rng.sample(range(len(synsets)), 4000)
+    return {sense: f"{synsets[sense].lemmas[0]}: {synsets[sense].gloss}" for sense in senses}
+
+
+def regressed(texts: list[str], anchors: list[str], targets: Tensor) -> Tensor:
+    """The texts' targets, by a regression from the small sentence model that is fitted on the `anchors`."""
+    weights = ridge(teacher_vectors(anchors), targets.float(), 1)
+    return F.pad(teacher_vectors(texts), (0, 1), value=1) @ weights
+
+
+def gloss_vectors(lexicon: Lexicon, texts: list[str]) -> Tensor:
+    definitions = sampled_definitions(random.Random(0))
+    return F.normalize(
+        regressed(texts, list(definitions.values()), lexicon.gloss_vectors(torch.tensor([*definitions])))
+    )
+
+
 def defined_terms(lexicon: Lexicon) -> TermTargets:
-    """Modern terms, placed as a lexicographer would: by a gloss, under the fitting sense of their kind."""
+    """Modern phrases that the dictionary lacks, each placed by its gloss, under the fitting sense of its kind."""
     members = [
         glossary.Entry(member, category.name) for category in glossary.categories() for member in category.members
     ]
     entries = [entry for entry in glossary.entries() + members if not lexicon.read(entry.term).listed]
     texts = [f"{entry.term}: {entry.definition or f'a kind of {entry.kind}'}" for entry in entries]
-    glosses = reduce(embed(texts), lexicon.tensors)
+    glosses = gloss_vectors(lexicon, texts)
     kinds = lexicon.terms((entry.kind for entry in entries), "noun")
     agreement = (kinds.sense_vectors @ glosses.repeat(1, 2)[..., None])[..., 0]
     sense_weights = (kinds.weights.log() + 20 * agreement).softmax(1)
     _, above = kinds.mean(sense_weights).chunk(2, dim=1)
     lineages = F.normalize(glosses + ANCESTOR_DECAY * LINEAGE_LENGTH * F.normalize(above))
-    rates = torch.tensor([2.0 if entry.definition else 1.3 for entry in entries])
+    rates = torch.tensor([4.0 if entry.definition else 2.0 for entry in entries])
     return TermTargets([entry.term for entry in entries], torch.cat([glosses, lineages], dim=1) * 0.5**0.5, rates)
+
+
+def part_terms(lexicon: Lexicon) -> TermTargets:
+    """A whole before the name of its part, where that name has other senses: a `table leg` is no limb."""
+    synsets, senses = wordnet.read().synsets, dict[str, int]()
+    for part, synset in enumerate(synsets):
+        name = key(synset.lemmas[0])
+        if " " not in name and len(lexicon.candidates_of(lexicon.index[name])) > 1 and synset.lemmas[0].islower():
+            wholes = synset.links.get("#p", [])
+            for whole in [*wholes, *(kind for each in wholes for kind in synsets[each].links.get("~", [])[:6])]:
+                modifier = key(synsets[whole].lemmas[0])
+                if (
+                    " " not in modifier
+                    and zipf_frequency(modifier, "en") > 3
+                    and f"{modifier} {name}" not in lexicon.index
+                ):
+                    senses[f"{modifier} {name}"] = part
+    return TermTargets(
+        list(senses), lexicon.sense_vectors(torch.tensor([*senses.values()])), torch.full((len(senses),), 1.0)
+    )
 
 
 def undefined_terms(lexicon: Lexicon, known: list[TermTargets]) -> TermTargets:
@@ -68,9 +117,9 @@ def undefined_terms(lexicon: Lexicon, known: list[TermTargets]) -> TermTargets:
     concepts = (key(concept) for concept, _ in norms.gajbhiye())
     texts = [t for t in dict.fromkeys([*words, *concepts]) if t and t not in targets and not lexicon.read(t).listed]
     counts = lexicon.starts.diff().tolist()
-    anchors = [form for form, count in zip(lexicon.forms, counts, strict=True) if count > 1]  # the teacher's are cached
-    weights = ridge(embed(anchors), torch.stack([targets[form] for form in anchors]), 1)
-    return TermTargets(texts, F.pad(embed(texts), (0, 1), value=1) @ weights, torch.full((len(texts),), 0.4))
+    anchors = [form for form, count in zip(lexicon.forms, counts, strict=True) if count > 2]
+    vectors = regressed(texts, anchors, torch.stack([targets[form] for form in anchors]))
+    return TermTargets(texts, vectors, torch.full((len(texts),), 0.3))
 
 
 def noise(lexicon: Lexicon, rng: random.Random, count: int = 30000) -> TermTargets:
@@ -113,8 +162,8 @@ def joined(sources: list[TermTargets], excluded: Exclusions) -> TermTargets:
 def general_texts() -> list[str]:
     """Text of many kinds, on which the encoder learns to agree with the sentence model."""
     rng, synsets = random.Random(0), wordnet.read().synsets
-    definitions = [f"{synset.lemmas[0]}: {synset.gloss}" for synset in rng.sample(synsets, 4000)]
+    definitions = list(sampled_definitions(rng).values())
     sentences = rng.sample([example for synset in synsets for example in synset.examples], 4000)
     properties = rng.sample(sorted({text for _, text in norms.gajbhiye()}), 4000)
     attributes = [name.replace("_", " ") for name, *_ in table("attribute_inventory")]
-    return definitions + sentences + properties + attributes + top_n_list("en", 4000)[1000:]
+    return [*definitions, *sentences, *properties, *attributes, *top_n_list("en", 4000)[1000:]]
