@@ -4,21 +4,33 @@ from collections import defaultdict
 
 from lexsem import Failure, LexSem
 
-# Each is judged on its own, so they should not overlap: to a dictionary, every drink is also a food.
-CATEGORIES = ["food", "clothing", "furniture", "kitchen appliance", "electronics", "tool", "toy"]
+LABELS = [
+    "Clothing & Shoes",
+    "Furniture",
+    "Kitchen > Small Appliances",
+    "Electronics",
+    "Beer, Wine & Spirits",
+    {"name": "Pantry", "description": "dry, tinned and bottled food"},
+    {"name": "DIY", "examples": ["claw hammer", "wall plugs, 100 pack"]},
+]
 PRODUCTS = [
-    "air fryer", "oat milk", "cordless drill", "denim jacket", "toy car", "sourdough bread", "wireless earbuds",
-    "bookshelves", "green tea", "hiking boots", "spanner", "office chair", "smartphone", "cheddar", "car insurance",
-]  # fmt: skip
+    "Halvard women's cropped denim jacket, stonewash, size M",
+    "Ergonomic mesh office chair w/ headrest",
+    "BRAUNFELD 2-SLOT TOASTER 900W",
+    "noise cancelling earbuds usb-c",
+    "Rioja Reserva 2019 75cl",
+    "pearl barley 500g",
+    "18V brushless impact driver (bare)",
+    "annual travel insurance",
+]
 
 shelves = defaultdict(list)
-answers = LexSem.load().hypernyms(PRODUCTS, candidates=CATEGORIES, top_k=1, threshold=0.5)
-for product, answer in zip(PRODUCTS, answers, strict=True):
-    if isinstance(answer, Failure) or not answer.hypernyms:
+for product, answer in zip(PRODUCTS, LexSem.load().classify(PRODUCTS, LABELS), strict=True):
+    if isinstance(answer, Failure) or not answer.labels:
         shelves["(unsorted)"].append(product)
     else:
-        [best] = answer.hypernyms
+        [best] = answer.labels
         shelves[best.name].append(f"{product} ({best.score:.2f})")
 
-for category, products in sorted(shelves.items()):
-    print(f"{category}: {', '.join(products)}")
+for label, products in sorted(shelves.items()):
+    print(f"{label}: {'; '.join(products)}")

@@ -31,12 +31,14 @@ DEFAULTS: dict[str, Any] = {
     "attributes": {},
     "hypernyms": {},
     "paraphrase": {},
+    "classify": None,
     "proper_nouns": False,
     "spans_key": "compounds",
     "artifacts": None,
     "glossary": None,
     "device": "cpu",
 }
+LABELLED = "labelled"  # the key in `doc.spans`
 AS_NOUN: dict[str, Any] = {"pos": "noun"}
 Item = dict[str, str]
 Nouns = list[tuple[Span, Item]]
@@ -102,7 +104,8 @@ def scores(entries: list[Scored]) -> dict[str, float]:
 class Annotator:
     """Sets `token._.lexsem` on nouns, and `span._.lexsem` on the compounds in `doc.spans[spans_key]`.
 
-    `attributes`, `hypernyms` and `paraphrase` hold those tasks' options. None leaves a task out.
+    With `classify`, `doc.spans["labelled"]` has the noun chunks that fit a label, each under its best.
+    `attributes`, `hypernyms`, `paraphrase` and `classify` hold those tasks' options. None leaves a task out.
     """
 
     attributes: dict[str, Any] | None
@@ -113,6 +116,7 @@ class Annotator:
     artifacts: str | None
     device: str
     glossary: "Glossary | None" = None
+    classify: dict[str, Any] | None = None
 
     @property
     def engine(self) -> "LexSem":
@@ -135,6 +139,8 @@ class Annotator:
             for doc in docs:
                 doc.spans[self.spans_key] = []
             self.explain([noun for nouns in found for noun in outermost(nouns)])
+        if self.classify is not None:
+            self.label_chunks(docs, self.classify)
 
     def nouns(self, doc: Doc) -> Iterator[tuple[Span, Item]]:
         """Each noun, at the end of the term that it heads: a toy car is no vehicle."""
@@ -181,6 +187,18 @@ class Annotator:
                 for entry in entries:
                     entry["hypernyms"] = {} if isinstance(found, Failure) else scores(found.hypernyms)
 
+    def label_chunks(self, docs: list[Doc], options: dict[str, Any]) -> None:
+        parsed = (doc for doc in docs if doc.has_annotation("DEP"))
+        chunks = [chunk for doc in parsed for chunk in doc.noun_chunks if chunk.root.pos_ != "PRON"]
+        answers = self.engine.classify([CONTROLS.sub(" ", chunk.text) for chunk in chunks], **options)
+        for doc in docs:
+            doc.spans[LABELLED] = []
+        for chunk, answer in zip(chunks, answers, strict=True):
+            if not isinstance(answer, Failure) and answer.labels:
+                labelled = Span(chunk.doc, chunk.start, chunk.end, answer.labels[0].name)
+                labelled._.lexsem = (labelled._.lexsem or {}) | {"labels": scores(answer.labels)}  # a compound has more
+                chunk.doc.spans[LABELLED].append(labelled)
+
     def explain(self, compounds: Nouns) -> None:
         answers = self.engine.paraphrase([item for _, item in compounds], **self.paraphrase or {})
         for (term, _), answer in zip(compounds, answers, strict=True):
@@ -209,6 +227,7 @@ def create(
     attributes: dict[str, Any] | None,
     hypernyms: dict[str, Any] | None,
     paraphrase: dict[str, Any] | None,
+    classify: dict[str, Any] | None,
     proper_nouns: bool,
     spans_key: str,
     artifacts: str | None,
@@ -225,4 +244,6 @@ def create(
     engine.ask(tasks.ATTRIBUTES, ["poodle"], **attributes or {})
     engine.ask(tasks.HYPERNYMS, ["poodle"], **hypernyms or {})
     engine.ask(tasks.PARAPHRASE, ["office desk"], **paraphrase or {})
-    return Annotator(attributes, hypernyms, paraphrase, proper_nouns, spans_key, artifacts, device, rows)
+    if classify is not None:
+        engine.ask(tasks.CLASSIFY, ["poodle"], **classify)
+    return Annotator(attributes, hypernyms, paraphrase, proper_nouns, spans_key, artifacts, device, rows, classify)

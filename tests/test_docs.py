@@ -49,7 +49,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("example", "lines"),
     [
-        ("sort_products", [r"clothing: .*denim jacket", r"furniture: .*office chair"]),
+        ("sort_products", [r"Clothing & Shoes: .*denim jacket", r"Furniture: .*office chair"]),
         ("extend_norms", [r" +can_fly carries_people", r"falcon +0\.[5-9]\d +0\.[0-4]\d"]),
         ("explain_compounds", [r"couch potato: ", r"bread knife: knife .+ bread"]),
     ],

@@ -9,6 +9,17 @@ from lexsem.models.errors import InputError
 from lexsem.models.tables.headers import Columns
 
 TERM_HEADINGS = ["word", "words", "term", "terms", "concept", "noun", "text"]
+TEXT_HEADINGS = [
+    "title",
+    "product name",
+    "product title",
+    "job title",
+    "name",
+    "product",
+    "item",
+    "query",
+    "description",
+]
 PAIR_HEADINGS = (
     ["word1", "word 1", "term1", "term 1", "text1", "hyponym"],
     ["word2", "word 2", "term2", "term 2", "text2", "hypernym"],
@@ -38,7 +49,7 @@ class Layout:
         own = [*self.more_headings, name, self.task.field]
         if self.task.compound:
             return [{name: own}, {"modifier": ["modifier"], "head": ["head"]}, {name: ["phrase", *TERM_HEADINGS]}]
-        return [{name: [*own, *TERM_HEADINGS]}]
+        return [{name: [*own, *(TEXT_HEADINGS if self.task.free_text else ()), *TERM_HEADINGS]}]
 
     def term_columns(self) -> list[Columns]:
         usual = self.usual_columns()
@@ -55,7 +66,7 @@ class Layout:
             if self.context_column:
                 yield {**columns, "context": [self.context_column]}, {}
             else:
-                yield columns, {} if self.context else {"context": ["context"]}
+                yield columns, {} if self.context or self.task.free_text else {"context": ["context"]}
 
     @property
     def required(self) -> Columns:

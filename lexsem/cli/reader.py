@@ -8,7 +8,6 @@ from statistics import median_low
 from lexsem.cli.json_lines import is_json_lines, read_json_lines
 from lexsem.cli.layouts import TERM_HEADINGS, Layout
 from lexsem.cli.records import Record, Records, bad_row, item_of
-from lexsem.models.api.tasks import HYPERNYMS
 from lexsem.models.errors import InputError
 from lexsem.models.tables.files import WORKBOOKS
 from lexsem.models.tables.headers import find_header, locate, missing_header, note_skipped_rows
@@ -17,7 +16,6 @@ from lexsem.models.tables.text import DELIMITERS, TextFile
 from lexsem.models.terms.text import key
 
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
-CATEGORY_HEADINGS = ["category", "categories", "candidate", "candidates"]
 MAX_TITLE_ROWS = 3
 COMMENT = re.compile(r"#|sep=|.*:")  # no term looks like this
 BULLET = re.compile(r"^(?:[-*+\u2013\u2014\u2022\u25e6\u25aa\u00b7]|\d{1,4}[.)])\s+")
@@ -161,13 +159,10 @@ class Reader:
         return Records.of_cells(names, starmap(record, source.lines()))
 
 
-class CandidateReader(Reader):
-    """Names of categories are full of commas, so a line is divided only where the file is plainly a table."""
+class WholeLineReader(Reader):
+    """Titles and names of categories are full of commas, so a line is divided only in what is plainly a table."""
 
-    advice = "Or save it as a .txt file with one category a line."
-
-    def __init__(self, source: Source) -> None:
-        super().__init__(source, Layout(HYPERNYMS, more_headings=CATEGORY_HEADINGS))
+    advice = "Name yours with --column, if it holds the texts. Or save it as a .txt file, with one a line."
 
     def is_header(self, header: Header) -> bool:
         """`Text, Books & Media` is a category, unless the file is named as a table and every row is as wide."""

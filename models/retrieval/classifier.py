@@ -1,39 +1,171 @@
-"""Sorting texts into a caller's labels."""
+"""The network behind /classify. It weighs several signs that a text belongs under a label.
 
+How much a sign is worth depends on the label: a department is far from all its members, and a label among close
+siblings needs more evidence. So a small network gives each label its own weights, once, when the labels are prepared.
+"""
+
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
-from lexsem.models.api.results import Classification, Scored, Term
-from lexsem.models.api.tasks import Category, ClassifyOptions, LabelText
-from lexsem.models.runtime.choices import Choices
-from lexsem.models.runtime.ranking import ranked
-from lexsem.models.terms.items import ItemReader
-from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.config import Strict
+from lexsem.models.runtime.network import Network, linear, perceptron
+from lexsem.models.terms.overlap import WordIndex
+
+NEAREST_GROUPS = (4, 64)  # a label's breadth shows in its mean cosine with so many of the stored groups
+VOTERS, VOTE_SHARPNESS = 8, 20
+FAR, NEAR = 0.35, 0.7  # a text's cosine with its nearest category, at which the vote counts for nothing, and fully
+NEIGHBOURS_SEEN = 1024  # a label's nearest neighbour is sought among this many that are listed around it
 
 
-class Classifier:
-    def __init__(self, reader: ItemReader) -> None:
-        assert isinstance(reader.space, Lexicon)
-        assert reader.space.encoder is not None
-        self.encoder = reader.space.encoder
+class Signs(NamedTuple):
+    """A label's weight for each sign, all (labels, 1). The first six are cosines with the text."""
 
-    def prepare(self, labels: Sequence[LabelText]) -> Choices[Tensor]:
-        return Choices(
-            "labels",
-            labels,
-            read=lambda label: Category.of(label).name,
-            embed=self.encoder.text_vectors,
-            join=torch.cat,
+    leaf: Tensor
+    above: Tensor  # the mean of the path's other levels
+    description: Tensor
+    examples: Tensor  # their mean
+    best_part: Tensor  # of a joined label
+    best_example: Tensor
+    vote: Tensor  # how many of the stored categories nearest the text lie in a department that is like the label
+    kind: Tensor  # the cosine, in the lexicon's space, between what the text names and what the label does
+    words: Tensor  # the share of the label's words that the text has
+    naming_words: Tensor  # the same, for the words that name the text's subject
+    other_words: Tensor  # the same, for the words of the label's path, description and examples
+    unknown: Tensor  # 1 if the text's subject is no known word
+    bias: Tensor
+
+
+class Members(NamedTuple):
+    """Vectors of which a label has any number."""
+
+    vectors: Tensor  # (members, width)
+    owners: Tensor  # (members): the label of each
+
+    def means(self, labels: int) -> Tensor:
+        return F.normalize(
+            self.vectors.new_zeros(labels, self.vectors.shape[1]).index_add(0, self.owners, self.vectors)
         )
 
-    def answer(self, texts: list[str], labels: Tensor, options: ClassifyOptions) -> list[Classification]:
-        scores = (20 * self.encoder.text_vectors(texts) @ labels.T).softmax(1)
-        return [
-            Classification(
-                [Term(text, text.lower(), None, "encoded", 0.5)],
-                [Scored(Category.of(options.labels[at]).name, score) for at, score in row],
-            )
-            for text, row in zip(texts, ranked(scores, options, threshold=0, top_k=1), strict=True)
+    def best(self, texts: Tensor, labels: int) -> Tensor:
+        """(labels, texts): the highest cosine among each label's members, or 0."""
+        cosines = linear(self.vectors, texts)
+        return cosines.new_zeros(labels, len(texts)).scatter_reduce(
+            0, self.owners[:, None].expand_as(cosines), cosines, "amax"
+        )
+
+
+class LabelVectors(NamedTuple):
+    """A vector is zero where a label has no such text."""
+
+    leaves: Tensor  # (labels, width), as are the next two
+    above: Tensor
+    descriptions: Tensor
+    kinds: Tensor  # (labels, the lexicon's dimensions)
+    parts: Members
+    examples: Members
+
+
+class TextSigns(NamedTuple):
+    vectors: Tensor  # (texts, width)
+    kinds: Tensor  # (texts, the lexicon's dimensions), zero where the subject is unknown
+    stems: Sequence[Sequence[str]]
+    naming_stems: Sequence[Sequence[str]]
+
+
+class Voters(NamedTuple):
+    groups: Tensor  # (texts, voters)
+    shares: Tensor
+    trust: Tensor  # (texts, 1)
+
+
+class WeighedLabels(NamedTuple):
+    directions: Tensor  # (labels, width + dimensions): the weighted sum of all the vectors that a label has one of
+    parts: Members
+    examples: Members
+    votes: Tensor  # (groups, labels): how each stored section or department divides its vote
+    own_words: WordIndex
+    other_words: WordIndex
+    weights: Signs
+
+
+class ClassifierConfig(Strict):
+    width: int
+    categories: int
+    groups: int
+    hidden: int = 32
+
+
+class Classifier(Network[ClassifierConfig]):
+    config_type = ClassifierConfig
+    levels = 15
+
+    def __init__(self, config: ClassifierConfig) -> None:
+        super().__init__(config)
+        # A taxonomy of many trades. Each category has its texts' mean, and its section and department among the groups.
+        self.categories: Tensor = nn.Buffer(torch.zeros(config.categories, config.width))
+        self.groups: Tensor = nn.Buffer(torch.zeros(config.groups, config.width))
+        self.groups_of: Tensor = nn.Buffer(torch.zeros(config.categories, 2, dtype=torch.int16))
+        self.usual_weights = nn.Parameter(torch.zeros(len(Signs._fields)))
+        self.to_weights = perceptron(len(NEAREST_GROUPS) + 9, config.hidden, len(Signs._fields))
+
+    def traits(self, labels: LabelVectors) -> Tensor:
+        """(labels, traits), each of about unit size: what decides a label's weights."""
+        leaves, count = labels.leaves, len(labels.leaves)
+        by_group = leaves @ self.groups.T
+        nearest = by_group.topk(max(NEAREST_GROUPS)).values
+        crowding = torch.cat([(run @ run.T).fill_diagonal_(0).amax(1) for run in leaves.split(NEIGHBOURS_SEEN)])
+        columns = [
+            *(5 * nearest[:, :most].mean(1) - 2 for most in NEAREST_GROUPS),
+            10 * by_group.mean(1) - 1,
+            4 * crowding - 2,
+            (4 * crowding.mean() - 2).expand(count),
+            torch.full_like(crowding, math.log(count) / 2 - 2),
+            labels.kinds.norm(dim=1),
+            labels.above.any(1).float(),
+            labels.descriptions.any(1).float(),
+            labels.parts.owners.bincount(minlength=count).clamp(max=1).float(),
+            labels.examples.owners.bincount(minlength=count).log1p(),
         ]
+        return torch.stack(columns, dim=1)
+
+    def weigh(self, labels: LabelVectors, own_words: WordIndex, other_words: WordIndex) -> WeighedLabels:
+        weights = Signs(*(self.usual_weights + self.to_weights(self.traits(labels))).split(1, dim=1))
+        in_text = (
+            weights.leaf * labels.leaves + weights.above * labels.above + weights.description * labels.descriptions
+        )
+        in_text = in_text + weights.examples * labels.examples.means(len(in_text))
+        directions = torch.cat([in_text, weights.kind * labels.kinds], dim=1)
+        votes = (VOTE_SHARPNESS * self.groups @ labels.leaves.T).softmax(1)
+        return WeighedLabels(directions, labels.parts, labels.examples, votes, own_words, other_words, weights)
+
+    def voters(self, texts: Tensor) -> Voters:
+        """The sections and departments of the stored categories that lie nearest each text."""
+        cosines, nearest = linear(texts, self.categories).topk(VOTERS)
+        shares = (VOTE_SHARPNESS * cosines).softmax(1).repeat_interleave(2, dim=1) / 2
+        return Voters(
+            self.groups_of[nearest].flatten(1).long(), shares, ((cosines[:, :1] - FAR) / (NEAR - FAR)).clamp(0, 1)
+        )
+
+    def forward(self, texts: TextSigns, labels: WeighedLabels) -> Tensor:
+        """(texts, labels): the log odds of each label against none."""
+        weights, count = labels.weights, len(labels.directions)
+        shared = [
+            (weights.words, labels.own_words.coverage(texts.stems)),
+            (weights.naming_words, labels.own_words.coverage(texts.naming_stems)),
+            (weights.other_words, labels.other_words.coverage(texts.stems)),
+        ]
+        logits = labels.directions @ torch.cat([texts.vectors, texts.kinds], dim=1).T
+        groups, shares, trust = self.voters(texts.vectors)
+        votes = F.embedding_bag(groups, labels.votes, mode="sum", per_sample_weights=shares)
+        logits = logits.addcmul(weights.vote, (trust * (count * votes + 0.1).log()).T)
+        for weight, coverage in shared:
+            logits = logits.addcmul(weight, torch.from_numpy(coverage).to(logits.device).T)
+        for weight, members in (weights.best_part, labels.parts), (weights.best_example, labels.examples):
+            if len(members.owners):
+                logits = logits.addcmul(weight, members.best(texts.vectors, count))
+        return (logits + weights.bias + weights.unknown * ~texts.kinds.any(1)).T

@@ -1,0 +1,160 @@
+"""/classify: from texts and labels to the classifier's inputs, and from its log odds to an answer."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lexsem.models.api.results import Classification, Scored
+from lexsem.models.api.tasks import ClassifyOptions, LabelText, name_of, texts_in
+from lexsem.models.retrieval.classifier import Classifier, LabelVectors, Members, TextSigns, WeighedLabels
+from lexsem.models.retrieval.labels import JOINER, MOST_LEVELS, Label, read_label
+from lexsem.models.retrieval.negations import Negation, find_negations, negate, opposites
+from lexsem.models.retrieval.subjects import TextReader, Texts
+from lexsem.models.runtime.choices import Choices
+from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.ranking import ranked
+from lexsem.models.terms.overlap import WordIndex, stems_of
+from lexsem.models.terms.roles import Role, allowance, columns
+from lexsem.models.terms.space import Terms
+
+PATH_DECAY = 0.7  # the weight of each level of a path, beside the one below it
+CATCH_ALL_LOGIT = 0.7  # whoever gives a catch-all expects more texts to fit no other label
+NEVER_UNDER: list[tuple[tuple[Role, ...], tuple[Role, ...]]] = [
+    (("group", "sex", "identity", "slur"), ("insult", "slur", "vice", "animal")),
+    (("person", "gendered", "condition"), ("insult", "slur")),
+]
+UNLIKELY = 0.5  # the default list is empty if the chance that no label fits is higher
+
+
+class Embedded(NamedTuple):
+    """The vectors of each text that some labels hold."""
+
+    texts: dict[str, Tensor]
+    kinds: dict[str, Tensor]  # of their leaves, as is the next
+    roles: dict[str, Tensor]
+
+
+class LabelSet(NamedTuple):
+    names: list[str]
+    weighed: WeighedLabels  # the caller's labels, and then any that the negated ones are judged by
+    negations: list[Negation]
+    roles: Tensor  # (labels, roles), of what each names
+    catch_all: int | None  # the label that takes whatever fits no other
+
+
+def text_signs(texts: Sequence[str], read: Texts) -> TextSigns:
+    names = (" ".join(words[name.start : name.stop]) for words, name in zip(read.words, read.names, strict=True))
+    return TextSigns(read.vectors, read.subjects.vectors, list(map(stems_of, texts)), list(map(stems_of, names)))
+
+
+def label_vectors(labels: Sequence[Label], embedded: Embedded) -> LabelVectors:
+    def members(lists: Iterable[list[str]]) -> Members:
+        pairs = [(owner, text) for owner, texts in enumerate(lists) for text in texts]
+        vectors = torch.stack([embedded.texts[text] for _, text in pairs]) if pairs else leaves[:0]
+        return Members(vectors, upload([owner for owner, _ in pairs], leaves.device))
+
+    leaves = torch.stack([embedded.texts[label.leaf] for label in labels])
+    levels = members(label.above for label in labels)
+    heights = upload([height for label in labels for height in range(len(label.above))], leaves.device)
+    return LabelVectors(
+        leaves=leaves,
+        above=levels._replace(vectors=levels.vectors * PATH_DECAY ** heights[:, None]).means(len(labels)),
+        descriptions=members([label.description] if label.description else [] for label in labels).means(len(labels)),
+        kinds=torch.stack([embedded.kinds[label.leaf] for label in labels]),
+        parts=members(label.parts for label in labels),
+        examples=members(label.examples for label in labels),
+    )
+
+
+def word_indexes(labels: Sequence[Label]) -> tuple[WordIndex, WordIndex]:
+    others = (" ".join([*label.above, label.description, *label.examples]) for label in labels)
+    return WordIndex([stems_of(label.leaf) for label in labels]), WordIndex(list(map(stems_of, others)))
+
+
+def embed_labels(reader: TextReader, labels: Sequence[Label], known: Embedded) -> None:
+    """Add to `known` what it lacks. The levels of paths recur, and each is read once."""
+    names = chain.from_iterable([label.leaf, *opposites(label)] for label in labels)
+    if leaves := list(dict.fromkeys(name for name in names if name and name not in known.kinds)):
+        read = reader.read(leaves)
+        known.texts.update(zip(leaves, read.vectors, strict=True))
+        known.kinds.update(zip(leaves, read.subjects.vectors, strict=True))
+        known.roles.update(zip(leaves, read.subjects.roles(read.subjects.focused()), strict=True))
+    texts = chain.from_iterable([*each.above, *each.parts, each.description, *each.examples] for each in labels)
+    if missing := list(dict.fromkeys(text for text in texts if text and text not in known.texts)):
+        known.texts.update(zip(missing, reader.encoder.text_vectors(missing), strict=True))
+
+
+def most_texts(label: LabelText) -> int:
+    """About how many the encoder reads for a label, with the levels and parts of its name."""
+    return texts_in(label) + min(len(JOINER.findall(name_of(label))) + name_of(label).count(">"), MOST_LEVELS) // 2
+
+
+def allowances(subjects: Terms, labels: LabelSet) -> Tensor:
+    """(texts, labels): what is left of each score, so that people are not sorted under an insult or a vice."""
+    roles = subjects.roles(subjects.focused())
+    risks = (
+        roles[:, columns(*people)].sum(1, keepdim=True) * labels.roles[:, columns(*slights)].sum(1)
+        for people, slights in NEVER_UNDER
+    )
+    return allowance(torch.stack(list(risks)).sum(0))
+
+
+class Sorter:
+    def __init__(self, reader: TextReader, classifier: Classifier) -> None:
+        self.reader, self.classifier = reader, classifier
+
+    def prepare(self, labels: Sequence[LabelText]) -> Choices[LabelSet]:
+        embedded = Embedded({}, {}, {})
+
+        def embed(some: list[Label]) -> list[Label]:
+            embed_labels(self.reader, some, embedded)
+            return some
+
+        read, join = partial(read_label, self.reader.items), partial(self.label_set, embedded)
+        return Choices("labels", labels, read=read, embed=embed, join=join, texts=most_texts)
+
+    def label_set(self, embedded: Embedded, steps: list[list[Label]]) -> LabelSet:
+        """A name that is given twice is one label, with all that was said of it."""
+        by_name: dict[str, Label] = {}
+        for label in chain(*steps):
+            first = by_name.setdefault(label.name, label._replace(examples=[]))
+            said = {"description": first.description or label.description, "examples": first.examples + label.examples}
+            by_name[label.name] = first._replace(**said)  # type: ignore[arg-type]
+        labels = list(by_name.values())
+        negations = list(find_negations(self.reader.lexicon, labels))
+        weighed = self.classifier.weigh(label_vectors(labels, embedded), *word_indexes(labels))
+        roles = torch.stack([embedded.roles[label.leaf] for label in by_name.values()])
+        catch_all = next((at for at, label in enumerate(labels) if label.is_catch_all), None)
+        return LabelSet(list(by_name), weighed, negations, roles, catch_all)
+
+    def probabilities(self, signs: TextSigns, subjects: Terms, labels: LabelSet) -> Tensor:
+        """(texts, labels + 1), the last being the chance that none fits."""
+        logits = self.classifier(signs, labels.weighed)
+        if labels.negations:
+            logits = negate(logits, labels.negations, signs.stems)
+        none_logit = 0 if labels.catch_all is None else CATCH_ALL_LOGIT
+        shares = F.pad(logits[:, : len(labels.names)], (0, 1), value=none_logit).softmax(1)
+        if subjects.space.concerns_people(subjects.readings):
+            lost = shares[:, :-1] * (1 - allowances(subjects, labels))
+            shares = shares + torch.cat([-lost, lost.sum(1, keepdim=True)], dim=1)
+        if labels.catch_all is not None:
+            shares[:, labels.catch_all] += shares[:, -1]
+            shares[:, -1] = 0
+        return shares
+
+    def answer(self, texts: list[str], labels: LabelSet, options: ClassifyOptions) -> list[Classification]:
+        read = self.reader.read(texts)
+        shares = self.probabilities(text_signs(texts, read), read.subjects, labels)
+        scores = shares[:, :-1]
+        if options.top_k is None and options.threshold is None:
+            scores = scores.masked_fill(shares[:, -1:] > UNLIKELY, -1)
+        rows = ranked(scores, options, threshold=0, top_k=1)
+        return [
+            Classification([term], [Scored(labels.names[column], score) for column, score in row])
+            for term, row in zip(read.subjects.describe(), rows, strict=True)
+        ]

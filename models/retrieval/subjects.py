@@ -1,0 +1,79 @@
+"""What a free text names: `cabinet`, in "Tall Narrow Bathroom Cabinet With 3 Drawers"."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lexsem.models.runtime.devices import download
+from lexsem.models.terms.context import Words
+from lexsem.models.terms.encoder import EncodedTexts, Encoder, text_words
+from lexsem.models.terms.items import ItemReader
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.reading import POS_BITS
+from lexsem.models.terms.space import Terms
+
+LONGEST_NAME = 4  # words
+
+
+class Texts(NamedTuple):
+    """A batch of texts, as far as they can be read without knowing the labels."""
+
+    words: list[Words]
+    vectors: Tensor  # (texts, width)
+    names: list[range]  # the places of the words that name each text's subject
+    subjects: Terms
+
+
+def naming_words(logits: NDArray[np.float32]) -> range:
+    """The likeliest word, with those beside it that are likely too."""
+    if not len(logits):
+        return range(0)
+    start = int(logits.argmax())
+    stop = start + 1
+    while stop < len(logits) and logits[stop] > 0 and stop - start < LONGEST_NAME:
+        stop += 1
+    while start > 0 and logits[start - 1] > 0 and stop - start < LONGEST_NAME:
+        start -= 1
+    return range(start, stop)
+
+
+class TextReader:
+    def __init__(self, items: ItemReader) -> None:
+        assert isinstance(items.space, Lexicon)
+        assert items.space.encoder is not None
+        self.items, self.lexicon = items, items.space
+        self.encoder: Encoder = items.space.encoder
+
+    def read(self, texts: Sequence[str]) -> Texts:
+        words = list(map(text_words, texts))
+        encoded = self.encoder.read_texts(words)
+        [logits], states = download(encoded.naming_logits), encoded.states
+        first_pieces = (
+            start + np.array(tokens.word_starts[:-1], int)
+            for start, tokens in zip(states.starts, states.tokens, strict=True)
+        )
+        names = [naming_words(logits.numpy()[rows]) for rows in first_pieces]
+        names = list(map(self.widened, words, names))
+        return Texts(words, encoded.vectors, names, self.subjects(texts, words, names, encoded))
+
+    def widened(self, words: Words, name: range) -> range:
+        """With the word before or after it, if the dictionary lists them together: `ice` and `cream`."""
+        for wider in range(name.start - 1, name.stop), range(name.start, name.stop + 1):
+            is_within = wider.start >= 0 and wider.stop <= len(words)
+            if is_within and self.lexicon.find(" ".join(words[wider.start : wider.stop]), POS_BITS["n"])[0]:
+                return wider
+        return name
+
+    def subjects(self, texts: Sequence[str], words: list[Words], names: list[range], encoded: EncodedTexts) -> Terms:
+        """Each name's sense is picked from the states that its words have in their text."""
+        spelled = (" ".join(own[name.start : name.stop]) for own, name in zip(words, names, strict=True))
+        readings = [
+            self.items.read(name.lower(), "", "noun")._replace(text=text)
+            for name, text in zip(spelled, texts, strict=True)
+        ]
+        alone = self.lexicon.encode(readings)
+        in_text = self.encoder.sense_evidence(encoded.states.word_means(range(len(names)), names))
+        return self.lexicon.combine(readings, alone._replace(evidence=alone.evidence + in_text))

@@ -1,0 +1,1 @@
+"""Recipes for the tasks that compare a text with many labels."""
