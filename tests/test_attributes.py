@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from lexsem.models.errors import InputError
+from lexsem.training.attributes import rules
 from lexsem.training.attributes.extension import folds
 from lexsem.training.attributes.inventory import classes, columns, inventory, phrases
 from lexsem.training.data.labels import table
@@ -18,6 +19,9 @@ def test_the_label_tables_agree():
     assert len(columns()) == len(inventory())
     assert {name for entry in [*classes().values(), *phrases().values()] for name in entry.labels} <= columns().keys()
     assert {name for a in inventory() for name in a.opposites + a.duplicates} <= columns().keys()
+    tables = [rules.implied(), *rules.modifier_rules().values()]
+    assert {name for each in tables for names in each.values() for name in names} <= columns().keys()
+    assert set(rules.wordings().values()) <= columns().keys()
     assert all(name.replace("_", "").isalnum() and name.islower() for name in columns())
     assert columns("visa")["has_handle"] == columns("mcrae_x_things")["has_a_handle"] == columns()["has_handle"]
     assert len(table("attribute_review")) == 100
@@ -78,12 +82,11 @@ def test_kinds_inherit_and_exceptions_survive(engine):
     assert ["flies" in names(bird.attributes) for bird in birds] == [True, True, False, False]
 
 
-def test_default_lists_are_short_sorted_and_free_of_rivals(engine):
-    rivals = {frozenset((a.name, other)) for a in inventory() for other in a.opposites + a.duplicates}
-    for answer in engine.attributes(["car", "lion", "apple", "knife", "sofa", "theft", "oak"]):
-        scores = [found.score for found in answer.attributes]
-        assert 0 < len(scores) <= 10
-        assert scores == sorted(scores, reverse=True)
+def test_default_lists_are_short_and_free_of_rivals(engine):
+    rivals = {frozenset((a.name, other)) for a in inventory() for other in a.duplicates}
+    for answer in engine.attributes(["car", "lion", "apple", "knife", "sofa", "theft", "oak", "shrike", "adze"]):
+        assert 6 <= len(answer.attributes) <= 10
+        assert "is_man_made" not in names(answer.attributes)
         assert rivals.isdisjoint(map(frozenset, itertools.combinations(names(answer.attributes), 2)))
 
 

@@ -14,8 +14,8 @@ from lexsem.models.bundle import Bundle
 from lexsem.models.terms.roles import ROLES
 from lexsem.training import recipe
 from lexsem.training.attributes import default as attributes
-from lexsem.training.attributes import similarity, targets
-from lexsem.training.data import compounds, glossary, labels, norms, pairs, wordnet
+from lexsem.training.attributes import listed, properties, similarity, targets
+from lexsem.training.data import compounds, features, glossary, labels, norms, pairs, wordnet
 from lexsem.training.data.exclusions import held_out, held_out_from_pairs
 from lexsem.training.data.similarity import simlex
 from lexsem.training.entailment import default as entailment
@@ -106,6 +106,9 @@ def test_attributes(shrink, engine):
     shrink.source(norms, "gajbhiye", 100, [("sport", "fun")])
     shrink.source(norms, "brysbaert", 50, {"sport": 4.0, kept[0]: 5.0})
     shrink.source(glossary, "entries", 10, [glossary.Entry(term, "device") for term in (test_term, kept[1])])
+    shrink.source(features, "feature_norms", 60, [features.FeatureList("sport", "", "noun", ["is fun"], [])])
+    shrink.source(features, "conceptnet", 30)
+    shrink.set(listed, "defined_colours", lambda lexicon: ())
     shrink.source(similarity, "men", 30)
     shrink.tables(similarity, 30, similarity=[[*test_pair, "5", "5"], ["walrus", "narwhal", "7", "6"]])
     phrases = sliver(targets.phrases(), 20)
@@ -114,7 +117,7 @@ def test_attributes(shrink, engine):
     shrink.set(targets, "KINDS_PER_CLASS", 0)
     shrink.set(similarity, "COMMON_WORDS", 200)
     shrink.set(similarity, "embed", lambda words: torch.randn(len(words), 256))
-    shrink.training(attributes)
+    shrink.training(attributes, properties)
     made, compared = shrink.watch(attributes, "targets"), shrink.watch(similarity, "compare")
 
     new = trained(attributes=attributes.train)

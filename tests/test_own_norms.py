@@ -1,7 +1,10 @@
+import csv
+
 import pytest
 import torch
 
 from lexsem import LexSem
+from lexsem.cli import questions
 from lexsem.models.errors import DataError
 from lexsem.training.pipeline import adapt
 from lexsem.training.user.norms import NormsFile, read_norms, train
@@ -84,7 +87,10 @@ def test_an_unusable_table_says_why(file, tmp_path, content, message):
 
 
 @pytest.mark.parametrize(("content", "scale"), [(LONG + "xqzzy,is_eaten", None), (wide("6", "1"), (1, 6))])
-def test_a_bundle_serves_the_users_names_for_new_words(file, tmp_path, engine, monkeypatch, caplog, content, scale):
+def test_a_bundle_serves_the_users_names_for_new_words(
+    file, tmp_path, engine, monkeypatch, caplog, command, content, scale
+):
+    caplog.set_level("INFO")
     for variable in ("LEXSEM_DATA", "LEXSEM_WORDNET"):
         monkeypatch.setenv(variable, str(tmp_path / "nowhere"))
     scores = train_own_norms(file(content), tmp_path / "out")
@@ -93,6 +99,13 @@ def test_a_bundle_serves_the_users_names_for_new_words(file, tmp_path, engine, m
     own = LexSem.load(tmp_path / "out", device="cpu")
     assert [a.attributes[0].name for a in own.attributes(["heron", "minibus", "peach"], top_k=1)] == list(GROUPS)
     assert own.info()["attribute_scale"] == scale
+    assert ("Pearson's r on unseen concepts" in caplog.text) == bool(scale)
+    monkeypatch.setattr(questions, "load", lambda *_: own)
+    [heron] = csv.DictReader(command("matrix heron --format csv")[1].splitlines())
+    low, high = scale or (0, 1)
+    assert [float(heron[name]) for name in GROUPS] == pytest.approx([high, low, low], abs=0.4 * (high - low))
+    [asked] = own.attributes(["heron"], candidates=[next(iter(GROUPS)), "has a long beak", "is a vehicle"])
+    assert [found.score > 0.5 for found in asked.attributes] == [True, True, False]
     assert own.similarity([("horse", "zebra")])[0].semantic == pytest.approx(
         engine.similarity([("horse", "zebra")])[0].semantic, abs=0.002
     )

@@ -1,34 +1,48 @@
 """The attributes task: each term's list of attributes, or its whole row of scores."""
 
-from base64 import b64encode
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
+from torch import Tensor
 
-from lexsem.models.api.results import DECIMALS, Attributes, Label, MatrixRow, Scored
-from lexsem.models.api.tasks import AttributeOptions, TermOptions
-from lexsem.models.attributes.model import AttributeModel
-from lexsem.models.errors import unknown_choice
+from lexsem.models.api.results import Attributes, Label, MatrixRow, Scored
+from lexsem.models.api.tasks import AttributeOptions, MatrixOptions
+from lexsem.models.attributes.candidates import PropertyList, PropertyScorer
+from lexsem.models.errors import InputError, unknown_choice
 from lexsem.models.runtime.devices import download
 from lexsem.models.runtime.ranking import ranked, rounded
+from lexsem.models.terms.packed_vectors import packed
 from lexsem.models.terms.space import Terms
 
 
-def lists(model: AttributeModel, terms: Terms, options: AttributeOptions) -> list[list[Scored]]:
-    scores, config, names = model.scores(terms), model.config, model.served_names
+def lists(
+    scorer: PropertyScorer, terms: Terms, asked: PropertyList | None, options: AttributeOptions
+) -> list[list[Scored]]:
+    """By default, every property that was asked about is listed."""
+    model = scorer.model
+    if asked:
+        if options.type is not None:
+            raise InputError("type chooses among the bundle's attributes, and cannot go with candidates.")
+        return named(ranked(scorer.scores(terms, asked), options, threshold=0), asked.names)
+    scores, config = model.scores(terms), model.config
     if options.type is not None:
         if options.type not in model.types:
             raise unknown_choice("type", options.type, model.types)
         scores = scores.where(model.of_type[model.types.index(options.type)], -1)
     if config.rarities and not config.norms and options.top_k is None and options.threshold is None:
-        return model.shortlists.forward(scores, varied=options.type is None)
-    best = ranked(scores, options, threshold=(config.norms or config).threshold)
-    return [[Scored(names[column], score) for column, score in row] for row in best]
+        facts = model.facts(terms) if model.facts else None
+        return model.shortlists.forward(scores, varied=options.type is None, facts=facts)
+    return named(ranked(scores, options, threshold=(config.norms or config).threshold), model.served_names)
 
 
-def answer(model: AttributeModel, terms: Terms, options: AttributeOptions) -> list[Attributes]:
-    likeliest = model.category_layer(terms.vectors).softmax(1).max(1)
-    listed, labels = lists(model, terms, options), model.config.categories
+def named(rows: Iterable[Iterable[tuple[int, float]]], names: Sequence[str]) -> list[list[Scored]]:
+    return [[Scored(names[column], score) for column, score in row] for row in rows]
+
+
+def answer(
+    scorer: PropertyScorer, terms: Terms, asked: PropertyList | None, options: AttributeOptions
+) -> list[Attributes]:
+    likeliest = scorer.model.category_layer(terms.vectors).softmax(1).max(1)
+    listed, labels = lists(scorer, terms, asked, options), scorer.model.config.categories
     confidences, categories, *senses = download(*likeliest, terms.candidates[:, 0], terms.confidences())
     rows = zip(terms.describe_as(*senses), terms.known, categories.tolist(), rounded(confidences), listed, strict=True)
     return [
@@ -37,14 +51,9 @@ def answer(model: AttributeModel, terms: Terms, options: AttributeOptions) -> li
     ]
 
 
-def matrix(model: AttributeModel, terms: Terms) -> NDArray[np.float32]:
-    """(terms, attributes). An unknown term has a row of NaN."""
-    scores = model.scores(terms).cpu().numpy()
-    scores[np.logical_not(terms.known)] = np.nan
-    return scores
+def every_score(scorer: PropertyScorer, terms: Terms, asked: PropertyList | None) -> Tensor:
+    return scorer.scores(terms, asked) if asked else scorer.model.scores(terms)
 
 
-def packed_rows(model: AttributeModel, terms: Terms, options: TermOptions) -> list[MatrixRow]:
-    thousandths = model.scores(terms).mul_(10**DECIMALS).round_().short().cpu().numpy()
-    rows = zip(terms.describe(), terms.known, np.ascontiguousarray(thousandths, "<i2"), strict=True)
-    return [MatrixRow([term], b64encode(row.data).decode() if known else None) for term, known, row in rows]
+def packed_rows(scorer: PropertyScorer, terms: Terms, asked: PropertyList | None, _: MatrixOptions) -> list[MatrixRow]:
+    return [MatrixRow(*row) for row in packed(terms, every_score(scorer, terms, asked))]

@@ -7,7 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from lexsem.models.attributes.facts import FactsConfig
 from lexsem.models.attributes.norms import NormsConfig
+from lexsem.models.attributes.properties import PropertyConfig
 from lexsem.models.config import Strict
 from lexsem.models.papers.word2attr import LayerConfig
 
@@ -43,6 +45,14 @@ class AttributeConfig(Strict):
     minor: list[str] = Field([])  # too obvious or too vague for a short list
     rivals: dict[str, list[str]] = Field({})  # opposites and near-duplicates, of which a short list has one
     rarities: list[float] | None = None  # how much each attribute tells, in nats
+    salience: list[float] | None = None  # how often people would list each, of the things that have it
+    wordings: dict[str, str] = Field({})  # other ways to say an attribute
+    implied: dict[str, list[str]] = Field({})  # all that each attribute implies
+    stated: dict[str, list[str]] = Field({})  # what a modifier states: `oak`
+    cancelled: dict[str, list[str]] = Field({})  # what a modifier rules out: `decaf`
+    denied: dict[str, list[str]] = Field({})  # by a word's stem, what its denial rules out: `sugar` free
+    facts: FactsConfig | None = None
+    properties: PropertyConfig | None = None
     usage_words: int = 0
     semantic: Mix = Mix(weights={"gloss": 2, "ancestors": 2, "attributes": 3}, bias=-3.5)
     visual: Mix = Mix(weights={"gloss": 1, "ancestors": 1, "visible": 5}, bias=-3.5)

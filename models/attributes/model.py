@@ -6,16 +6,23 @@ import torch
 from torch import Tensor, nn
 
 from lexsem.models.attributes.config import AttributeConfig
+from lexsem.models.attributes.facts import DENIED, Facts
+from lexsem.models.attributes.modifiers import Modifiers
 from lexsem.models.attributes.norms import NormsLayer
+from lexsem.models.attributes.properties import PropertyNetwork
 from lexsem.models.attributes.shortlists import Shortlister
 from lexsem.models.attributes.usage import UsageVectors
 from lexsem.models.papers.word2attr import WordLayer
+from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision, sampled
 from lexsem.models.terms.space import Terms
 
 VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
 VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "texture_material"}  # VisA's own groups
+ARTEFACTS = {"appliances", "artifacts", "clothing", "containers", "devices", "furniture", "instruments", "structures"}
+ARTEFACTS |= {"tools", "toys", "vehicles", "weapons"}  # of the categories
+STATED = 0.97  # the least score of what a phrase says of itself
 PURPOSE = {"function", "behaviour", "place", "domain"}
 
 
@@ -28,6 +35,13 @@ class AttributeModel(Network[AttributeConfig]):
         self.category_layer = WordLayer(config.category_layer)
         self.usage = UsageVectors(config.usage_words, config.attribute_layer.dimensions) if config.usage_words else None
         self.norms_layer = NormsLayer(config.norms.layer) if config.norms else None
+        self.facts = Facts(config.facts) if config.facts else None
+        sizes = {"attributes": len(config.types), "units": config.attribute_layer.hidden}
+        self.properties = PropertyNetwork(config.properties, **sizes) if config.properties else None
+        self.modifiers = Modifiers(config)
+        column = {name: at for at, name in enumerate(config.types)}
+        pairs = [(column[name], column[other]) for name, others in config.implied.items() for other in others]
+        self.implications = nn.Buffer(torch.tensor(pairs).long().view(-1, 2).T.contiguous(), persistent=False)
         self.served = config.norms.types if config.norms else config.types
         self.served_names, self.types = list(self.served), sorted(set(self.served.values()))
         rarities, kinds = torch.tensor(config.rarities or [1.0] * len(config.types)), config.types.values()
@@ -41,8 +55,21 @@ class AttributeModel(Network[AttributeConfig]):
     def to_serve(self, device: torch.device) -> Self:
         """A term's vector has a few large components, and eight bits would blur the rest. So the first layer stays."""
         layer, axes = self.attribute_layer, torch.eye(64, self.config.attribute_layer.dimensions)
+        outputs = torch.cat(
+            [layer.layers[-1].get_parameter("weight"), layer.layers[-1].get_parameter("bias")[:, None]], dim=1
+        )
+        self.output_weights = nn.Buffer(outputs.half(), persistent=False)  # for a search, which wants only a few
         samples = sampled(layer, lambda: layer(axes))
-        reduce_precision(self, device, samples=samples, keep=[layer.layers[0], *self.category_layer.modules()])
+        reduce_precision(
+            self,
+            device,
+            samples=samples,
+            keep=[
+                layer.layers[0],
+                *self.category_layer.modules(),
+                *(self.properties.modules() if self.properties else ()),
+            ],
+        )
         return self.to(device)
 
     def tensors(self) -> dict[str, Tensor]:
@@ -74,12 +101,41 @@ class AttributeModel(Network[AttributeConfig]):
         return logits.sigmoid_()
 
     def built_in_scores(self, terms: Terms) -> Tensor:
-        """The probabilities, less those that a term's role rules out: a victim does no wrong, and a job has no sex."""
-        scores = self.probabilities(terms.vectors)
-        if (roles := terms.space.roles) and terms.space.concerns_people(terms.readings):
+        """The probabilities, with what is known of a term, and then made consistent.
+
+        What raises a score raises all that it implies. What lowers one lowers all that imply it, and has the last word.
+        """
+        scores, facts = self.probabilities(terms.vectors), self.facts(terms) if self.facts else None
+        stated, denied = self.said_in(terms)
+        if facts:
+            facts.lift(scores)
+        if stated is not None:
+            scores.put_(stated, scores.take(stated).clamp(min=STATED))
+        narrow, broad = self.implications
+        scores.scatter_reduce_(1, broad.expand(len(scores), -1), scores.index_select(1, narrow), "amax")
+        if facts:
+            facts.lower(scores)
+        if denied is not None:
+            scores.put_(denied, scores.take(denied).clamp(max=DENIED))
+        if (roles := terms.space.roles) and terms.space.concerns_people(terms.readings):  # a victim does no wrong
             places, allowed = roles.allowances("attribute", self.shortlists.names, terms.roles(terms.focused()))
             scores.index_copy_(1, places, scores.index_select(1, places) * allowed)
-        return scores
+        return scores.scatter_reduce_(1, narrow.expand(len(scores), -1), scores.index_select(1, broad), "amin")
+
+    def said_in(self, terms: Terms) -> tuple[Tensor | None, Tensor | None]:
+        """The flat places of the scores that phrases' own words state, and of those that they rule out."""
+        width, stated, denied = len(self.config.types), list[int](), list[int]()
+        rows = [row for row, reading in enumerate(terms.readings) if " " in reading.form]
+        is_artefact = [False] * len(terms.readings)
+        if any(self.modifiers.names_material(terms.readings[row]) for row in rows):
+            categories = self.category_layer(terms.vectors).argmax(1).tolist()
+            is_artefact = [self.config.categories[at] in ARTEFACTS for at in categories]
+        for row in rows:
+            found = self.modifiers.read(terms.space, terms.readings[row], is_artefact[row])
+            for places, columns in zip((stated, denied), found, strict=True):
+                places += (row * width + column for column in columns)
+        device = self.rarities.device
+        return upload(stated, device) if stated else None, upload(denied, device) if denied else None
 
     def scores(self, terms: Terms) -> Tensor:
         """Of the served attributes, (terms, attributes)."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from operator import attrgetter
 
 import numpy as np
 import torch
@@ -11,13 +10,16 @@ from torch import Tensor, nn
 
 from lexsem.models.api.results import DECIMALS, Scored
 from lexsem.models.attributes.config import AttributeConfig
+from lexsem.models.attributes.facts import Found
 from lexsem.models.runtime.devices import download
 
-CONTENDERS = 24  # the attributes that compete for a short list
-LIST_LENGTH = 10
+CONTENDERS = 32  # the attributes that compete for a short list
+LIST_LENGTH, SHORT_LIST = 10, 6
+LIKELY = 0.5  # the least score of an attribute that fills up a list which would otherwise be shorter than that
 PER_TYPE = 3
-RARITY_POWER = 0.25  # how far an attribute's rarity counts beside its probability
-SCORE = attrgetter("score")
+RARITY_POWER, SALIENCE_POWER = 0.25, 0.5  # how far those count beside an attribute's probability
+COLOUR_WEIGHT = 2  # people name a colour early, where a thing has one
+FACT_BONUS = 100  # which puts what people list for this very sense first, and in their order
 
 
 def reaching(scores: Tensor, floors: Tensor) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
@@ -41,27 +43,49 @@ class Shortlister(nn.Module):
                 self.rivals[column[name]].add(column[other])
                 self.rivals[column[other]].add(column[name])
         minor = set(config.minor)
-        self.telling = (rarities**RARITY_POWER).numpy()
-        self.floors = nn.Buffer(torch.full_like(rarities, config.threshold), persistent=False)
+        self.threshold = config.threshold
+        self.telling = (rarities**RARITY_POWER * torch.tensor(config.salience or 1.0) ** SALIENCE_POWER).numpy()
+        if config.salience:
+            self.telling[[kind == "colour" for kind in self.kinds]] *= COLOUR_WEIGHT
+        self.floors = nn.Buffer(
+            torch.full_like(rarities, LIKELY if config.facts else config.threshold), persistent=False
+        )
         self.major_floors = nn.Buffer(self.floors + torch.tensor([name in minor for name in column]), persistent=False)
 
-    def forward(self, scores: Tensor, length: int = LIST_LENGTH, *, varied: bool = True) -> list[list[Scored]]:
-        """The most telling of the likely attributes, no two of them rivals. `varied` lists mix types, and are major."""
+    def forward(
+        self, scores: Tensor, length: int = LIST_LENGTH, *, varied: bool = True, facts: Found | None = None
+    ) -> list[list[Scored]]:
+        """The likely attributes, most telling first and no two of them rivals.
+
+        `varied` lists mix types, and are major.
+        """
         places, values = reaching(scores, self.major_floors if varied else self.floors)
         rows, columns = np.divmod(places, scores.shape[1])
-        order = np.lexsort((-values * self.telling[columns], rows))
-        likely = list(zip(columns[order].tolist(), values[order].astype(float).round(DECIMALS).tolist(), strict=True))
+        merits = values * self.telling[columns]
+        is_listed = np.zeros(len(places), bool)
+        if facts:
+            listed, floors = (each.numpy()[rows] for each in download(facts.columns, facts.floors))
+            bonuses = FACT_BONUS * (floors * (listed == columns[:, None])).max(1, initial=0)
+            is_listed = bonuses > 0
+            merits = np.where(is_listed, bonuses, merits)
+        order = np.lexsort((-merits, values < self.threshold, rows))
+        rounded = values[order].astype(float).round(DECIMALS)
+        likely = list(zip(columns[order].tolist(), rounded.tolist(), is_listed[order].tolist(), strict=True))
         bounds, per_type = rows.searchsorted(np.arange(len(scores) + 1)).tolist(), PER_TYPE if varied else length
         return [self.shortlist(likely[start:end][:CONTENDERS], length, per_type) for start, end in pairwise(bounds)]
 
-    def shortlist(self, likely: Iterable[tuple[int, float]], length: int, per_type: int) -> list[Scored]:
+    def shortlist(self, likely: Iterable[tuple[int, float, bool]], length: int, per_type: int) -> list[Scored]:
+        """`likely` has each attribute's column and score, and whether people list it for this very sense."""
         names, kinds, rivals = self.names, self.kinds, self.rivals
         best: list[Scored] = []
         taken: list[str] = []
         beaten: set[int] = set()
-        for column, score in likely:
-            if column not in beaten and taken.count(kinds[column]) < per_type:
+        for column, score, is_listed in likely:
+            if len(best) >= (length if score >= self.threshold else min(length, SHORT_LIST)):
+                break
+            is_repeated = column in beaten and not (is_listed and kinds[column] == "colour")  # a zebra has two
+            if not is_repeated and (is_listed or taken.count(kinds[column]) < per_type):
                 taken.append(kinds[column])
                 best.append(Scored(names[column], score))
             beaten |= rivals[column]
-        return sorted(best[:length], key=SCORE, reverse=True)
+        return best

@@ -38,6 +38,8 @@ def cosines(views: Mapping[str, Tensor]) -> tuple[list[str], Tensor]:
 def views_of(model: AttributeModel, alone: Terms, paired: Terms) -> dict[str, Tensor]:
     """What similarity compares: a term by itself, and as its partner suggests reading it."""
     chances = model.probabilities(paired.blends)
+    if model.facts:
+        model.facts(paired).impose(chances)
     softened = chances.sqrt()
     gloss, ancestors = paired.blends.chunk(2, dim=1)
     views = {
@@ -70,18 +72,26 @@ def ceilings(both: Terms) -> Tensor:
     return allowance((identity * blame.flip(0)).sum(0)).clamp(min=UNLIKE)
 
 
+def scores(model: AttributeModel, both: Terms, senses: Tensor | None = None) -> tuple[Tensor, Tensor, Terms, Tensor]:
+    """On the CPU: `semantic` and `visual`. Then the terms as each pair reads them, and their candidates."""
+    names, found, paired = compare(model, both, senses)
+    found, ceiling, chosen = download(found, ceilings(paired), paired.candidates[:, 0])
+    semantic, visual = (mix(names, found).minimum(ceiling) for mix in (model.config.semantic, model.config.visual))
+    return semantic, visual, paired, chosen
+
+
 def answer(
     model: AttributeModel, choose: Callable[[Terms], Tensor | None], first: Terms, second: Terms, options: PairOptions
 ) -> list[Similarity]:
     """`choose` gives the senses that `/entailment` takes for the same pairs, so that the two agree."""
     both = Terms.joined([first, second])
-    names, found, paired = compare(model, both, choose(both))
-    found, ceiling, chosen = download(found, ceilings(paired), paired.candidates[:, 0])
-    scores = (rounded(mix(names, found).minimum(ceiling)) for mix in (model.config.semantic, model.config.visual))
-    described, count = paired.describe(chosen), len(found)
+    semantic, visual, paired, chosen = scores(model, both, choose(both))
+    described, count = paired.describe(chosen), len(semantic)
     answers = [
         Similarity([one, other], *((None, None) if "unknown" in (one.source, other.source) else pair))
-        for one, other, *pair in zip(described[:count], described[count:], *scores, strict=True)
+        for one, other, *pair in zip(
+            described[:count], described[count:], rounded(semantic), rounded(visual), strict=True
+        )
     ]
     if options.explain:
         explain(model, answers, paired.take(slice(count)), paired.take(slice(count, None)))

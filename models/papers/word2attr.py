@@ -39,6 +39,10 @@ class WordLayer(nn.Module):
         logits: Tensor = self.layers(self.dropout(standardised(vectors, self.config.l1_input)))
         return logits
 
+    def units(self, vectors: Tensor) -> Tensor:
+        """The hidden layer's."""
+        return F.relu(self.layers[0](standardised(vectors, self.config.l1_input)))
+
 
 class SemanticLayer(nn.Module):
     """The gated pair classifier (4.3.2). `extra` features join at the last hidden layer."""

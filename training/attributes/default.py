@@ -7,24 +7,31 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lexsem.models.attributes.config import AttributeConfig
+from lexsem.models.attributes.facts import Facts
 from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.attributes.properties import PropertyConfig
 from lexsem.models.attributes.usage import UsageVectors
 from lexsem.models.papers.word2attr import LayerConfig, WordLayer
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.training.attributes import cross_validation, similarity
+from lexsem.training.attributes import cross_validation, held_out_lists, rules, similarity
 from lexsem.training.attributes.extension import FOLDS, folds
 from lexsem.training.attributes.inventory import categories, classes, inventory
+from lexsem.training.attributes.listed import Concepts, concepts, stored_facts, verdicts
+from lexsem.training.attributes.properties import train_properties
 from lexsem.training.attributes.targets import Targets, targets
-from lexsem.training.data.exclusions import Exclusions
+from lexsem.training.data import features
+from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.device import current_device, device_of, mixed_precision
 from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
 
-DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men"]
+DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men", "conceptnet"]
 HIDDEN = 512
-EPOCHS = 12
+EPOCHS = 10
 BATCH = 256
-THRESHOLD = 0.8
-OVERCONFIDENCE = 0.6  # in log odds, on a development review: a class's labels are not true of all its members
+LEAST_SALIENCE = 0.02
+THRESHOLD = 0.7
+TEXT_WIDTH = 384
+OVERCONFIDENCE = 0.2  # in log odds, on a development review: a class's labels are not true of all its members
 
 
 def loss(layer: WordLayer, vectors: Tensor, attributes: Tensor, weights: Tensor) -> Tensor:
@@ -87,9 +94,23 @@ def categoriser(data: Targets) -> WordLayer:
     return layer
 
 
-def assemble(layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, rates: Tensor) -> AttributeModel:
+@torch.no_grad()
+def salience(layer: WordLayer, known: Concepts) -> Tensor:
+    """For each attribute, the share of the concepts that have it whose lists say so."""
+    said = [column for each in known.lists for column, has in verdicts(each).items() if has]
+    have = layer(known.vectors).sigmoid().sum(0)
+    shares: Tensor = (torch.tensor(said).bincount(minlength=len(have)) / (have + 2)).clamp(LEAST_SALIENCE, 1)
+    return shares
+
+
+def assemble(
+    layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, facts: Facts, rates: Tensor, salience: Tensor
+) -> AttributeModel:
     attributes = inventory()
     by_classes = {name for entry in classes().values() for name in entry.labels}
+    by_classes |= {
+        attribute.name for attribute, share in zip(attributes, salience, strict=True) if share > LEAST_SALIENCE
+    }
     config = AttributeConfig(
         attribute_layer=layer.config,
         category_layer=category_layer.config,
@@ -100,20 +121,30 @@ def assemble(layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, r
         minor=[attribute.name for attribute in attributes if attribute.minor],
         rivals={a.name: rivals for a in attributes if (rivals := a.opposites + a.duplicates)},
         rarities=(-rates.clamp(min=1e-3).log()).double().round(decimals=2).tolist(),
+        salience=salience.double().round(decimals=2).tolist(),
+        wordings=rules.wordings(),
+        implied=rules.implied(),
+        facts=facts.config,
+        properties=PropertyConfig(width=TEXT_WIDTH),
         usage_words=len(usage.entries),
+        **rules.modifier_rules(),
     )
     model = AttributeModel(config)
     model.attribute_layer, model.category_layer, model.usage = layer, category_layer, usage
+    model.facts = facts
     return model.eval()
 
 
-def cross_validate(run: Run, lexicon: Lexicon) -> Iterator[Score]:
+def cross_validate(run: Run, lexicon: Lexicon, known: Concepts) -> Iterator[Score]:
     """Train afresh without each fifth of the normed words, and score the layer before and after inheritance."""
     words = cross_validation.normed_words()
     fold, vectors = folds(words, run.seed), run.vectors(words, pos="noun")
     before, after = (torch.zeros(len(words), len(inventory())) for _ in range(2))
     for test in (fold == number for number in range(FOLDS)):
-        data = targets(lexicon, Exclusions.of(terms=(word for word, held in zip(words, test, strict=True) if held)))
+        unseen = Exclusions.of(terms=(word for word, held in zip(words, test, strict=True) if held))
+        data = targets(
+            lexicon, unseen, known.take([row for row, each in enumerate(known.lists) if unseen.allows_term(each.word)])
+        )
         layer = pretrain(data)
         before[test] = layer(vectors[test]).sigmoid().detach()
         fine_tune(layer, data)
@@ -125,16 +156,23 @@ def cross_validate(run: Run, lexicon: Lexicon) -> Iterator[Score]:
 def train(run: Run) -> Trained:
     lexicon = run.space
     assert isinstance(lexicon, Lexicon), "word vectors take the paper's recipe"
-    data = targets(lexicon, Exclusions())
+    known = concepts(lexicon, features.feature_norms())
+    taught = known.take(
+        [row for row, each in enumerate(known.lists) if not each.is_held_out and held_out().allows_term(each.word)]
+    )
+    data = targets(lexicon, Exclusions(), taught)
     layer = pretrain(data)
     pretrained = cross_validation.by_layer(lexicon, layer) if run.cross_validate else {}
     fine_tune(layer, data)
-    model = assemble(layer, categoriser(data), similarity.usage_vectors(lexicon), data.attributes.mean(0))
+    usage, facts = similarity.usage_vectors(lexicon), stored_facts(lexicon, known)
+    model = assemble(layer, categoriser(data), usage, facts, data.attributes.mean(0), salience(layer, taught))
+    train_properties(model, lexicon, known, held_out(), run.seed)
     similarity.fit_mixes(model, lexicon)
+    scores = list(held_out_lists.scores(model, lexicon, known))
     if not run.cross_validate:
-        return Trained(model, DATA)
+        return Trained(model, DATA, scores)
     gains = [
         Score(name, value, "before inheritance", pretrained[name])
         for name, value in cross_validation.by_layer(lexicon, layer).items()
     ]
-    return Trained(model, DATA, [*cross_validate(run, lexicon), *gains])
+    return Trained(model, DATA, [*scores, *cross_validate(run, lexicon, taught), *gains])

@@ -23,6 +23,7 @@ from lexsem.training.attributes.inventory import (
     inventory,
     phrases,
 )
+from lexsem.training.attributes.listed import Concepts, NormsTeacher, listed_matrix
 from lexsem.training.data import glossary, norms, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.data.people import ancestors
@@ -43,7 +44,9 @@ EXCEPTION_WEIGHT = 5.0  # of a zero that a class states, or a one for its own se
 UNASKED_WEIGHT = 0.3  # of a zero that nobody was asked about, where others of the category have the attribute
 CLASS_VOTES = 4.0
 GUESS_VOTES = 0.3  # of a source's own
-NORMED_REPEATS = 5
+NORMED_REPEATS, LISTED_REPEATS = 4, 2  # of a concept in the public norms, and in ours
+LISTED_WEIGHT = 2.0
+NORMS_TRUST, WELL_ATTESTED = 0.8, 40  # our norms count most for an attribute that so many concepts list
 STATED_REPEATS = 2  # of a term whose very sense is a class, with attributes that no neighbour teaches
 NO_ANCESTOR = 99  # steps: so far up that nothing is inherited
 
@@ -84,9 +87,16 @@ def joined(*parts: SenseVectors) -> SenseVectors:
     return SenseVectors(*map(torch.cat, zip(*parts, strict=True)))
 
 
+def in_wordnet(lexicon: Lexicon, senses: Tensor) -> Tensor:
+    """Each sense, or its nearest ancestor that WordNet has, since the classes are WordNet's. Else the empty sense."""
+    lineages, empty = lexicon.taxonomy.above[senses.long()].long(), len(sense_ids())
+    is_old = (lineages >= 0) & (lineages < empty)
+    return lineages.gather(1, is_old.byte().argmax(1, keepdim=True))[:, 0].where(is_old.any(1), empty)
+
+
 def look_up(lexicon: Lexicon, texts: Sequence[str], pos: str | None = "noun") -> SenseVectors:
     batches = (lexicon.terms(batch, pos) for batch in chunks(texts, 2048))
-    return joined(*(SenseVectors(terms.vectors, lexicon.sense[terms.candidates[:, 0]].long()) for terms in batches))
+    return joined(*(SenseVectors(terms.vectors, in_wordnet(lexicon, terms.rows[:, 0])) for terms in batches))
 
 
 def within(domains: Sequence[str]) -> Tensor:
@@ -134,7 +144,11 @@ def unnormed(lexicon: Lexicon, excluded: Exclusions) -> SenseVectors:
     senses = torch.tensor(
         [s for s in sorted(drawn) if all(map(excluded.allows_term, wordnet.read().synsets[s].lemmas))]
     )
-    listed = joined(look_up(lexicon, common, None), SenseVectors(lexicon.sense_vectors(senses), senses))
+    newer = len(sense_ids()) + 1 + torch.randperm(len(lexicon.table) - len(sense_ids()) - 1)[:RANDOM_SENSES]
+    senses = torch.cat([senses, newer])
+    listed = joined(
+        look_up(lexicon, common, None), SenseVectors(lexicon.sense_vectors(senses), in_wordnet(lexicon, senses))
+    )
     if lexicon.encoder is None:
         return listed
     kinds = {word: word for word, _ in norms.gajbhiye() if re.fullmatch("[a-z]+ [a-z]+", word)}
@@ -183,8 +197,24 @@ def predicted_norms(
     return guesses.lerp(smoothed[rows], 0.6 ** steps[:, None]), steps == 0
 
 
+def add_feature_norms(data: Targets, own: slice, listed: Tensor, *, is_sure: Tensor, is_unasked: Tensor) -> None:
+    """Change the targets by what our norms list for the rows that are their `own`, and suggest for the rest.
+
+    They may raise any target that no class is sure of. They lower one only as far as people often list that attribute.
+    """
+    teacher = NormsTeacher(data.vectors[own], listed)
+    suggested = teacher(data.vectors)
+    suggested[own] = teacher.left_out
+    trust = NORMS_TRUST * (teacher.counts / WELL_ATTESTED).clamp(max=1) * teacher.recall
+    voted = data.attributes.lerp(suggested, trust).maximum(suggested)
+    data.attributes.copy_(data.attributes.where(is_sure, voted))
+    data.weights.masked_fill_(is_unasked & (teacher.counts >= WELL_ATTESTED / 4), 1)
+    data.attributes[own] = data.attributes[own].where(listed == 0, ALWAYS * (listed > 0))
+    data.weights[own] = data.weights[own].where(listed == 0, LISTED_WEIGHT)
+
+
 @torch.no_grad()
-def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
+def targets(lexicon: Lexicon, unseen: Exclusions, known: Concepts) -> Targets:
     """Each target is a weighted vote. `unseen` words stay out of every source, and their senses out of the classes."""
     excluded = held_out() | unseen
     hidden = look_up(lexicon, ["", *unseen.terms]).senses
@@ -192,7 +222,9 @@ def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     normed = joined(*(concepts for concepts, _ in sources.values()))
     others = unnormed(lexicon, excluded)
     texts, kinds = labelled_phrases(lexicon, excluded, hidden)
-    terms = joined(normed, others.take(others.usable & ~torch.isin(others.senses, hidden)), kinds)
+    own = SenseVectors(known.vectors, in_wordnet(lexicon, known.places))
+    own_lists, own = list(compress(known.lists, own.usable)), own.take(own.usable)
+    terms = joined(normed, own, others.take(others.usable & ~torch.isin(others.senses, hidden)), kinds)
     first_phrase = len(terms.senses) - len(texts)
     without = {sense_ids()[sense] for sense in hidden.tolist() if sense < len(sense_ids())}
     category, class_labels = inherited(terms.senses.tolist(), without)
@@ -205,8 +237,8 @@ def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     for source, (concepts, labels) in sources.items():
         rows = (within(COVERED)[category] | torch.isin(terms.senses, concepts.senses)).nonzero()
         asked = torch.tensor(asked_by(source))
-        scores, own = predicted_norms(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
-        weight = NORMS[source].votes * torch.where(own, 1, GUESS_VOTES)[:, None]
+        scores, is_own = predicted_norms(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
+        weight = NORMS[source].votes * torch.where(is_own, 1, GUESS_VOTES)[:, None]
         yes_votes[rows, asked] += weight * scores * applicable[category[rows], asked]
         votes[rows, asked] += weight
     by_norms = yes_votes[: len(normed.senses)] / votes[: len(normed.senses)]
@@ -226,6 +258,10 @@ def targets(lexicon: Lexicon, unseen: Exclusions) -> Targets:
     weights[stated[:, None] & (class_labels == ALWAYS)] = EXCEPTION_WEIGHT
     repeats = torch.where(stated, STATED_REPEATS, 1)
     repeats[: len(normed.senses)] = NORMED_REPEATS
-    return Targets(
+    own_rows = slice(len(normed.senses), len(normed.senses) + len(own_lists))
+    repeats[own_rows] = LISTED_REPEATS
+    data = Targets(
         vectors=vectors, categories=category, attributes=attributes, weights=weights, norms=by_norms, repeats=repeats
     )
+    add_feature_norms(data, own_rows, listed_matrix(own_lists), is_sure=sure, is_unasked=unasked)
+    return data

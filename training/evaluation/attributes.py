@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.api.results import Attributes, Similarity
+from lexsem.models.api.results import Similarity
 from lexsem.models.engine import LexSem
 from lexsem.models.terms.space import Space
 from lexsem.training.data import similarity
-from lexsem.training.data.labels import table
+from lexsem.training.evaluation import properties
 from lexsem.training.recipe import Score
 
 
@@ -40,16 +40,6 @@ def by_attribute_cosine(space: Space, layer: Callable[[Tensor], Tensor]) -> dict
     return found
 
 
-def reviewed(engine: LexSem) -> Iterator[Score]:
-    """An attribute that the review never saw counts as false."""
-    true = {word: set(names.split()) for word, names, *_ in table("attribute_review")}
-    answers = [answer for answer in engine.attributes(list(true)) if isinstance(answer, Attributes)]
-    verdicts = [found.name in true[answer.terms[0].text] for answer in answers for found in answer.attributes]
-    subject = f"Default attributes of {len(true)} words outside the norms"
-    yield Score(f"{subject}, share true (model-labelled)", sum(verdicts) / max(1, len(verdicts)))
-    yield Score(f"{subject}, mean number", len(verdicts) / max(1, len(true)))
-
-
 def scores(engine: LexSem) -> Iterator[Score]:
     model = engine.networks.attributes
     alone = by_attribute_cosine(engine.networks.space, model.attribute_layer)
@@ -58,5 +48,4 @@ def scores(engine: LexSem) -> Iterator[Score]:
         found = [(a.visual if name == "VisSim" else a.semantic) if isinstance(a, Similarity) else 0 for a in answers]
         value = spearman([score or 0 for score in found], pairs)
         yield Score(f"{name}, Spearman of /similarity", value, "attribute cosine alone", alone[name])
-    if model.config.rarities and not model.config.norms:
-        yield from reviewed(engine)
+    yield from properties.scores(engine)

@@ -156,10 +156,14 @@ def read_norms(file: NormsFile) -> Norms:
     )
 
 
-def correlation(scores: Tensor, labels: Tensor) -> float:
-    """Pearson's r in each column, over the cells that were asked about, averaged."""
+def correlations(scores: Tensor, labels: Tensor) -> Tensor:
+    """Pearson's r in each column, over the cells that were asked about."""
     ours, theirs = (side - side.nanmean(0) for side in (scores.where(labels.isfinite(), torch.nan), labels))
-    return float(((ours * theirs).nansum(0) / (ours.square().nansum(0) * theirs.square().nansum(0)).sqrt()).nanmean())
+    return (ours * theirs).nansum(0) / (ours.square().nansum(0) * theirs.square().nansum(0)).sqrt()
+
+
+def correlation(scores: Tensor, labels: Tensor) -> float:
+    return float(correlations(scores, labels).nanmean())
 
 
 def quality(scores: Tensor, labels: Tensor, fold: Tensor, *, graded: bool, sparse: bool) -> Iterator[Score]:
@@ -214,10 +218,15 @@ def train(run: Run, file: NormsFile) -> Trained:
     own = OwnNorms(layer=layer.config, types=norms.types, source=file.path.name, threshold=threshold)
     base = run.bundle.network("attributes", AttributeModel)
     model = AttributeModel(base.config.model_copy(update={"norms": own}))
-    model.attribute_layer, model.category_layer, model.usage = base.attribute_layer, base.category_layer, base.usage
+    model.load_state_dict(
+        {name: part for name, part in base.state_dict().items() if "norms_layer" not in name}, strict=False
+    )
     model.norms_layer = layer
 
     fold = folds(concepts, run.seed)
     unseen = out_of_fold(run.space, vectors, labels, names, fold, scale=scale)
+    if scale:
+        ranking = sorted(zip(correlations(unseen, labels).nan_to_num().tolist(), names, strict=True), reverse=True)
+        log.info("Pearson's r on unseen concepts:\n%s", "\n".join(f"{r:6.2f}  {name}" for r, name in ranking))
     scores = list(quality(unseen, labels, fold, graded=bool(scale), sparse=norms.sparse))
     return Trained(model, run.bundle.records["attributes"].data, scores)

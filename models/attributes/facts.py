@@ -1,0 +1,97 @@
+"""What is known of particular senses: the attributes that norms or a definition list for them, or deny."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from lexsem.models.config import Strict
+from lexsem.models.runtime.packing import unpack_strings
+from lexsem.models.terms.space import Terms
+
+PLACES = 24
+FIRST_FACT, LAST_FACT = 0.99, 0.9  # the least score of a listed attribute, by its place in the list
+DENIED = 0.03  # the highest score of a denied one
+KEPT_OF_HEAD = 0.3  # a phrase has its head's facts, more faintly, if the encoder keeps this much of the head
+FAINTER = 0.8
+
+
+class FactsConfig(Strict):
+    senses: int
+    word_bytes: int
+
+
+class FactWords(NamedTuple):
+    """The stems of all that the norms say of a sense, beyond the inventory too."""
+
+    true: list[str]
+    false: list[str]
+
+
+class Found(NamedTuple):
+    """Each is (terms, PLACES). An empty place has column 0, a floor of 0 and a ceiling of 1."""
+
+    columns: Tensor
+    floors: Tensor
+    ceilings: Tensor
+
+    def lift(self, scores: Tensor) -> Tensor:
+        return scores.scatter_reduce_(1, self.columns, self.floors, "amax")
+
+    def lower(self, scores: Tensor) -> Tensor:
+        return scores.scatter_reduce_(1, self.columns, self.ceilings, "amin")
+
+    def impose(self, scores: Tensor) -> Tensor:
+        """In place, as are the other two."""
+        return self.lower(self.lift(scores))
+
+
+class Facts(nn.Module):
+    def __init__(self, config: FactsConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.senses: Tensor = nn.Buffer(torch.zeros(config.senses, dtype=torch.int32))  # sorted
+        # 1 + an attribute's column, in the order that people would list them. It is negative if the attribute is
+        # denied.
+        self.listed: Tensor = nn.Buffer(torch.zeros(config.senses, PLACES, dtype=torch.int16))
+        self.packed_words: Tensor = nn.Buffer(torch.zeros(config.word_bytes, dtype=torch.uint8))
+        self.floors: Tensor = nn.Buffer(torch.linspace(FIRST_FACT, LAST_FACT, PLACES), persistent=False)
+
+    @cached_property
+    def lines(self) -> dict[int, str]:
+        return dict(zip(self.senses.tolist(), unpack_strings(self.packed_words), strict=True))
+
+    def words(self, sense: int) -> FactWords:
+        true, _, false = self.lines.get(sense, "").partition("\t")
+        return FactWords(true.split(), false.split())
+
+    def described_senses(self) -> list[int]:
+        """Those that have norms, and not only a definition's colour."""
+        return [sense for sense, line in self.lines.items() if line]
+
+    @cached_property
+    def on_host(self) -> tuple[NDArray[np.int32], NDArray[np.int16]]:
+        return self.senses.cpu().numpy(), self.listed.cpu().numpy()
+
+    def senses_with(self, column: int) -> NDArray[np.int32]:
+        senses, listed = self.on_host
+        return senses[np.flatnonzero(listed.ravel() == column + 1) // PLACES]
+
+    def of_senses(self, senses: Tensor) -> Found:
+        senses = senses.int().contiguous()
+        rows = torch.searchsorted(self.senses, senses).clamp(max=len(self.senses) - 1)
+        listed = self.listed.index_select(0, rows) * (self.senses.take(rows) == senses)[:, None]
+        columns = (listed.abs().long() - 1).clamp(min=0)
+        return Found(columns, self.floors * (listed > 0), torch.where(listed < 0, DENIED, 1))
+
+    def forward(self, terms: Terms) -> Found:
+        """Of each term's likeliest sense. A phrase may have what its head is denied."""
+        found = self.of_senses(terms.rows[:, 0])
+        if terms.adjustment is None:
+            return found
+        kept = terms.adjustment.kept
+        strength = torch.where(kept == 1, 1, FAINTER * (kept > KEPT_OF_HEAD))
+        return Found(found.columns, found.floors * strength, found.ceilings.where(kept == 1, 1))
