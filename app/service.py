@@ -22,7 +22,7 @@ from lexsem.app.metrics import Metrics
 from lexsem.app.pages import add_pages
 from lexsem.app.routes import add_service_routes, add_task_routes
 from lexsem.app.settings import Settings, read_settings
-from lexsem.models.api.tasks import MATRIX, TASKS
+from lexsem.models.api.tasks import PACKED, TASKS
 from lexsem.models.engine import LexSem
 from lexsem.models.runtime.threads import limit_threads, thread_count
 
@@ -78,7 +78,7 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
     )
     app.state.settings, app.state.engine, app.state.metrics = settings, engine, metrics
     bodies = BodyReader(settings)
-    for task in (*TASKS, MATRIX):
+    for task in TASKS + PACKED:
         add_task_routes(app, task, bodies)
     add_service_routes(app)
     add_pages(app)

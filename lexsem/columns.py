@@ -5,10 +5,10 @@ from dataclasses import is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
 from lexsem.models.api.results import Failure, Label, Relation, Result, Term
-from lexsem.models.api.tasks import TASKS
+from lexsem.models.api.tasks import PACKED, TASKS
 
 Columns = dict[str, list[Any]]
-ONE_TERM = {task.result for task in TASKS if task.terms == 1}
+ONE_TERM = {task.result for task in TASKS + PACKED if task.terms == 1}
 
 
 def field_types(annotation: Any) -> dict[str, Any]:

@@ -2,114 +2,34 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from lexsem.models.api import tasks
-from lexsem.models.api.methods import Blocking, Word
+from lexsem.models.api.methods import Blocking, Word, listed
 from lexsem.models.api.results import AttributeMatrix, Failure
-from lexsem.models.api.tasks import Limits, Options, Pos, R, Task
+from lexsem.models.api.tasks import Limits, MatrixOptions, Options, Pos, R, Task
 from lexsem.models.api.validation import validated, validated_items
-from lexsem.models.attributes import answers as attribute_answers
-from lexsem.models.attributes import similarity
-from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.bundle import Bundle
-from lexsem.models.entailment.hypernyms import HypernymModel
-from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.errors import BundleError
 from lexsem.models.glossary.extension import add_glossary
 from lexsem.models.glossary.table import Glossary
-from lexsem.models.paraphrase.model import ParaphraseModel
-from lexsem.models.retrieval.classifier import Classifier
-from lexsem.models.runtime.choices import ChoiceCache, Choices
+from lexsem.models.networks import Networks
 from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.models.runtime.gpu import LEAST_TERMS, Gpu
-from lexsem.models.runtime.isolation import SkipRandomInit, standard_settings, survive_forks
+from lexsem.models.runtime.isolation import standard_settings, survive_forks
 from lexsem.models.runtime.network import chunks
-from lexsem.models.terms.candidates import candidate_terms
-from lexsem.models.terms.extension import Extension
-from lexsem.models.terms.items import ItemReader, Row
-from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import Terms
-from lexsem.models.terms.spelling import Speller
+from lexsem.models.terms.items import Row
 
 CPU_TERMS = 512  # with more, the allocator gives each batch's memory back to the system, and faults it in again
 GPU_BATCH = 4096
 A = TypeVar("A")
 logger = logging.getLogger("lexsem")
-
-
-class Networks:
-    """A bundle's lexicon and networks on one device."""
-
-    def __init__(self, bundle: Bundle, limits: Limits, extension: Extension | None, device: torch.device) -> None:
-        self.space = bundle.space(extension).to_serve(device)
-        self.attributes = bundle.network("attributes", AttributeModel).to_serve(device)
-        common = self.attributes.usage.entries.tolist() if self.attributes.usage else []
-        self.reader = ItemReader(self.space, limits, Speller.of(self.space, common))
-        self.entailment = bundle.network("entailment", EntailmentModel).to_serve(device)
-        with SkipRandomInit():  # its LSTMs are rebuilt from new layers
-            self.paraphrase = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
-        self.hypernyms = bundle.network("hypernyms", HypernymModel).to_serve(device)
-        self.bundle, self.limits, self.device, self.choice_cache = bundle, limits, device, ChoiceCache()
-        self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
-            tasks.ATTRIBUTES: partial(attribute_answers.answer, self.attributes),
-            tasks.MATRIX: partial(attribute_answers.packed_rows, self.attributes),
-            tasks.SIMILARITY: partial(similarity.answer, self.attributes, self.entailment.chosen_senses),
-            tasks.ENTAILMENT: partial(self.entailment.answer, self.attributes),
-            tasks.HYPERNYMS: partial(self.hypernyms.answer, self.entailment),
-            tasks.PARAPHRASE: self.paraphrase.answer,
-            tasks.CLASSIFY: lambda *inputs: self.classifier.answer(*inputs),
-        }
-        # For each task that takes a caller's own list: how it is prepared, given the list and a part of speech.
-        self.preparers: dict[Task[Any], Callable[[Any, Pos | None], Choices[Any]]] = {
-            tasks.HYPERNYMS: partial(candidate_terms, self.reader),
-            tasks.CLASSIFY: lambda labels, _: self.classifier.prepare(labels),
-        }
-
-    @cached_property
-    def text_reader(self) -> ItemReader:
-        """One whose lexicon has an encoder of free text. A bundle without such an encoder borrows the shipped one."""
-        if isinstance(self.space, Lexicon) and self.space.encoder:
-            return self.reader
-        return ItemReader(Bundle.read().space().to_serve(self.device), self.limits)
-
-    def text_vectors(self, texts: Sequence[str]) -> torch.Tensor:
-        """(texts, 384), of unit length, near where all-MiniLM-L6-v2 puts them."""
-        return self.classifier.encoder.text_vectors(texts)
-
-    @cached_property
-    def classifier(self) -> Classifier:
-        return Classifier(self.text_reader)
-
-    def choices(self, task: Task[Any], options: Options) -> Choices[Any] | None:
-        """The caller's own list, if the options have one, as far as it is prepared."""
-        listed = task.choices and getattr(options, task.choices.field)
-        if listed is None:
-            return None
-        pos = getattr(options, "pos", None)
-        return self.choice_cache.get(options, (task, listed, pos), partial(self.preparers[task], listed, pos))
-
-    def embed(self, rows: Sequence[Row]) -> list[Terms]:
-        """The first terms, and the second if there are any, in one pass of the encoder."""
-        terms = self.space.embed([reading for column in zip(*rows, strict=True) for reading in column])
-        return [terms] if len(rows[0]) == 1 else [terms.take(slice(len(rows))), terms.take(slice(len(rows), None))]
-
-    def answer(self, rows: Sequence[Row], task: Task[R], options: Options) -> list[R]:
-        """A task's answerer takes its texts or terms, the prepared list or None if it may have one, and the options."""
-        inputs: list[Any] = [[row[0].text for row in rows]] if task.free_text else [*self.embed(rows)]
-        if task.choices:
-            choices = self.choices(task, options)
-            inputs.append(choices and choices.whole)
-        return self.answerers[task](*inputs, options)
-
-    def attribute_rows(self, rows: Sequence[Row]) -> list[Any]:
-        [terms] = self.embed(rows)
-        return list(attribute_answers.matrix(self.attributes, terms))
 
 
 class LexSem(Blocking):
@@ -120,7 +40,7 @@ class LexSem(Blocking):
     ) -> None:
         survive_forks()
         self.bundle, self.limits, self.device_name, self.glossary = bundle, limits or Limits(), device, glossary
-        chosen, load = choose_device(device), partial(Networks, bundle, self.limits)
+        chosen, load = choose_device(device), partial(Networks, bundle, self.limits, glossary)
         with standard_settings():
             self.networks = load(None, CPU)
             extension = add_glossary(self.networks.space, glossary) if glossary else None
@@ -160,10 +80,13 @@ class LexSem(Blocking):
         return self.gpu is not None and self.gpu.lost
 
     def warm_up(self) -> None:
-        """Pay every first-use cost now. This starts the GPU, so a process that forks leaves it to its children."""
-        for task in tasks.TASKS:
-            listed = tuple(task.example.values())
-            for parts in listed, tuple(f"wireless {part}" for part in listed):
+        """Pay the first-use costs that tasks share now.
+
+        This starts the GPU, so a process that forks leaves it to its children.
+        """
+        for task in (task for task in tasks.TASKS if task.part is None):
+            plain = tuple(task.example.values())
+            for parts in plain, tuple(f"wireless {part}" for part in plain):
                 for count in (1, LEAST_TERMS) if self.gpu else (1,):
                     self.run(task, [parts if parts[1:] else parts[0]] * count, task.options(**task.required_options))
 
@@ -173,6 +96,7 @@ class LexSem(Blocking):
             "device": str(self.device),
             "parts": {name: record.model_dump(exclude={"config"}) for name, record in self.bundle.records.items()},
             "glossary_rows": len(self.glossary.rows) if self.glossary else 0,
+            "dimensions": self.networks.space.dimensions,
             **self.networks.attributes.info(),
             "compound_relations": self.networks.paraphrase.relations.names,
         }
@@ -182,16 +106,26 @@ class LexSem(Blocking):
         with standard_settings():
             return self.networks.space.senses(self.networks.reader.term(word))
 
-    def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
-        """Every attribute's score for each word, to use as features."""
-        items, options = validated_items(tasks.MATRIX, words), validated(tasks.MATRIX.options, {"pos": pos})
-        names = self.networks.attributes.served_names
-        values = np.empty((len(items), len(names)), np.float32)
+    def attribute_matrix(
+        self, words: Iterable[Word], *, candidates: Iterable[str] | None = None, pos: Pos | None = None
+    ) -> AttributeMatrix:
+        """Every attribute's score for each word, or each of `candidates`', to use as features."""
+        options = validated(MatrixOptions, {"candidates": listed(candidates), "pos": pos})
+        names = list(options.candidates or self.networks.attributes.served_names)
+        return AttributeMatrix(self._matrix(tasks.MATRIX, words, options, len(names)), names)
+
+    def vectors(self, words: Iterable[Word], *, pos: Pos | None = None) -> NDArray[np.float32]:
+        """A row for each word, of about unit length. A word without an answer has a row of NaN."""
+        options = validated(tasks.VECTORS.options, {"pos": pos})
+        return self._matrix(tasks.VECTORS, words, options, self.networks.space.dimensions)
+
+    def _matrix(self, task: Task[Any], words: Iterable[Word], options: Options, width: int) -> NDArray[np.float32]:
+        items, work = validated_items(task, words), partial(Networks.matrix_rows, task=task, options=options)
+        values = np.empty((len(items), width), np.float32)
         for start in range(0, len(items), GPU_BATCH):
-            rows = self._in_batches(Networks.attribute_rows, tasks.MATRIX, items[start : start + GPU_BATCH], options)
-            for at, row in enumerate(rows, start):
+            for at, row in enumerate(self._in_batches(work, task, items[start : start + GPU_BATCH], options), start):
                 values[at] = np.nan if isinstance(row, Failure) else row
-        return AttributeMatrix(values, list(names))
+        return values
 
     def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> list[R | Failure]:
         """Validate a caller's items and options, and run them."""
@@ -203,7 +137,7 @@ class LexSem(Blocking):
         A service calls this until it is, and answers others in between. `run` does whatever is left.
         """
         with standard_settings(), torch.inference_mode():
-            choices = (self._gpu_networks(task, 1, options) or self.networks).choices(task, options)
+            choices = (self._gpu_networks(task, 1, options) or self.networks).serving(task).choices(task, options)
             return choices is None or choices.advance()
 
     def run(self, task: Task[R], items: Sequence[Any], options: Options) -> list[R | Failure]:
@@ -224,12 +158,16 @@ class LexSem(Blocking):
         """Read the items a batch at a time, and do `work` on those that can be read, on the device that suits."""
         answers: list[A | Failure] = []
         with standard_settings(), torch.inference_mode():
-            answer: Callable[[Sequence[Row]], list[A]] = partial(work, self.networks)
+            networks = self.networks.serving(task)
+            answer: Callable[[Sequence[Row]], list[A]] = partial(work, networks)
             size = CPU_TERMS // task.terms
             if self.gpu and (on_gpu := self._gpu_networks(task, len(items), options)):
-                answer, size = partial(self.gpu.run, on_gpu=partial(work, on_gpu), on_cpu=answer), GPU_BATCH
+                answer, size = (
+                    partial(self.gpu.run, on_gpu=partial(work, on_gpu.serving(task)), on_cpu=answer),
+                    GPU_BATCH,
+                )
             for batch in chunks(items, size):
-                rows = [self.networks.reader.item(task, item, options) for item in batch]
+                rows = [networks.reader.item(task, item, options) for item in batch]
                 readable = [row for row in rows if not isinstance(row, Failure)]
                 found = iter(answer(readable) if readable else [])
                 answers += [row if isinstance(row, Failure) else next(found) for row in rows]

@@ -14,12 +14,15 @@ from lexsem.models.api.tasks import TASKS
 
 BAT = {"text": "bat", "context": "He swung the bat and hit a home run."}
 ITEMS = {
+    "queries": ["striped, lives in africa", "holds water", " "],
     "texts": ["Suede chukka boots size 9", "2 ripe plantains", " "],
     "words": ["Poodles", "yam fryer", BAT, "犬", "", "café"],
     "pairs": [["poodle", "dog"], [BAT, "club"], ["yam fryer", "oven"], ["犬", "dog"], ["dog", ""]],
     "compounds": ["office desk", ["ice cream", "van"], "couch potato", "desk"],
 }
 OPTIONS = {
+    "related": {"relation": "hyponym", "top_k": 3, "candidates": ["toy poodle", "beagle", "kettle"]},
+    "search": {"top_k": 3},
     "classify": {"top_k": 2, "labels": ["Footwear", "Small Appliances", "Fresh Fruit"]},
     "attributes": {"top_k": 3, "type": "part", "pos": "noun"},
     "entailment": {"explain": True},

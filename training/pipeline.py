@@ -22,6 +22,7 @@ from lexsem.training.paper import vectors, word2attr
 from lexsem.training.paraphrase import default as paraphrase
 from lexsem.training.people import annotations, roles
 from lexsem.training.recipe import Preset, Run, Score, Trained
+from lexsem.training.retrieval import classifier, thesaurus
 from lexsem.training.terms import encoder, lexicon
 
 Recipe = Callable[[Run], Trained]
@@ -31,10 +32,12 @@ RECIPES: dict[str, Recipe] = {
     "dictionary": dictionary.train,
     "encoder": encoder.train,
     "roles": roles.train,
+    "classifier": classifier.train,
     "attributes": attributes.train,
     "entailment": entailment.train,
     "hypernyms": hypernyms.train,
     "paraphrase": paraphrase.train,
+    "thesaurus": thesaurus.train,
 }
 PAPER: dict[str, Recipe] = {
     "attributes": word2attr.train_attributes,
@@ -44,8 +47,10 @@ PAPER: dict[str, Recipe] = {
 }
 TRAINS = {
     "lexicon": list(RECIPES),  # every vector moves
-    "encoder": ["encoder", "roles"],
-    "dictionary": ["dictionary"],
+    "encoder": ["encoder", "roles", "classifier", "attributes"],  # those two read its text vectors
+    "dictionary": ["dictionary", "thesaurus"],
+    "classifier": ["classifier"],
+    "thesaurus": ["thesaurus"],
     "people": ["annotations", "roles"],
     "attributes": ["attributes"],
     "entailment": ["entailment", "hypernyms"],
@@ -95,7 +100,7 @@ def train(
     if vector_file:
         train_part(Run(bundle, "paper", seed), "vectors", lambda _: vectors.train(vector_file))
     if bundle.space_name == "vectors":
-        if part in ("dictionary", "encoder", "people"):
+        if part in ("dictionary", "encoder", "people", "classifier", "thesaurus"):
             raise InputError(f"`train {part}` needs the lexicon, and this bundle is on word vectors.")
         preset = "paper"
     for name in TRAINS[part]:

@@ -12,7 +12,7 @@ from lexsem.cli import training
 from lexsem.cli.options import Artifacts, Glossary
 from lexsem.cli.questions import command_for
 from lexsem.cli.terminal import say, visible
-from lexsem.models.api.tasks import TASKS
+from lexsem.models.api.tasks import PACKED, TASKS
 from lexsem.models.errors import LexSemError
 
 MAX_CELL_CHARS = 2**24
@@ -65,7 +65,7 @@ def lexsem(
     """What English terms mean. Try: lexsem attributes poodle"""
 
 
-for task in TASKS:
+for task in TASKS + PACKED:
     cli.command(task.name)(command_for(task))
 for command in (serve, training.train, training.evaluate, training.reproduce):
     cli.command()(command)

@@ -16,9 +16,8 @@ import msgspec
 
 from lexsem.cli.records import Record, Records
 from lexsem.cli.terminal import printer, visible
-from lexsem.columns import columns_of
+from lexsem.columns import Columns
 from lexsem.models.api.results import Result
-from lexsem.models.api.tasks import Options, Task
 from lexsem.models.errors import InputError
 from lexsem.models.tables.files import STANDARD_STREAM, WORKBOOKS
 
@@ -107,14 +106,16 @@ def cells_of(values: list[Any]) -> list[Any]:
     return [None if value == [] else value for value in values]
 
 
-def delimited(stream: TextIO, records: Records, task: Task[Any], delimiter: str, *, explain: bool) -> Writer:
+def delimited(
+    stream: TextIO, records: Records, delimiter: str, columns_for: Callable[[Sequence[Result]], Columns]
+) -> Writer:
     """The user's columns come first, under their own names. One of ours that clashes gets a prefix."""
-    ours = [name for name in columns_of(task.result, [], explain=explain) if name not in INPUT_COLUMNS]
+    ours = [name for name in columns_for([]) if name not in INPUT_COLUMNS]
     header, taken = [escape_formula(name) for name in records.names], {name.lower() for name in records.names}
     for name in ours:
-        while name in taken:
+        while name.lower() in taken:
             name = f"lexsem_{name}"
-        header.append(name)
+        header.append(escape_formula(name))
     buffer = io.StringIO()
     table = csv.writer(buffer, delimiter=delimiter, lineterminator="\n" if stream.isatty() else "\r\n")
     if stream.seekable() and not stream.isatty() and not stream.tell():
@@ -122,7 +123,7 @@ def delimited(stream: TextIO, records: Records, task: Task[Any], delimiter: str,
     table.writerow(header)
 
     def write(rows: Sequence[Record], answers: Sequence[Result]) -> None:
-        columns = columns_of(task.result, answers, explain=explain)
+        columns = columns_for(answers)
         added = zip(*(cells_of(columns[name]) for name in ours), strict=True)
         table.writerows(
             [*map(escape_formula, records.cells(row.fields)), *cells] for row, cells in zip(rows, added, strict=True)
@@ -144,9 +145,10 @@ def for_terminal(stream: TextIO, records: Records | None) -> Writer:
     return write
 
 
-def writer(form: Format, stream: TextIO, records: Records, task: Task[Any], options: Options, *, echo: bool) -> Writer:
+def writer(
+    form: Format, stream: TextIO, records: Records, columns_for: Callable[[Sequence[Result]], Columns], *, echo: bool
+) -> Writer:
     """With `echo`, every form repeats the user's fields. A delimited one always does."""
     if form in ("csv", "tsv"):
-        explain = getattr(options, "explain", False)
-        return delimited(stream, records, task, "," if form == "csv" else "\t", explain=explain)
+        return delimited(stream, records, "," if form == "csv" else "\t", columns_for)
     return (for_terminal if form == "table" else json_lines)(stream, records if echo else None)

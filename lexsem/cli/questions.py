@@ -15,15 +15,18 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 from typer import Argument, Exit, Option
 
 from lexsem.cli import output as writers
+from lexsem.cli.accuracy import Accuracy
+from lexsem.cli.choices import read_choices, refuse_files
 from lexsem.cli.layouts import Layout
 from lexsem.cli.options import Artifacts, Device, Encoding, Glossary, Sheet
-from lexsem.cli.reader import CandidateReader, Reader
+from lexsem.cli.reader import Reader, WholeLineReader
 from lexsem.cli.records import Record, Records, item_of
 from lexsem.cli.terminal import progress, say
+from lexsem.cli.wide import column_maker
 from lexsem.models.api.results import Failure
-from lexsem.models.api.tasks import Options, Task
+from lexsem.models.api.tasks import CLASSIFY, PACKED, Options, Task
 from lexsem.models.api.validation import validated
-from lexsem.models.errors import DataError, InputError
+from lexsem.models.errors import InputError
 from lexsem.models.tables.files import STANDARD_STREAM, open_source
 from lexsem.models.terms.text import SEPARATORS
 
@@ -33,14 +36,13 @@ if TYPE_CHECKING:
 BATCH = 1024
 BAD_ROWS, CLOSED_PIPE = 3, 141  # exit statuses
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-FILE_NAME = re.compile(r"-|.+\.(txt|[ct]sv|xlsx?|jsonl?)", re.IGNORECASE)
-Candidates = Annotated[list[str] | None, Option(metavar="A,B,C", help="Your own categories, to choose among.")]
-CandidatesFile = Annotated[Path | None, Option(metavar="FILE", help="The same, one a line.")]
-
-
-def refuse_files(terms: list[str], flag: str) -> None:
-    if file := next(filter(FILE_NAME.fullmatch, terms), None):
-        raise InputError(f"{file} looks like a file. Give it as: {flag} {file}")
+Choices = Annotated[list[str] | None, Option(metavar="A,B,C", help="Your own list, to choose among.")]
+ChoicesFile = Annotated[Path | None, Option(metavar="FILE", help="The same, one a line or in a table.")]
+AnswerColumn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Where the right labels are, to print the accuracy. They may be the labels."),
+]
+CONTEXT_FLAGS = ("context", "context_column")
 
 
 def from_arguments(task: Task[Any], terms: list[str], context: str | None) -> Records:
@@ -59,23 +61,10 @@ def from_arguments(task: Task[Any], terms: list[str], context: str | None) -> Re
     return Records.of_cells(names, (Record(at, group, item_of(group, context)) for at, group in enumerate(groups, 1)))
 
 
-def read_candidates(listed: list[str] | None, path: Path | None, encoding: str) -> list[Any] | None:
-    if listed is None and path is None:
-        return None
-    candidates: list[Any] = [name.strip() for names in listed or () for name in names.split(",") if name.strip()]
-    refuse_files(candidates, "--candidates-file")
-    if path:
-        with open_source(path, say, encoding=encoding) as source:
-            for row in CandidateReader(source).records().rows:
-                if isinstance(row.item, Failure):
-                    raise DataError(f"{source.name}, row {row.number}: {row.item.error.message}")
-                if not row.item:
-                    raise DataError(f"{source.name}, row {row.number}: the category is empty.")
-                candidates.append(row.item)
-    return candidates
-
-
 def validated_options(task: Task[Any], options: dict[str, Any]) -> Options:
+    for name in task.required_options:
+        if not options[name]:
+            raise InputError(f"Give --{name} A,B,C or --{name}-file FILE.")
     try:
         return validated(task.options, options)
     except InputError as error:
@@ -139,28 +128,38 @@ def run_task(
     artifacts: Artifacts = None,
     glossary: Glossary = None,
     device: Device = "auto",
-    candidates_file: Path | None = None,
+    answer_column: str | None = None,
     **values: Any,
 ) -> None:
     if bool(terms) == bool(input):
         raise InputError(f"Give either --input FILE (- for a pipe) or terms, as in: lexsem {task.name} {example(task)}")
     if terms and (column or context_column or no_header or sheet):
         raise InputError("--column, --context-column, --no-header and --sheet describe a file. Give it with --input.")
-    writers.check_target(output, [path for path in (input, candidates_file, glossary) if path])
-    if task.choices:
-        values[task.choices.field] = read_candidates(values[task.choices.field], candidates_file, encoding)
-    options, source = validated_options(task, values), None
+    field = task.choices.field if task.choices else ""
+    choices_file, source = values.pop(f"{field}_file", None), None
+    writers.check_target(output, [path for path in (input, choices_file, glossary) if path])
+    if field:
+        values[field] = read_choices(task, values[field], choices_file, encoding)
     with interruptible(), ExitStack() as stack:
         if input:
             source = stack.enter_context(open_source(input, say, sheet=sheet, encoding=encoding))
-            records = Reader(source, Layout(task, column or (), context_column, context), no_header=no_header).records()
+            layout, reader = (
+                Layout(task, column or (), context_column, context),
+                WholeLineReader if task.free_text else Reader,
+            )
+            records = reader(source, layout, no_header=no_header).records()
         else:
             records = from_arguments(task, terms or [], context)
+        accuracy = Accuracy(records, answer_column) if answer_column else None
+        if accuracy and values[field] is None:
+            values[field] = accuracy.labels()
+        options = validated_options(task, values)
         stream = stack.enter_context(writers.destination(output))
         form = format or writers.SUFFIXES.get(output.suffix.lower(), "table" if stream.isatty() else "jsonl")
-        write = writers.writer(form, stream, records, task, options, echo=bool(input))
+        form = "csv" if task in PACKED and form == "table" else form
         advance = stack.enter_context(progress(shown=bool(input) and sys.stderr.isatty() and not stream.isatty()))
         engine, done, failed, first = load(artifacts, device, glossary), 0, 0, ""
+        write = writers.writer(form, stream, records, column_maker(task, options, engine.info), echo=bool(input))
         while rows := list(islice(records.rows, BATCH)):
             answers = answer_batch(engine, task, rows, options)
             for row, answer in zip(rows, answers, strict=True):
@@ -169,17 +168,23 @@ def run_task(
                         raise InputError(answer.error.message)
                     failed, first = failed + 1, first or f"row {row.number}: {answer.error.message}"
             write(rows, answers)
+            if accuracy:
+                accuracy.count(rows, answers)
             advance(done := done + len(rows), source.share_read() if source else None)
         write([], [])  # so that an empty table still has its header
     if source and not done:
         source.note("it has no rows.")
+    for line in accuracy.report() if accuracy else ():
+        say(line)
     if failed:
         say(f"{failed:,} of {done:,} rows have an error in place of an answer. The first is {first}")
         raise Exit(BAD_ROWS)
 
 
 def example(task: Task[Any]) -> str:
-    return " ".join(f'"{term}"' if " " in term else term for term in task.example.values())
+    terms = [f'"{term}"' if " " in term else term for term in task.example.values()]
+    flags = [f'--{name} "{",".join(choices)}"' for name, choices in task.required_options.items()]
+    return " ".join(terms + flags)
 
 
 def parameters(task: Task[Any]) -> Iterator[tuple[str, Any, Any]]:
@@ -188,12 +193,14 @@ def parameters(task: Task[Any]) -> Iterator[tuple[str, Any, Any]]:
     yield "terms", None, Annotated[list[str] | None, terms]
     for name, field in task.options.model_fields.items():
         if task.choices and name == task.choices.field:
-            yield from ((name, None, Candidates), ("candidates_file", None, CandidatesFile))
+            yield from ((name, None, Choices), (f"{name}_file", None, ChoicesFile))
             continue
         kind: Any = get_args(field.annotation)[0] if field.default is None else field.annotation
         kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
         about = re.sub(r"/info has the (\w+)", r"A wrong one lists the \1", field.description or "")
         yield name, field.default, Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=about)]
+    if task is CLASSIFY:
+        yield "answer_column", None, AnswerColumn
 
 
 def command_for(task: Task[Any]) -> Callable[..., None]:
@@ -205,6 +212,7 @@ def command_for(task: Task[Any]) -> Callable[..., None]:
         for name, value, hint in parameters(task)
     ]
     shared = [each for each in signature(run_task).parameters.values() if get_origin(each.annotation) is Annotated]
+    shared = [each for each in shared if not (task.free_text and each.name in CONTEXT_FLAGS)]
     vars(command)["__signature__"] = signature(command).replace(parameters=own + shared)
     command.__annotations__ = {each.name: each.annotation for each in own + shared}
     command.__doc__ = f"{task.summary}.\n\nFor example: lexsem {task.name} {example(task)}"

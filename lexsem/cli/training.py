@@ -36,7 +36,18 @@ def extract(
 
 def train(
     part: Annotated[
-        Literal["lexicon", "dictionary", "encoder", "people", "attributes", "entailment", "paraphrase", "all"],
+        Literal[
+            "lexicon",
+            "dictionary",
+            "encoder",
+            "people",
+            "classifier",
+            "thesaurus",
+            "attributes",
+            "entailment",
+            "paraphrase",
+            "all",
+        ],
         Argument(),
     ],
     out: Annotated[Path, Option(help="The folder to write a whole bundle to.")],

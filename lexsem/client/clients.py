@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, Self, TypeVar, cast
 
 import httpx
+import numpy as np
+from numpy.typing import NDArray
 
 from lexsem.client.session import Session, Worker
-from lexsem.models.api.methods import Answers, Awaiting, Blocking, Word
+from lexsem.models.api.methods import Answers, Awaiting, Blocking, Word, listed
 from lexsem.models.api.results import AttributeMatrix
 from lexsem.models.api.tasks import Pos, R, Task
 
@@ -37,9 +39,15 @@ class Client(Session[httpx.Client], Blocking):
     def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> Answers[R]:
         return run_blocking(self._ask(task, items, options))
 
-    def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
-        """Every attribute's score for every word, for use as features."""
-        return run_blocking(self._attribute_matrix(words, pos))
+    def attribute_matrix(
+        self, words: Iterable[Word], *, candidates: Iterable[str] | None = None, pos: Pos | None = None
+    ) -> AttributeMatrix:
+        """Every attribute's score for every word, or each of `candidates`', for use as features."""
+        return run_blocking(self._attribute_matrix(words, listed(candidates), pos))
+
+    def vectors(self, words: Iterable[Word], *, pos: Pos | None = None) -> NDArray[np.float32]:
+        """A row for each word, of about unit length. A word without an answer has a row of NaN."""
+        return run_blocking(self._vectors(words, pos))
 
     def senses(self, word: str) -> dict[str, str]:
         """The id and the gloss of each sense that the dictionary has for a word, likeliest first."""
@@ -85,8 +93,13 @@ class AsyncClient(Session[httpx.AsyncClient], Awaiting):
     async def ask(self, task: Task[R], items: Iterable[Any], **options: Any) -> Answers[R]:
         return await self._ask(task, items, options)
 
-    async def attribute_matrix(self, words: Iterable[Word], *, pos: Pos | None = None) -> AttributeMatrix:
-        return await self._attribute_matrix(words, pos)
+    async def attribute_matrix(
+        self, words: Iterable[Word], *, candidates: Iterable[str] | None = None, pos: Pos | None = None
+    ) -> AttributeMatrix:
+        return await self._attribute_matrix(words, listed(candidates), pos)
+
+    async def vectors(self, words: Iterable[Word], *, pos: Pos | None = None) -> NDArray[np.float32]:
+        return await self._vectors(words, pos)
 
     async def senses(self, word: str) -> dict[str, str]:
         return await self._senses(word)

@@ -7,12 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import httpx
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from lexsem.client.errors import AuthenticationError, BusyError, ServiceError
 from lexsem.models.api.methods import Answers
-from lexsem.models.api.results import DECIMALS, Failure, MatrixRow, Problem
+from lexsem.models.api.results import Failure, Problem
 from lexsem.models.api.tasks import R, Task
 from lexsem.models.errors import InputError, LexSemError
 
@@ -54,15 +52,6 @@ def answers(task: Task[R], content: bytes) -> Answers[R]:
     return [decoded(raw, Failure if bytes(raw).startswith(FAILED) else result) for raw in each]
 
 
-def unpack(matrix: NDArray[np.float32], start: int, rows: Answers[MatrixRow]) -> None:
-    """Fill the matrix from `start` on."""
-    packed = [None if isinstance(row, Failure) else row.scores for row in rows]
-    block = matrix[start : start + len(rows)]
-    for values, scores in zip(block, msgspec.convert(packed, list[bytes | None]), strict=True):
-        values[:] = np.frombuffer(scores, "<i2") if scores else np.nan
-    block /= 10**DECIMALS
-
-
 def retry_after(header: str) -> float:
     """The header holds seconds, or a date."""
     with suppress(ValueError, OverflowError):
@@ -76,7 +65,7 @@ def error_for(reply: httpx.Response) -> LexSemError:
         problem = decoded(reply.content, Failure).error
     except ServiceError:  # as from a proxy
         problem = Problem("", f"{reply.url.path} answered {status} {reply.reason_phrase}.")
-    if status == 413 and problem.code != "too_many_candidates":
+    if status == 413 and problem.code not in ("too_many_candidates", "too_many_labels"):
         return TooLargeError(problem.message, problem.code)
     if status in (400, 413, 422) and problem.code:
         return InputError(problem.message, problem.code)

@@ -11,12 +11,14 @@ from typing import Any, Generic
 import httpx
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from lexsem.client import replies
 from lexsem.client.connections import ConnectionPools, H
 from lexsem.client.errors import BusyError, ServiceError, UnreachableError
 from lexsem.models.api import tasks
 from lexsem.models.api.methods import Answers, Word
+from lexsem.models.api.packed import unpack
 from lexsem.models.api.results import AttributeMatrix, Failure, Problem, SenseList
 from lexsem.models.api.tasks import Pos, R, Task
 from lexsem.models.api.validation import validated, validated_items
@@ -216,9 +218,17 @@ class Session(ABC, Generic[H]):
         await self._run(task, validated_items(task, items), options, done.__setitem__)
         return [answer for start in sorted(done) for answer in done[start]]
 
-    async def _attribute_matrix(self, words: Iterable[Word], pos: Pos | None) -> AttributeMatrix:
+    async def _attribute_matrix(
+        self, words: Iterable[Word], candidates: list[str] | None, pos: Pos | None
+    ) -> AttributeMatrix:
         items = validated_items(tasks.MATRIX, words)
-        names = [entry["name"] for entry in (await self._info())["attributes"]]
+        names = candidates or [entry["name"] for entry in (await self._info())["attributes"]]
         values = np.empty((len(items), len(names)), np.float32)
-        await self._run(tasks.MATRIX, items, {"pos": pos}, partial(replies.unpack, values))
+        await self._run(tasks.MATRIX, items, {"candidates": candidates, "pos": pos}, partial(unpack, values))
         return AttributeMatrix(values, names)
+
+    async def _vectors(self, words: Iterable[Word], pos: Pos | None) -> NDArray[np.float32]:
+        items = validated_items(tasks.VECTORS, words)
+        values = np.empty((len(items), (await self._info())["dimensions"]), np.float32)
+        await self._run(tasks.VECTORS, items, {"pos": pos}, partial(unpack, values))
+        return values

@@ -11,24 +11,36 @@ from lexsem.models.api.results import (
     Entailment,
     Failure,
     Hypernyms,
+    Matches,
     Paraphrases,
+    Related,
     Similarity,
 )
-from lexsem.models.api.tasks import LabelText, Pos, R, Task, Text
+from lexsem.models.api.tasks import LabelText, Outward, Pos, R, Task, Text
 from lexsem.models.api.validation import refuse_one
 
 Word = Text | Mapping[str, str]
 Answers = list[R | Failure]
 Pending = Coroutine[Any, Any, Answers[R]]
+T = TypeVar("T")
 A = TypeVar("A")
 E = TypeVar("E")
 P = TypeVar("P")
 H = TypeVar("H")
 S = TypeVar("S")
 C = TypeVar("C")
+L = TypeVar("L")
+M = TypeVar("M")
 
 
-class Methods(ABC, Generic[A, E, P, H, S, C]):
+def listed(candidates: Iterable[T] | None) -> list[T] | None:
+    if candidates is None:
+        return None
+    refuse_one("candidates", candidates)
+    return list(candidates)
+
+
+class Methods(ABC, Generic[A, E, P, H, S, C, L, M]):
     """Each takes a list and answers in order. The type parameters are what they return: lists, or coroutines."""
 
     @abstractmethod
@@ -38,13 +50,15 @@ class Methods(ABC, Generic[A, E, P, H, S, C]):
         self,
         words: Iterable[Word],
         *,
+        candidates: Iterable[str] | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
         type: str | None = None,
         pos: Pos | None = None,
     ) -> A:
-        """What each thing is like."""
-        return cast(A, self.ask(tasks.ATTRIBUTES, words, top_k=top_k, threshold=threshold, type=type, pos=pos))
+        """What each thing is like, or how well each of `candidates` fits it: `is wet`, `can be peeled`."""
+        options = {"candidates": listed(candidates), "top_k": top_k, "threshold": threshold, "type": type, "pos": pos}
+        return cast(A, self.ask(tasks.ATTRIBUTES, words, **options))
 
     def entailment(self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None) -> E:
         """Whether the first of each pair is a kind of the second."""
@@ -73,9 +87,9 @@ class Methods(ABC, Generic[A, E, P, H, S, C]):
         pos: Pos | None = None,
     ) -> H:
         """What each thing is a kind of, among all categories or among `candidates`."""
-        if candidates is not None:
-            refuse_one("candidates", candidates)
-        answers = self.ask(tasks.HYPERNYMS, words, candidates=candidates, top_k=top_k, threshold=threshold, pos=pos)
+        answers = self.ask(
+            tasks.HYPERNYMS, words, candidates=listed(candidates), top_k=top_k, threshold=threshold, pos=pos
+        )
         return cast(H, answers)
 
     def similarity(self, pairs: Iterable[Sequence[Word]], *, explain: bool = False, pos: Pos | None = None) -> S:
@@ -94,6 +108,31 @@ class Methods(ABC, Generic[A, E, P, H, S, C]):
         refuse_one("labels", labels)
         return cast(C, self.ask(tasks.CLASSIFY, texts, labels=labels, top_k=top_k, threshold=threshold))
 
+    def related(
+        self,
+        words: Iterable[Word],
+        *,
+        relation: Outward = "similar",
+        candidates: Iterable[Word] | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        pos: Pos | None = None,
+    ) -> L:
+        """Words from the dictionary, or from `candidates`. `relation` says what they are to each word."""
+        options = {"relation": relation, "candidates": listed(candidates), "top_k": top_k, "threshold": threshold}
+        return cast(L, self.ask(tasks.RELATED, words, pos=pos, **options))
+
+    def search(
+        self,
+        queries: Iterable[str],
+        *,
+        candidates: Iterable[Word] | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+    ) -> M:
+        """Things that have all of a query's properties, which commas separate: `red, edible`."""
+        return cast(M, self.ask(tasks.SEARCH, queries, candidates=listed(candidates), top_k=top_k, threshold=threshold))
+
 
 Blocking = Methods[
     Answers[Attributes],
@@ -102,6 +141,8 @@ Blocking = Methods[
     Answers[Hypernyms],
     Answers[Similarity],
     Answers[Classification],
+    Answers[Related],
+    Answers[Matches],
 ]
 Awaiting = Methods[
     Pending[Attributes],
@@ -110,4 +151,6 @@ Awaiting = Methods[
     Pending[Hypernyms],
     Pending[Similarity],
     Pending[Classification],
+    Pending[Related],
+    Pending[Matches],
 ]

@@ -73,6 +73,28 @@ class MatrixRow(Result):
 
 
 @dataclass
+class VectorRow(Result):
+    """`vector` is base64, packed as a matrix row's `scores` is."""
+
+    terms: list[Term]
+    vector: str | None
+
+
+@dataclass
+class Related(Result):
+    terms: list[Term]
+    related: list[Scored]
+
+
+@dataclass
+class Matches(Result):
+    """The one term shows how the query's properties were read."""
+
+    terms: list[Term]
+    matches: list[Scored]
+
+
+@dataclass
 class Explanation:
     """Two terms' glosses, the attributes that they share, and those that set each apart."""
 

@@ -11,6 +11,7 @@ from lexsem.models.config import Strict
 
 R = TypeVar("R")
 Pos = Literal["noun", "verb"]
+Outward = Literal["similar", "synonym", "antonym", "hyponym", "meronym", "holonym"]
 USUAL_ENTRIES, MOST_ENTRIES = 10, 1000  # in a result's list
 TERM_BYTES, SCORE_BYTES, EXPLANATION_BYTES = 200, 25, 1000  # roughly, as JSON; a score's are without its name
 MOST_EXAMPLES = 100  # of one label
@@ -79,8 +80,18 @@ class ListOptions(Options):
         return min(most, USUAL_ENTRIES / self.threshold) if self.threshold else most
 
 
-class AttributeOptions(ListOptions, TermOptions):
+class AttributeQuery(ListOptions, TermOptions):
     type: str | None = Field(None, description="List only attributes of this type. /info has the types.")
+
+
+class MatrixOptions(TermOptions):
+    candidates: tuple[str, ...] | None = Field(None, description="Properties in your own words, to score.")
+
+
+class AttributeOptions(AttributeQuery, MatrixOptions):
+    def likely_entries(self, available: int) -> float:
+        """By default, every candidate is listed."""
+        return min(available, self.top_k or available) if self.candidates else super().likely_entries(available)
 
 
 class PairOptions(TermOptions):
@@ -108,6 +119,18 @@ class ClassifyOptions(ClassifyQuery):
     labels: tuple[LabelText, ...] = Field(min_length=1, description="Your own categories, to choose among.")
 
 
+class RelatedQuery(ListOptions, TermOptions):
+    relation: Outward = Field("similar", description="What the results are to the word.")
+
+
+class RelatedOptions(RelatedQuery):
+    candidates: tuple[Text, ...] | None = Field(None, description="Your own vocabulary, to look in.")
+
+
+class SearchOptions(ListOptions):
+    candidates: tuple[Text, ...] | None = Field(None, description="Your own vocabulary, to look in.")
+
+
 @dataclass(frozen=True)
 class ChoiceOption:
     """The option by which a caller gives a list of their own, which every item is compared with."""
@@ -129,6 +152,7 @@ class Task(Generic[R]):
     result: type[R]
     query: type[Options] | None = None  # the options in a query string, where a POST's body has the rest
     choices: ChoiceOption | None = None
+    part: str | None = None  # of a bundle, that only this task needs and that older bundles lack
     free_text: bool = False  # whether an item is a whole text, which is not looked up as a term
     compound: bool = False  # whether an item is a modifier and a head, which may come as one string
     proposals: int = 0  # about how many candidates the task finds for itself, when it is given none
@@ -152,11 +176,11 @@ class Task(Generic[R]):
 
     def pairs(self, options: Options) -> int:
         """About how many pairs of terms are judged for one item, or the like in other work."""
-        if self.choices and (candidates := self.candidates(options)):
-            return max(1, len(candidates) // self.choices.per_pair)
-        if self.proposals and isinstance(options, ListOptions):
-            return self.proposals + (options.top_k or 0)
-        return 1
+        compared = len(self.candidates(options)) // self.choices.per_pair if self.choices else 0
+        if self.choices and self.choices.per_pair == 1 and compared:  # every candidate is judged, and nothing proposed
+            return compared
+        proposed = self.proposals and self.proposals + (getattr(options, "top_k", None) or 0)
+        return max(1, compared + proposed)
 
     def result_bytes(self, options: Options) -> float:
         """About how long one result will be, as JSON."""
@@ -188,6 +212,8 @@ ATTRIBUTES = Task(
     item=Text,
     options=AttributeOptions,
     result=results.Attributes,
+    query=AttributeQuery,
+    choices=ChoiceOption(("has curly fur", "can be peeled"), in_get=True, per_pair=30),
 )
 ENTAILMENT = Task(
     name="entailment",
@@ -240,15 +266,55 @@ CLASSIFY = Task(
     result=results.Classification,
     query=ClassifyQuery,
     choices=ChoiceOption(("Home Appliances", "Pet Supplies", "Garden Tools"), "labels", in_get=True, per_pair=100),
+    part="classifier",
     free_text=True,
 )
-TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY, CLASSIFY]
+RELATED = Task(
+    name="related",
+    summary="Words that are like a word, opposed to it, or its kinds, parts or wholes",
+    example={"word": "violin"},
+    field="words",
+    item=Text,
+    options=RelatedOptions,
+    result=results.Related,
+    query=RelatedQuery,
+    choices=ChoiceOption(("cello", "fiddle", "ladder"), per_pair=1000),
+    part="thesaurus",
+    proposals=40,
+)
+SEARCH = Task(
+    name="search",
+    summary="Things that have all the given properties",
+    example={"query": "red, edible"},
+    field="queries",
+    item=str,
+    options=SearchOptions,
+    result=results.Matches,
+    query=ListOptions,
+    choices=ChoiceOption(("cherry", "brick", "lettuce"), per_pair=1000),
+    part="thesaurus",
+    free_text=True,
+    proposals=100,
+)
+TASKS: list[Task[Any]] = [ATTRIBUTES, ENTAILMENT, PARAPHRASE, HYPERNYMS, SIMILARITY, CLASSIFY, RELATED, SEARCH]
 MATRIX = Task(  # how a client's `attribute_matrix` travels
     name="matrix",
-    summary="Every attribute's score, packed, in the order of /info's attributes",
+    summary="Every attribute's score, or each of your candidates': packed in JSON, and a column each in CSV",
+    example={"word": "poodle"},
+    field="words",
+    item=Text,
+    options=MatrixOptions,
+    result=results.MatrixRow,
+    query=TermOptions,
+    choices=ATTRIBUTES.choices,
+)
+VECTORS = Task(
+    name="vectors",
+    summary="Each term's vector: packed in JSON, and a column for each number in CSV",
     example={"word": "poodle"},
     field="words",
     item=Text,
     options=TermOptions,
-    result=results.MatrixRow,
+    result=results.VectorRow,
 )
+PACKED: list[Task[Any]] = [MATRIX, VECTORS]  # their methods give a NumPy matrix

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Iterable
 
 from lexsem.models.engine import LexSem
-from lexsem.training.evaluation import attributes, compounds, entailment, people, spelling, terms
+from lexsem.training.evaluation import (
+    attributes,
+    classification,
+    compounds,
+    entailment,
+    people,
+    senses,
+    spelling,
+    terms,
+)
 from lexsem.training.recipe import Score
 
 MEASURES: dict[str, Callable[[LexSem], Iterable[Score]]] = {
-    "encoder": lambda engine: [*terms.scores(engine), *spelling.scores(engine)],
+    "encoder": lambda engine: [*terms.scores(engine), *senses.scores(engine), *spelling.scores(engine)],
+    "classifier": classification.scores,
     "roles": people.scores,
     "attributes": attributes.scores,
     "entailment": entailment.scores,
