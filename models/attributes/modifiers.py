@@ -10,7 +10,8 @@ from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.space import PREPOSITION, Space
 
 DENIAL = re.compile(
-    r"\b(?:no|non|not|without|zero|faux|fake|imitation) (?:added )?(\w+)|(\w+) free\b(?! (?:range|standing|flowing|weight))|(\w{3,})less\b"
+    r"\b(?:no|non|not|without|zero|faux|fake|imitation) (?:added )?(\w+)|"
+    r"(\w+) free\b(?! (?:range|standing|flowing|weight))|(\w{3,})less\b"
 )
 COMPLEMENT = re.compile(r" (?:with|in|made of|made from) (?:an? )?(\w+)$")
 ACTS_ON_MODIFIER = re.compile(  # a `glass cleaner` is not made of glass

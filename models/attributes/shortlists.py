@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from lexsem.models.api.results import DECIMALS, Scored
 from lexsem.models.attributes.config import AttributeConfig
-from lexsem.models.attributes.facts import Found
+from lexsem.models.attributes.facts import LAST_FACT, Found
 from lexsem.models.runtime.devices import download
 
 CONTENDERS = 32  # the attributes that compete for a short list
@@ -19,6 +19,7 @@ LIKELY = 0.5  # the least score of an attribute that fills up a list which would
 PER_TYPE = 3
 RARITY_POWER, SALIENCE_POWER = 0.25, 0.5  # how far those count beside an attribute's probability
 COLOUR_WEIGHT = 2  # people name a colour early, where a thing has one
+HEAD_FACT_BONUS = 1.5  # in a phrase, whose own words may tell more
 FACT_BONUS = 100  # which puts what people list for this very sense first, and in their order
 
 
@@ -42,49 +43,51 @@ class Shortlister(nn.Module):
             for other in others:
                 self.rivals[column[name]].add(column[other])
                 self.rivals[column[other]].add(column[name])
-        minor = set(config.minor)
-        self.threshold = config.threshold
+        self.is_minor, self.threshold = np.isin(self.names, config.minor), config.threshold
         self.telling = (rarities**RARITY_POWER * torch.tensor(config.salience or 1.0) ** SALIENCE_POWER).numpy()
         if config.salience:
             self.telling[[kind == "colour" for kind in self.kinds]] *= COLOUR_WEIGHT
+        self.fills_up = config.facts is not None  # an older network is too often wrong below its threshold
         self.floors = nn.Buffer(
-            torch.full_like(rarities, LIKELY if config.facts else config.threshold), persistent=False
+            torch.full_like(rarities, LIKELY if self.fills_up else self.threshold), persistent=False
         )
-        self.major_floors = nn.Buffer(self.floors + torch.tensor([name in minor for name in column]), persistent=False)
 
     def forward(
         self, scores: Tensor, length: int = LIST_LENGTH, *, varied: bool = True, facts: Found | None = None
     ) -> list[list[Scored]]:
         """The likely attributes, most telling first and no two of them rivals.
 
-        `varied` lists mix types, and are major.
+        `varied` lists mix types. What is obvious or less sure only fills up a list that would be short.
         """
-        places, values = reaching(scores, self.major_floors if varied else self.floors)
+        places, values = reaching(scores, self.floors)
         rows, columns = np.divmod(places, scores.shape[1])
-        merits = values * self.telling[columns]
-        is_listed = np.zeros(len(places), bool)
+        merits, is_listed = values * self.telling[columns], np.zeros(len(places), bool)
         if facts:
             listed, floors = (each.numpy()[rows] for each in download(facts.columns, facts.floors))
-            bonuses = FACT_BONUS * (floors * (listed == columns[:, None])).max(1, initial=0)
-            is_listed = bonuses > 0
-            merits = np.where(is_listed, bonuses, merits)
-        order = np.lexsort((-merits, values < self.threshold, rows))
+            floor = (floors * (listed == columns[:, None])).max(1, initial=0)
+            is_listed = floor > 0
+            merits = np.maximum(merits, floor * np.where(floor >= LAST_FACT, FACT_BONUS, HEAD_FACT_BONUS))
+        is_filler = (values < self.threshold) | (self.is_minor[columns] & varied)
+        order = np.lexsort((-np.where(is_filler, values, merits), is_filler, rows))
         rounded = values[order].astype(float).round(DECIMALS)
-        likely = list(zip(columns[order].tolist(), rounded.tolist(), is_listed[order].tolist(), strict=True))
+        likely = list(
+            zip(*(each.tolist() for each in (columns[order], rounded, is_listed[order], is_filler[order])), strict=True)
+        )
         bounds, per_type = rows.searchsorted(np.arange(len(scores) + 1)).tolist(), PER_TYPE if varied else length
         return [self.shortlist(likely[start:end][:CONTENDERS], length, per_type) for start, end in pairwise(bounds)]
 
-    def shortlist(self, likely: Iterable[tuple[int, float, bool]], length: int, per_type: int) -> list[Scored]:
-        """`likely` has each attribute's column and score, and whether people list it for this very sense."""
+    def shortlist(self, likely: Iterable[tuple[int, float, bool, bool]], length: int, per_type: int) -> list[Scored]:
+        """`likely` has each attribute's column and score, whether people list it for this sense, and if it only fills."""
         names, kinds, rivals = self.names, self.kinds, self.rivals
+        filled_length = SHORT_LIST if self.fills_up and length == LIST_LENGTH else 0
         best: list[Scored] = []
         taken: list[str] = []
         beaten: set[int] = set()
-        for column, score, is_listed in likely:
-            if len(best) >= (length if score >= self.threshold else min(length, SHORT_LIST)):
+        for column, score, is_listed, is_filler in likely:
+            if len(best) >= (filled_length if is_filler else length):
                 break
-            is_repeated = column in beaten and not (is_listed and kinds[column] == "colour")  # a zebra has two
-            if not is_repeated and (is_listed or taken.count(kinds[column]) < per_type):
+            is_repeated = column in beaten and not (is_listed and kinds[column] == "colour")  # a thing may have two
+            if not is_repeated and (is_listed or is_filler or taken.count(kinds[column]) < per_type):
                 taken.append(kinds[column])
                 best.append(Scored(names[column], score))
             beaten |= rivals[column]

@@ -32,7 +32,8 @@ RELATIONS = [
     ]
 ]
 COPULA = re.compile(
-    r"^(?:(?:is|are|it's|can(?! be)|able to|(?:taste|feel|look)s?(?! (?:good|bad|great|nice|like|human))|colou?red|usually|often|typically|very) )+"
+    r"^(?:(?:is|are|it's|can(?! be)|able to|(?:taste|feel|look)s?(?! (?:good|bad|great|nice|like|human))|"
+    r"colou?red|usually|often|typically|very) )+"
 )
 KIND = re.compile(r"^(?:(?:an? )?(?:kind|type|sort) of (?:an? )?|an? )")
 TRAILER = re.compile(

@@ -11,7 +11,8 @@ LEVEL = re.compile(r"\s*(?:-?>(?!\s*[=$\d])|[\u00bb\u203a])\s*")  # but `Age > 6
 JOINER = re.compile(r"\s*(?:[,;/|+&]|\band\b|\bor\b)\s*", re.IGNORECASE)
 CATCH_ALL = re.compile(
     r"(?:all )?others?(?: (?:items|products|things|goods|stuff))?|misc(?:ellaneous|\.)?|(?:every|any|some)thing else|"
-    r"none(?: of (?:these|the above))?|not (?:applicable|specified|sure|listed|known|relevant)|neither|unknown|uncategori[sz]ed|unclassified|unsorted|n/a|general|various"
+    r"none(?: of (?:these|the above))?|not (?:applicable|specified|sure|listed|known|relevant)|neither|"
+    r"unknown|uncategori[sz]ed|unclassified|unsorted|n/a|general|various"
 )
 NEGATION = re.compile(r"(?:non ?|not (?:an? )?)(?P<denied>\w{3,})(?: (?P<rest>.+))?")
 MOST_PARTS, MOST_LEVELS = 6, 8  # that are read, so that no label takes long
