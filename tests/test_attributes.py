@@ -66,9 +66,8 @@ def test_a_modifier_can_cancel_what_its_head_has(engine, phrase, plain, attribut
     ("term", "expected"), [("umbrella", "has_canopy"), ("violin", "has_strings"), ("air fryer", "used_for_cooking")]
 )
 def test_everyday_objects_get_a_full_list(engine, term, expected):
-    (answer,) = engine.attributes([term])
-    assert expected in names(answer.attributes)
-    assert len(answer.attributes) >= 5
+    assert expected in names(engine.attributes([term], threshold=0.7)[0].attributes)
+    assert len(engine.attributes([term])[0].attributes) >= 6
 
 
 def test_abstract_words_have_no_body(engine):

@@ -177,7 +177,8 @@ def test_spacy_labels_noun_chunks(engine, monkeypatch):
         "deps": ["nsubj", "ROOT", "compound", "dobj"],
     }
     doc = annotate(Doc(nlp.vocab, ["She", "wore", "leather", "sandals"], **parse))
-    [chunk] = Doc(nlp.vocab).from_bytes(doc.to_bytes()).spans["labelled"]
+    copy = Doc(nlp.vocab).from_bytes(doc.to_bytes())
+    [chunk] = copy.spans["labelled"]
     assert (chunk.text, chunk.label_) == ("leather sandals", "Footwear")
     assert chunk._.lexsem["labels"]["Footwear"] > 0.5
 

@@ -173,7 +173,7 @@ def test_confidence_is_that_of_the_sense_shown(engine):
     "word",
     [
         *("perro", "Hund", "fenetre", "zapato", "Schrank"),
-        pytest.param("Kartoffel", marks=pytest.mark.xfail(strict=True, reason="the encoder is sure that it is a food")),
+        "Kartoffel",
     ],
 )
 def test_a_foreign_word_has_low_confidence(engine, word):

@@ -16,7 +16,7 @@ PLACES = 24
 FIRST_FACT, LAST_FACT = 0.99, 0.9  # the least score of a listed attribute, by its place in the list
 DENIED = 0.03  # the highest score of a denied one
 KEPT_OF_HEAD = 0.3  # a phrase has its head's facts, more faintly, if the encoder keeps this much of the head
-FAINTER = 0.8
+FAINTER, PLAUSIBLE = 0.8, 0.3
 
 
 class FactsConfig(Strict):
@@ -39,7 +39,9 @@ class Found(NamedTuple):
     ceilings: Tensor
 
     def lift(self, scores: Tensor) -> Tensor:
-        return scores.scatter_reduce_(1, self.columns, self.floors, "amax")
+        """A head's fainter fact holds for a phrase only where the network half agrees: a toy car has no engine."""
+        holds = (self.floors >= LAST_FACT) | (scores.gather(1, self.columns) > PLAUSIBLE)
+        return scores.scatter_reduce_(1, self.columns, self.floors * holds, "amax")
 
     def lower(self, scores: Tensor) -> Tensor:
         return scores.scatter_reduce_(1, self.columns, self.ceilings, "amin")
@@ -58,7 +60,7 @@ class Facts(nn.Module):
         # denied.
         self.listed: Tensor = nn.Buffer(torch.zeros(config.senses, PLACES, dtype=torch.int16))
         self.packed_words: Tensor = nn.Buffer(torch.zeros(config.word_bytes, dtype=torch.uint8))
-        self.floors: Tensor = nn.Buffer(torch.linspace(FIRST_FACT, LAST_FACT, PLACES), persistent=False)
+        self.floors: Tensor = nn.Buffer(torch.linspace(FIRST_FACT, LAST_FACT, PLACES + 1)[:-1], persistent=False)
 
     @cached_property
     def lines(self) -> dict[int, str]:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lexsem.models.attributes.config import AttributeConfig
-from lexsem.models.attributes.facts import DENIED, Facts
+from lexsem.models.attributes.facts import DENIED, LAST_FACT, Facts, Found
 from lexsem.models.attributes.modifiers import Modifiers
 from lexsem.models.attributes.norms import NormsLayer
 from lexsem.models.attributes.properties import PropertyNetwork
@@ -22,6 +22,7 @@ VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
 VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "texture_material"}  # VisA's own groups
 ARTEFACTS = {"appliances", "artifacts", "clothing", "containers", "devices", "furniture", "instruments", "structures"}
 ARTEFACTS |= {"tools", "toys", "vehicles", "weapons"}  # of the categories
+MOST_SALIENCE = 0.7  # any list may miss something
 STATED = 0.97  # the least score of what a phrase says of itself
 PURPOSE = {"function", "behaviour", "place", "domain"}
 
@@ -47,6 +48,7 @@ class AttributeModel(Network[AttributeConfig]):
         rarities, kinds = torch.tensor(config.rarities or [1.0] * len(config.types)), config.types.values()
         self.shortlists = Shortlister(config, rarities)
         self.rarities = nn.Buffer(rarities, persistent=False)
+        self.salience = nn.Buffer(torch.tensor(config.salience or [0.0]).clamp(max=MOST_SALIENCE), persistent=False)
         self.visible = nn.Buffer(rarities * torch.tensor([kind in VISIBLE for kind in kinds]), persistent=False)
         self.purpose = nn.Buffer(rarities * torch.tensor([kind in PURPOSE for kind in kinds]), persistent=False)
         of_type = [[kind == wanted for kind in self.served.values()] for wanted in self.types]
@@ -108,7 +110,7 @@ class AttributeModel(Network[AttributeConfig]):
         scores, facts = self.probabilities(terms.vectors), self.facts(terms) if self.facts else None
         stated, denied = self.said_in(terms)
         if facts:
-            facts.lift(scores)
+            scores = facts.lift(self.given_silence(scores, facts))
         if stated is not None:
             scores.put_(stated, scores.take(stated).clamp(min=STATED))
         narrow, broad = self.implications
@@ -121,6 +123,15 @@ class AttributeModel(Network[AttributeConfig]):
             places, allowed = roles.allowances("attribute", self.shortlists.names, terms.roles(terms.focused()))
             scores.index_copy_(1, places, scores.index_select(1, places) * allowed)
         return scores.scatter_reduce_(1, narrow.expand(len(scores), -1), scores.index_select(1, broad), "amin")
+
+    def given_silence(self, scores: Tensor, facts: Found) -> Tensor:
+        """By Bayes' rule: what people would have listed, and did not, is less likely.
+
+        This is before the listed rise.
+        """
+        has_norms = facts.floors[:, 1:2] >= LAST_FACT  # a definition gives only one fact
+        unlisted = self.salience * has_norms
+        return scores * (1 - unlisted) / (1 - scores * unlisted)
 
     def said_in(self, terms: Terms) -> tuple[Tensor | None, Tensor | None]:
         """The flat places of the scores that phrases' own words state, and of those that they rule out."""

@@ -14,6 +14,10 @@ DENIAL = re.compile(
     r"(\w+) free\b(?! (?:range|standing|flowing|weight))|(\w{3,})less\b"
 )
 COMPLEMENT = re.compile(r" (?:with|in|made of|made from) (?:an? )?(\w+)$")
+PLANT_BASED = re.compile(
+    r"\b(?:oat|soya?|almond|cashew|hemp|pea|rice|coconut|hazelnut|macadamia|flax|nut|plant(?: based)?) "
+    r"(?:milk|cheese)s?$"
+)
 ACTS_ON_MODIFIER = re.compile(  # a `glass cleaner` is not made of glass
     r"(?:cleaner|cutter|shredder|polish|conditioner|stain|paint|glue|saw|drill|detector|remover|burner|stove|"
     r"smith|worker|maker|miner|mine|mill|factory|shop|store|industry|price|market|waste|recycling|allergy)s?$"
@@ -57,6 +61,8 @@ class Modifiers:
         denied_words = (stem(word) for groups in DENIAL.findall(form) for word in groups if word)
         denied = {column for word in denied_words for column in self.denied.get(word, ())}
         denied.update(column for word in form.split()[:-1] for column in self.cancelled.get(word, ()))
+        if PLANT_BASED.search(form):
+            denied.update(self.cancelled.get("vegan", ()))
         if stated & self.colours:
             denied |= self.colours - stated
         return stated - denied, denied

@@ -77,7 +77,7 @@ class Shortlister(nn.Module):
         return [self.shortlist(likely[start:end][:CONTENDERS], length, per_type) for start, end in pairwise(bounds)]
 
     def shortlist(self, likely: Iterable[tuple[int, float, bool, bool]], length: int, per_type: int) -> list[Scored]:
-        """`likely` has each attribute's column and score, whether people list it for this sense, and if it only fills."""
+        """`likely` has each attribute's column and score, whether it is a stored fact, and whether it only fills."""
         names, kinds, rivals = self.names, self.kinds, self.rivals
         filled_length = SHORT_LIST if self.fills_up and length == LIST_LENGTH else 0
         best: list[Scored] = []

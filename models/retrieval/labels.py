@@ -1,10 +1,12 @@
 """Labels as people write them: paths, joined names, negations and a catch-all."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lexsem.models.api.tasks import Category, LabelText
 from lexsem.models.terms.items import ItemReader
+from lexsem.models.terms.overlap import stems_of
 from lexsem.models.terms.text import key
 
 LEVEL = re.compile(r"\s*(?:-?>(?!\s*[=$\d])|[\u00bb\u203a])\s*")  # but `Age > 65` is one level
@@ -15,6 +17,7 @@ CATCH_ALL = re.compile(
     r"unknown|uncategori[sz]ed|unclassified|unsorted|n/a|general|various"
 )
 NEGATION = re.compile(r"(?:non ?|not (?:an? )?)(?P<denied>\w{3,})(?: (?P<rest>.+))?")
+SHORT_LEVEL = 2  # words
 MOST_PARTS, MOST_LEVELS = 6, 8  # that are read, so that no label takes long
 
 
@@ -37,6 +40,12 @@ class Label(NamedTuple):
         return cls(name, name, [], [], "", [])
 
 
+def needs_parent(leaf: str, parent: str) -> bool:
+    """A short last level is often clear only with the one above it: `Cats > Toys`, `Men > Shoes`."""
+    own, above = stems_of(leaf), stems_of(parent)
+    return max(len(own), len(above)) <= SHORT_LEVEL and set(own).isdisjoint(above) and not JOINER.search(parent)
+
+
 def read_label(reader: ItemReader, label: LabelText) -> Label:
     """The catch-all within a path, `Pets > Other`, is read as the level above it."""
     category = Category.of(label)
@@ -45,6 +54,8 @@ def read_label(reader: ItemReader, label: LabelText) -> Label:
         levels.pop()
     leaf, *above = levels[::-1][:MOST_LEVELS]
     parts = [] if reader.space.find(key(leaf))[0] else [part for part in JOINER.split(leaf) if part][:MOST_PARTS]
+    if above and not parts[1:] and not NEGATION.fullmatch(key(leaf)) and needs_parent(leaf, above[0]):
+        leaf = f"{above[0]} {leaf}"
     description = (category.description or "").strip()
     examples = [reader.text(example) for example in category.examples if example.strip()]
     return Label(
@@ -60,3 +71,10 @@ def read_label(reader: ItemReader, label: LabelText) -> Label:
 
 def is_catch_all(name: str) -> bool:
     return bool(CATCH_ALL.fullmatch(key(name))) or all(CATCH_ALL.fullmatch(key(part)) for part in JOINER.split(name))
+
+
+def have_narrower(labels: Sequence[Label]) -> list[bool]:
+    """For each label, whether another's path goes on from it."""
+    paths = [tuple(map(key, LEVEL.split(label.name.strip()))) for label in labels]
+    prefixes = {path[:length] for path in paths for length in range(1, min(len(path), MOST_LEVELS))}
+    return [path in prefixes for path in paths]

@@ -12,8 +12,8 @@ from torch.nn import functional as F
 from lexsem.models.api.results import Classification, Scored
 from lexsem.models.api.tasks import ClassifyOptions, LabelText, name_of, texts_in
 from lexsem.models.retrieval.classifier import Classifier, LabelVectors, Members, TextSigns, WeighedLabels
-from lexsem.models.retrieval.labels import JOINER, MOST_LEVELS, Label, read_label
-from lexsem.models.retrieval.negations import Negation, find_negations, negate, opposites
+from lexsem.models.retrieval.labels import JOINER, MOST_LEVELS, Label, have_narrower, read_label
+from lexsem.models.retrieval.negations import NO_COLUMN, Negation, find_negations, negate, opposites
 from lexsem.models.retrieval.subjects import TextReader, Texts
 from lexsem.models.runtime.choices import Choices
 from lexsem.models.runtime.devices import upload
@@ -23,7 +23,8 @@ from lexsem.models.terms.roles import Role, allowance, columns
 from lexsem.models.terms.space import Terms
 
 PATH_DECAY = 0.7  # the weight of each level of a path, beside the one below it
-CATCH_ALL_LOGIT = 0.7  # whoever gives a catch-all expects more texts to fit no other label
+CATCH_ALL_LOGIT = 0.3  # whoever gives a catch-all expects more texts to fit no other label
+BROADER_PENALTY = 2.5  # in log odds, for a path that another label goes on from: the most specific fit wins
 NEVER_UNDER: list[tuple[tuple[Role, ...], tuple[Role, ...]]] = [
     (("group", "sex", "identity", "slur"), ("insult", "slur", "vice", "animal")),
     (("person", "gendered", "condition"), ("insult", "slur")),
@@ -43,8 +44,9 @@ class LabelSet(NamedTuple):
     names: list[str]
     weighed: WeighedLabels  # the caller's labels, and then any that the negated ones are judged by
     negations: list[Negation]
+    penalties: Tensor  # (labels)
     roles: Tensor  # (labels, roles), of what each names
-    catch_all: int | None  # the label that takes whatever fits no other
+    catch_all: int | None  # the label that takes whatever fits no other: `Other`, or `non-food` beside `food`
 
 
 def text_signs(texts: Sequence[str], read: Texts) -> TextSigns:
@@ -128,9 +130,11 @@ class Sorter:
         labels = list(by_name.values())
         negations = list(find_negations(self.reader.lexicon, labels))
         weighed = self.classifier.weigh(label_vectors(labels, embedded), *word_indexes(labels))
+        penalties = BROADER_PENALTY * upload(have_narrower(labels[: len(by_name)]), weighed.directions.device)
         roles = torch.stack([embedded.roles[label.leaf] for label in by_name.values()])
-        catch_all = next((at for at, label in enumerate(labels) if label.is_catch_all), None)
-        return LabelSet(list(by_name), weighed, negations, roles, catch_all)
+        complements = [each.column for each in negations if each.rest == NO_COLUMN and each.affirmed < len(by_name)]
+        catch_all = next(chain((at for at, label in enumerate(labels) if label.is_catch_all), complements), None)
+        return LabelSet(list(by_name), weighed, negations, penalties, roles, catch_all)
 
     def probabilities(self, signs: TextSigns, subjects: Terms, labels: LabelSet) -> Tensor:
         """(texts, labels + 1), the last being the chance that none fits."""
@@ -138,7 +142,7 @@ class Sorter:
         if labels.negations:
             logits = negate(logits, labels.negations, signs.stems)
         none_logit = 0 if labels.catch_all is None else CATCH_ALL_LOGIT
-        shares = F.pad(logits[:, : len(labels.names)], (0, 1), value=none_logit).softmax(1)
+        shares = F.pad(logits[:, : len(labels.names)] - labels.penalties, (0, 1), value=none_logit).softmax(1)
         if subjects.space.concerns_people(subjects.readings):
             lost = shares[:, :-1] * (1 - allowances(subjects, labels))
             shares = shares + torch.cat([-lost, lost.sum(1, keepdim=True)], dim=1)

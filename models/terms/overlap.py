@@ -19,7 +19,8 @@ SPELLINGS = [  # each is tried once, in this order
     (re.compile(ending), base)
     for ending, base in [
         (r"(?<=..)ies$", "y"),
-        (r"(?<=[a-z][aeilo])ves$", "f"),
+        (r"^(kni|wi)ves$", r"\1fe"),
+        (r"([ae]l|ol|lea|loa|scar|hoo|thie)ves$", r"\1f"),
         (r"(ch|sh|x|ss|...o)es$", r"\1"),
         (r"(?<=..[^su])s$", ""),
         (r"(?<=...)our", "or"),

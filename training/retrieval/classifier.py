@@ -31,7 +31,8 @@ from lexsem.training.terms import training_set
 SOURCES: tuple[Literal["shops", "trades"], ...] = ("shops", "trades")
 CATEGORY_STEP, GROUPS = 2, 512  # every other category is stored: its neighbour has the same department
 TRIALS = {"shops": 350, "trades": 150, "jobs": 100}
-NONE_SHARE = 0.12  # how often a user's text fits none of the labels
+# How often a user's text fits none of the labels: more often where there are few.
+NONE_SHARE, NONE_SHARE_OF_FEW = 0.1, 0.7  # the second is divided by the number of labels, and added
 NEIGHBOUR = 0.55  # the cosine above which a label goes with the right one, to make a text that fits none
 FIRST_WEIGHTS = dict.fromkeys(Signs._fields, 0.0) | {
     "leaf": 15,
@@ -82,7 +83,8 @@ def loss(classifier: Classifier, example: Example) -> Tensor:
     right = logits.masked_fill(~example.is_right, -1e4).logsumexp(1) * example.is_right.any(1)
     with_label = F.pad(logits, (0, 1)).logsumexp(1) - right
     without = F.pad(logits.masked_fill(example.is_near, -1e4), (0, 1)).logsumexp(1)
-    total: Tensor = ((1 - NONE_SHARE) * with_label + NONE_SHARE * without).mean()
+    share = NONE_SHARE + NONE_SHARE_OF_FEW / max(2, logits.shape[1])
+    total: Tensor = ((1 - share) * with_label + share * without).mean()
     return total
 
 

@@ -10,7 +10,8 @@ from lexsem.training.data.categories import Category, unmarked
 
 TEXTS = 48  # in a trial
 MOST_LABELS = 1500
-STYLES = {"fine": 9, "section": 3, "department": 4, "mixed": 2, "path": 3, "examples": 4, "described": 2}
+CODED_SHARE, CODES = 0.3, ("Group {}", "B{}", "{}", "class_{}", "Zone {}")  # names that say nothing
+STYLES = {"fine": 9, "section": 3, "department": 4, "mixed": 2, "path": 4, "examples": 4, "described": 2}
 
 
 class Trial(NamedTuple):
@@ -53,6 +54,7 @@ def distinct_labels(
     """A label for each category, with the name that it goes by, unless an earlier label covers that category."""
     labels, taken = [], set[str]()
     usual_level, most_examples = rng.choice([0, 0, 1, 2]), rng.choice([1, 2, 3, 5, 5, 10])
+    is_coded = style in ("examples", "described") and rng.random() < CODED_SHARE
     for category in listed:
         levels = {"section": 1, "department": 2, "mixed": rng.randrange(3), "described": rng.choice([0, 1])}
         level = levels.get(style, usual_level if style == "examples" else 0)
@@ -73,7 +75,8 @@ def distinct_labels(
             )
         elif style == "described":
             label = LabelSpec(name=name, description=description(members, level))
-        labels.append((label, name))
+        code = rng.choice(CODES).format(len(labels) + 1)
+        labels.append((label.model_copy(update={"name": code}) if is_coded else label, name))
     return labels
 
 
