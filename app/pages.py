@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import FastAPI, Request, Response
 from starlette.staticfiles import StaticFiles
 
-SCRIPTS = ("page.js", "question.js", "views.js", "api.js", "draw.js", "docs.js", "swagger-ui-bundle.js")
+SCRIPTS = ("page.js", "question.js", "views.js", "api.js", "draw.js", "csv.js", "docs.js", "swagger-ui-bundle.js")
 ASSETS = (*SCRIPTS, "page.css", "icon.svg", "swagger-ui.css")
 FILES = {"/": "index.html", "/docs": "docs.html", **{f"/static/{name}": name for name in ASSETS}}
 # These are the same on every server, and a browser could not send a key for them.

@@ -1,5 +1,6 @@
 """The web page and /docs, in Chromium."""
 
+import csv
 import json
 import os
 import re
@@ -9,6 +10,8 @@ from urllib.parse import parse_qsl, quote, quote_plus
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from lexsem.cli.output import escape_formula
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -73,7 +76,7 @@ def on_screen(page):
     view, _, query = page.evaluate("location.hash").partition("?")
     assert (view, dict(parse_qsl(query))) == (f"#{form.get_attribute('id')}", fields)
     expect(page.locator("#curl")).to_contain_text(quote_plus(next(iter(fields.values()))))
-    return " ".join([view, *fields.values()])
+    return " ".join([view, *(value for name, value in fields.items() if name != "relation")])
 
 
 def follow(page, name):
@@ -177,6 +180,43 @@ def test_a_word_has_bars_by_type_and_a_sense_picker(visit):
     expect(page.locator("#answer")).to_contain_text("lifts and moves heavy objects")
 
 
+def test_a_search_leads_to_a_word_its_properties_and_its_related_words(visit):
+    page = visit("/#search?query=is+a+bird,+does+not+fly")
+    follow(page, "penguin")
+    page.get_by_label("Ask it any properties").fill("made of glass, can swim,")
+    asked = card(page, "How likely each property is").get_by_role("listitem")
+    expect(asked).to_have_text([re.compile(r"can swim(0\.[5-9]|1)"), re.compile(r"made of glass0\.[0-4]")])
+    page.get_by_label("Related words").select_option("Its kinds")
+    link = card(page, "Its kinds").get_by_role("link").first
+    kind = link.inner_text()
+    follow(page, kind)
+    assert on_screen(page) == f"#word {kind}"
+    expect(page.get_by_label("Related words")).to_have_value("hyponym")
+
+
+def test_pasted_lines_are_sorted_marked_and_downloaded(visit):
+    awkward = ["=1+1", "@home", "-2+3", "-2.5", "\uff0bcmd", '<b>12" café</b>, tan', "long " * 250 + "line"]
+    texts, labels = ["leather sandals", *awkward, *["ripe mango"] * 600], ["Footwear", "=Fruit's"]
+    page = visit("/#sort?texts=")
+    expect(page.locator("#answer")).to_contain_text("Paste the lines")
+    page.get_by_label("Your labels").fill("\n".join(labels))
+    page.get_by_label("Lines to sort").evaluate("(box, text) => box.value = text", "\n\n".join(texts))
+    page.get_by_label("Lines to sort").press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("608 lines")
+    with page.expect_download() as download:
+        page.locator("#answer button").click()
+    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["text"] for row in rows] == [escape_formula(text) for text in texts]
+    assert (rows[0]["label"], rows[-1]["label"]) == ("Footwear", "'=Fruit's")
+    assert rows[7]["note"].endswith("the limit is 1000.")
+    unsure = [result["labels"][0]["score"] < 0.8 for result in run_curl(page)["results"][:7]]
+    assert [row["note"] == "unsure" for row in rows[:7]] == unsure
+    assert set(unsure) == {True, False}
+    expect(page.locator("tr.doubt")).to_have_count(sum(bool(row["note"]) for row in rows[:500]))
+    expect(page.locator("td", has_text="<b>12")).to_have_count(1)
+
+
 def test_a_pair_by_keyboard_alone(visit):
     page = settled(visit())
     for key in ["Tab"] * 3 + ["Enter"]:
@@ -254,9 +294,10 @@ def test_behind_a_key_and_a_path_prefix(visit):
 
 def test_a_phone_in_the_dark_never_scrolls_sideways(visit):
     page = visit(viewport={"width": 320, "height": 640}, is_mobile=True, color_scheme="dark")
-    for view in (f"word?word={'long' * 40}", "pair", "compound"):
+    views = {f"word?word={'long' * 40}": "longlong", "pair": "entailment", "sort": "classify", "compound": "paraphrase"}
+    for view, asked in views.items():
         page.evaluate("view => location.hash = view", view)
-        expect(page.locator("#curl")).to_contain_text({"w": "longlong", "p": "entailment", "c": "paraphrase"}[view[0]])
+        expect(page.locator("#curl")).to_contain_text(asked)
         assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.get_by_role("link", name="carrot cake").bounding_box()["height"] >= 44
     page.evaluate("document.documentElement.style.fontSize = '200%'")
@@ -272,6 +313,8 @@ def test_docs_work_offline_behind_a_key_and_a_path_prefix(visit):
     page.locator(".modal-ux input").fill(KEY)
     page.get_by_role("button", name="Apply credentials").click()
     page.get_by_role("button", name="Close").last.click()
-    page.locator("#operations-attributes-get_attributes .opblock-summary-control").click()
-    page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text("poodle.n.01")
+    for name, answer in (("classify-get_classify", "Home Appliances"), ("hypernyms-post_hypernyms", '"name": "dog"')):
+        operation = page.locator(f"#operations-{name}")
+        operation.locator(".opblock-summary-control").click()
+        operation.get_by_role("button", name="Execute").click()
+        expect(operation.locator(".live-responses-table")).to_contain_text(answer)

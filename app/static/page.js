@@ -157,6 +157,8 @@ keyForm.onsubmit = async (event) => {
   if (keyForm.hidden) form.elements[0].focus();
 };
 
+document.querySelector("[name=relation]").append(...draw.relations());
+answer.addEventListener("click", ({ target }) => target.matches("a") && scrollTo(0, 0));
 retry.onclick = submit;
 addEventListener("popstate", open);
 open();

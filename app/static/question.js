@@ -17,7 +17,7 @@ export function clearPicker(picker, chosen = "") {
 
 /** Writes the form's question to the address: over the present history entry, or in a new one. */
 export function remember(form, { newEntry = false } = {}) {
-  const given = [...new FormData(form)].filter(([name, value]) => value || form.elements[name].defaultValue);
+  const given = Object.entries(fieldsOf(form)).filter(([name, value]) => value || form.elements[name].defaultValue);
   const question = `#${form.id}?${new URLSearchParams(given)}`;
   const fragment = question.length > LONGEST_FRAGMENT ? `#${form.id}` : question;
   tabs.get(form.id).hash = fragment;
@@ -26,6 +26,10 @@ export function remember(form, { newEntry = false } = {}) {
 
 function fill(form, given) {
   for (const input of form.querySelectorAll("input, textarea")) input.value = given.get(input.name) ?? input.defaultValue;
+  for (const menu of form.querySelectorAll("select:not([data-senses-of])")) {
+    menu.value = given.get(menu.name);
+    menu.selectedIndex = Math.max(menu.selectedIndex, 0);
+  }
   for (const picker of pickersOf(form)) clearPicker(picker, given.get(picker.name) ?? "");
 }
 
