@@ -301,8 +301,9 @@ def test_a_phone_in_the_dark_never_scrolls_sideways(visit):
         assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.get_by_role("link", name="carrot cake").bounding_box()["height"] >= 44
     page.evaluate("document.documentElement.style.fontSize = '200%'")
+    lines = "tab => { const text = new Range(); text.selectNodeContents(tab); return text.getClientRects().length }"
     for tab in page.locator("nav a").all():
-        assert tab.bounding_box()["height"] < 2 * 32 * 1.45  # less than two lines
+        assert tab.evaluate(lines) == 1
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     expect(page.locator("body")).to_have_css("background-color", "rgb(19, 24, 23)")
 
