@@ -60,7 +60,8 @@ def placement(plain: Lexicon) -> None:
     tops = [torch.tensor([lexicon.sense_ids.index(top) for top in ids.split()]) for ids in CATEGORIES.values()]
     members = torch.stack([torch.isin(lexicon.taxonomy.above, top).any(1) for top in tops])  # (categories, senses)
     stored = len(lexicon.codes)
-    centres = F.normalize(torch.stack([lexicon.table[:stored][among[:stored]].float().mean(0) for among in members]))
+    stored_members = (among[:stored].nonzero()[:, 0] for among in members)
+    centres = F.normalize(torch.stack([lexicon.sense_vectors(senses).mean(0) for senses in stored_members]))
     is_right = torch.tensor([[category in labelled for category in CATEGORIES] for labelled in right])
     is_accepted = torch.tensor([name in lexicon.index for name in names])
     for title, texts, counted in (

@@ -70,7 +70,8 @@ def test_new_ids_round_trip_and_are_not_wordnets(engine, lexicon):
 def test_wordnets_senses_and_entries_keep_their_rows_and_vectors(lexicon, wordnet_alone):
     assert lexicon.forms[: len(wordnet_alone.forms)] == wordnet_alone.forms
     assert all(lexicon.index[form] == entry for form, entry in wordnet_alone.index.items())
-    assert torch.equal(lexicon.table[: len(wordnet_alone.table)], wordnet_alone.table)
+    for senses in torch.arange(len(wordnet_alone.table)).split(4096):
+        assert torch.equal(lexicon.sense_vectors(senses), wordnet_alone.sense_vectors(senses))
     for form in "tweet", "spade", "apple":
         assert wordnet_alone.senses(wordnet_alone.read(form)).keys() <= lexicon.senses(lexicon.read(form)).keys()
     assert not lexicon.was_added("smartphone", or_redefined=True)

@@ -12,6 +12,7 @@ from lexsem.models.glossary.genus import content_words
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import WORD, Lexicon
 from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.sense_table import sum_rows
 
 MOST_GLOSSES = 200  # of those that use a word. More would hardly move their mean
 FEW_GLOSSES = 2  # a mean over so many counts for half
@@ -20,12 +21,11 @@ FADING = 0.3  # a word's weight is 1 / (1 + FADING * its place)
 ENCODER_WEIGHT = 2.0  # of the guess at a genus that the dictionary lacks, which says more than the other words
 
 
-def weighted_sums(table: Tensor, bags: Sequence[Sequence[int]], weights: Iterable[float]) -> Tensor:
-    """For each bag, a sum over its rows of the table."""
+def flattened(bags: Sequence[Sequence[int]], weights: Iterable[float]) -> tuple[Tensor, Tensor, Tensor]:
+    """The bags' rows end to end, where each bag begins, and the rows' weights."""
     rows = torch.tensor(list(chain.from_iterable(bags)), dtype=torch.long)
     starts = torch.tensor([0, *accumulate(map(len, bags))][:-1])
-    shares = table.new_tensor(list(weights))
-    return F.embedding_bag(rows, table, starts, mode="sum", per_sample_weights=shares).float()
+    return rows, starts, torch.tensor(list(weights))
 
 
 def defined_with(lexicon: Lexicon, words: Iterable[str]) -> list[list[int]]:
@@ -42,7 +42,7 @@ def word_vectors(lexicon: Lexicon, words: list[str]) -> Tensor:
     uses = defined_with(lexicon, words)
     samples = [senses[:: len(senses) // MOST_GLOSSES + 1] for senses in uses]
     shares = (1 / (len(senses) + FEW_GLOSSES) for senses in samples for _ in senses)
-    defined = weighted_sums(lexicon.table, samples, shares)
+    defined = lexicon.table.sums(*flattened(samples, shares))
     entries = [lexicon.find(word)[0] for word in words]
     own = lexicon.look_up([Reading("", "", entry, True) for entry in entries], entries).blends
     rarities = torch.tensor([math.log(len(lexicon.table) / (len(senses) + 1)) for senses in uses])
@@ -57,7 +57,7 @@ def meanings_of(lexicon: Lexicon, definitions: Sequence[str], unlisted_genera: S
         return torch.zeros(len(definitions), lexicon.dimensions)
     bags = [[rows[word] for word in words] for words in texts]
     weights = (1 / (1 + FADING * place) for bag in bags for place in range(len(bag)))
-    meanings = F.normalize(weighted_sums(word_vectors(lexicon, list(rows)), bags, weights))
+    meanings = F.normalize(sum_rows(word_vectors(lexicon, list(rows)), *flattened(bags, weights)))
     unlisted = list(dict.fromkeys(filter(None, unlisted_genera)))
     guesses = {
         word: guess

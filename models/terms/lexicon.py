@@ -21,6 +21,7 @@ from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import LEXICON, Extension, NewSenses
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import ROLES, Role, RoleModel, columns
+from lexsem.models.terms.sense_table import BATCH, SenseTable
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
@@ -28,16 +29,10 @@ from lexsem.models.terms.text import Case
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
 CASE_IN_SENTENCE = 0.4  # of the case bonus, since a capital may only begin the sentence
-ANCESTOR_DECAY = 0.75
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 NEW_NAME_BONUS = 4.0  # the case bonus of a name that WordNet lacks. Many borrow a word, as Apple does
 WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
-
-
-def with_ancestors(own: Tensor, above: Tensor) -> Tensor:
-    """Rows of the table, from senses' gloss vectors and the weighted sums of their ancestors'."""
-    return torch.cat([own, F.normalize(own + above)], dim=1).mul(0.5**0.5).half()
 
 
 class Lexicon(Dictionary):
@@ -46,6 +41,7 @@ class Lexicon(Dictionary):
     Each sense's vector and each form's usual senses are worked out at load, so most terms are a few lookups.
     """
 
+    table: SenseTable
     codes: Tensor  # (senses, dimensions / 4): gloss vectors at four bits
     steps: Tensor
     case_bonus: Tensor  # added where the user's capitals are the sense's
@@ -66,24 +62,15 @@ class Lexicon(Dictionary):
             self.register_buffer(name, tensors[name])
         self.encoder, self.roles, self.taxonomy = encoder, roles, Taxonomy(tensors)
         self.dimensions = 2 * len(self.steps)
-        self.tabulate_senses(spare_rows=len(dictionary.senses.ids) if dictionary else 0)
+        self.table = SenseTable(len(self.steps), len(self.codes) + (len(dictionary.senses.ids) if dictionary else 0))
+        gloss_vectors = (unpack_nibbles(codes, self.steps) for codes in self.codes.split(BATCH))
+        self.table.append(gloss_vectors, self.taxonomy.stored_lineages())
+        self.table.clear(len(self.codes) - 1)
         self.taxonomy.correct(self.annotations.lineages)
         if dictionary:
             self.extend(dictionary)
         else:
             self.tabulate_words()
-
-    def tabulate_senses(self, spare_rows: int) -> None:
-        """Each sense's gloss vector, beside the mean over itself and its ancestors. Spare rows save copying it all."""
-        rows = len(self.codes) + spare_rows
-        self.table = nn.Buffer(torch.empty(rows, self.dimensions, dtype=torch.half), persistent=False)
-        inner = F.normalize(unpack_nibbles(self.codes[self.taxonomy.inner], self.steps))
-        for senses in torch.arange(len(self.codes)).split(512):
-            own = F.normalize(unpack_nibbles(self.codes[senses], self.steps))
-            ancestors, steps, offsets = self.taxonomy.lineage(senses)
-            above = F.embedding_bag(ancestors, inner, offsets, mode="sum", per_sample_weights=ANCESTOR_DECAY**steps)
-            self.table[senses] = with_ancestors(own, above)
-        self.table[len(self.codes) - 1] = 0
 
     def tabulate_words(self) -> None:
         self.tabulate_forms()
@@ -132,27 +119,16 @@ class Lexicon(Dictionary):
             vars(self).pop(table, None)  # it is worked out again on its next use
 
     def add_senses(self, senses: NewSenses) -> None:
-        first, width = len(self.sense_ids), self.dimensions // 2
+        first = len(self.sense_ids)
         self.sense_ids += senses.ids
         self.added_definitions.append(senses.definitions)
-        self.taxonomy.append(senses.parents)
+        self.table.append(senses.gloss_vectors.split(BATCH), self.taxonomy.append(senses.parents))
         if senses.closed:
             self.taxonomy.close(list(senses.closed))
-        if missing := len(self.sense_ids) - len(self.table):
-            self.table = F.pad(self.table, (0, 0, 0, missing))
-        batches = [slice(start, start + 512) for start in range(0, len(senses.ids), 512)]
-        table, ancestors, steps = self.table[first:], self.taxonomy.above[first:, 1:], self.taxonomy.heights[first:, 1:]
-        table.zero_()
-        for rows in batches:  # first the gloss halves alone, since a new sense may stand above another
-            table[rows, :width] = F.normalize(senses.gloss_vectors[rows].float()) * 0.5**0.5
-        for rows in batches:
-            weights = (ANCESTOR_DECAY ** steps[rows].float() * (ancestors[rows] >= 0)).half()
-            above = F.embedding_bag(ancestors[rows].clamp(min=0), self.table, mode="sum", per_sample_weights=weights)
-            table[rows] = with_ancestors(table[rows, :width].float() * 2**0.5, above[:, :width].float() * 2**0.5)
         if self.roles and senses.roles is not None:
             self.roles.of_sense = torch.cat([self.roles.of_sense, senses.roles])
         elif self.roles:
-            self.roles.append(table.float(), senses.parents.tolist())
+            self.roles.append(self.sense_vectors(torch.arange(first, len(self.table))), senses.parents.tolist())
 
     def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
         """The terms' candidates and weights, and then the rare ones of those that have not lost any sense."""
@@ -180,12 +156,15 @@ class Lexicon(Dictionary):
         return others[0] if others and others[0] != parts[0] else ANY_POS
 
     def sense_vectors(self, senses: Tensor) -> Tensor:
-        """(..., dimensions)"""
-        return torch.embedding(self.table, senses).float()
+        return self.table.vectors(senses)
+
+    def mixed(self, senses: Tensor, shares: Tensor) -> Tensor:
+        offsets = torch.arange(0, senses.numel(), senses.shape[1], device=senses.device)
+        return self.table.sums(senses.flatten(), offsets, shares.flatten())
 
     def gloss_vectors(self, senses: Tensor) -> Tensor:
         """(..., dimensions / 2), of unit length."""
-        return self.table[senses, : self.dimensions // 2].float() * 2**0.5
+        return self.table.gloss_vectors(senses)
 
     def senses(self, reading: Reading) -> dict[str, str]:
         if not reading.listed:

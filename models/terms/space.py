@@ -16,6 +16,7 @@ from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import RoleInputs, RoleModel
+from lexsem.models.terms.sense_table import SenseTable
 from lexsem.models.terms.text import ARTICLE, key, normalise, stems
 
 SAME_MEANING = 0.55  # the cosine above which two senses of a word are shades of one meaning
@@ -56,7 +57,7 @@ class Terms:
     @cached_property
     def sense_vectors(self) -> Tensor:
         """(terms, senses, dimensions)"""
-        vectors = torch.embedding(self.space.table, self.rows).float()
+        vectors = self.space.sense_vectors(self.rows)
         return (
             vectors
             if self.adjustment is None
@@ -64,11 +65,8 @@ class Terms:
         )
 
     def mixed(self, shares: Tensor) -> Tensor:
-        """The senses' vectors, in shares that sum to 1. They are summed straight from the table."""
-        table, rows = self.space.table, self.rows
-        starts = torch.arange(0, rows.numel(), rows.shape[1], dtype=rows.dtype, device=rows.device)
-        shares = shares.flatten().to(table.dtype)
-        vectors = torch.embedding_bag(table, rows.flatten(), starts, per_sample_weights=shares)[0].float()
+        """The senses' vectors, in shares that sum to 1."""
+        vectors = self.space.mixed(self.rows, shares)
         return vectors if self.adjustment is None else self.adjustment.shifts.addcmul(self.adjustment.kept, vectors)
 
     def mean(self, weights: Tensor) -> Tensor:
@@ -203,7 +201,7 @@ class Space(nn.Module, ABC):
     """Gives terms vectors of about unit length."""
 
     dimensions: int
-    table: Tensor  # (rows, dimensions)
+    table: Tensor | SenseTable  # a row for each sense
 
     def __init__(self, forms: list[str]) -> None:
         super().__init__()
@@ -218,6 +216,14 @@ class Space(nn.Module, ABC):
     @abstractmethod
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str | None, Source]]:
         """The lemma, the sense id and the source of each candidate."""
+
+    @abstractmethod
+    def sense_vectors(self, senses: Tensor) -> Tensor:
+        """(..., dimensions), for rows of the table."""
+
+    def mixed(self, senses: Tensor, shares: Tensor) -> Tensor:
+        """(terms, dimensions): the weighted sum of each term's senses."""
+        return (shares[..., None] * self.sense_vectors(senses)).sum(1)
 
     def rows(self, candidates: Tensor) -> Tensor:
         return candidates

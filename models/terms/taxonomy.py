@@ -1,6 +1,7 @@
 """WordNet's kinds and parts, as flat arrays."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,21 @@ BREADTH_SCALE = 5
 def breadth_of(kinds_below: int) -> float:
     """How general a sense is, at about unit size."""
     return math.log1p(kinds_below) / BREADTH_SCALE
+
+
+class Lineages(NamedTuple):
+    """The ancestors of some senses, in runs. Siblings share a run."""
+
+    of_sense: Tensor  # (senses): the number of each one's run
+    ancestors: Tensor  # all the runs, end to end
+    steps: Tensor  # up to each of those
+    offsets: Tensor  # where each run begins
+
+
+def grouped(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Number the distinct keys. This gives each key's number, and for each number the place of one such key."""
+    distinct, numbers = keys.unique(return_inverse=True)
+    return numbers, numbers.new_empty(len(distinct)).scatter_(0, numbers, torch.arange(len(keys)))
 
 
 class Taxonomy(nn.Module):
@@ -37,14 +53,18 @@ class Taxonomy(nn.Module):
         self.register_buffer("is_closed", None)
         self.tabulate()
 
-    def lineage(self, senses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The senses' ancestors in one run, the steps up to each, and where each sense's begin."""
+    def stored_lineages(self) -> Lineages:
+        """Those of the stored senses, uncorrected and at full length. A sense with several parents shares with none."""
+        stored = len(self.starts) - 1
+        parents = F.pad((self.steps == 1).cumsum(0, dtype=torch.int32), (1, 0))[self.starts].diff()
+        nearest = F.pad(self.ancestors, (0, 1))[self.starts[:-1]].where(parents > 0, -1)
+        of_sense, senses = grouped(torch.where(parents > 1, stored + torch.arange(stored), nearest))
         first = self.starts[senses].long()
         counts = self.starts[senses + 1] - first
         offsets = counts.cumsum(0) - counts
         shifts = (first - offsets).repeat_interleave(counts)
-        at = shifts + torch.arange(len(shifts), device=shifts.device)
-        return self.ancestors[at].long(), self.steps[at].float(), offsets
+        at = shifts + torch.arange(len(shifts))
+        return Lineages(of_sense, self.inner[self.ancestors[at].long()], self.steps[at].float(), offsets)
 
     def tabulate(self) -> None:
         """For each sense: itself and then its nearest ancestors, padded with -1, and the steps up to each."""
@@ -68,7 +88,7 @@ class Taxonomy(nn.Module):
         above, heights = lineages.unbind(1)
         self.above[above[:, 0]], self.heights[above[:, 0]] = above, heights.byte()
 
-    def append(self, parents: Tensor) -> None:
+    def append(self, parents: Tensor) -> Lineages:
         """Add a sense below each parent, which may be another of these. No other sense's breadth changes."""
         first = len(self.above)
         self.above, self.heights = (F.pad(table, (0, 0, 0, len(parents))) for table in (self.above, self.heights))
@@ -84,6 +104,11 @@ class Taxonomy(nn.Module):
         new_ancestors = self.above[first:, 1:] - first
         below = new_ancestors[new_ancestors >= 0].bincount(minlength=len(parents))
         self.breadth = torch.cat([self.breadth, below.log1p() / BREADTH_SCALE])
+        of_sense, siblings = grouped(parents)
+        above, heights = self.above[first + siblings, 1:], self.heights[first + siblings, 1:]
+        is_real = above >= 0
+        counts = is_real.sum(1)
+        return Lineages(of_sense, above[is_real].long(), heights[is_real].float(), counts.cumsum(0) - counts)
 
     def close(self, senses: list[int]) -> None:
         self.is_closed = torch.zeros(len(self.above), dtype=torch.bool)

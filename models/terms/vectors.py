@@ -32,6 +32,8 @@ class WordVectors(Space):
     A word that it lacks is the mean of its subwords if the vectors are fastText's, and otherwise unknown.
     """
 
+    table: Tensor  # (forms, dimensions)
+
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         super().__init__(unpack_strings(tensors["forms"]))
         self.table = nn.Buffer(tensors["table"])
@@ -44,6 +46,9 @@ class WordVectors(Space):
         if not reading.listed and sense_ids.parse(text):
             raise InputError(f"{text.strip()!r} is a sense id, and word vectors have no senses.", "unknown_sense")
         return reading
+
+    def sense_vectors(self, senses: Tensor) -> Tensor:
+        return torch.embedding(self.table, senses).float()
 
     def word_vector(self, word: str) -> Tensor | None:
         if entry := self.find(word)[0]:

@@ -46,7 +46,8 @@ class Option(NamedTuple):
 
 def estimated_rows(lexicon: Lexicon, gloss_vectors: Tensor) -> Tensor:
     """Rows of the table for senses that have no ancestors yet. A regression on WordNet guesses that half."""
-    glosses, with_ancestors = (lexicon.table[:-1:3].float() * 2**0.5).chunk(2, dim=1)
+    sample = lexicon.sense_vectors(torch.arange(0, len(lexicon.table) - 1, 3))
+    glosses, with_ancestors = (sample * 2**0.5).chunk(2, dim=1)
     weights = ridge(glosses, with_ancestors, penalty=1.0)
     guessed = F.normalize(gloss_vectors @ weights[:-1] + weights[-1])
     return torch.cat([gloss_vectors, guessed], dim=1).mul(0.5**0.5)
@@ -146,7 +147,8 @@ class Attacher:
     def ranked(self, gloss_vectors: Tensor) -> Iterator[list[int]]:
         """Each sense's possible parents, the best first. The last is always one of the lexicon's own."""
         meanings, empty = estimated_rows(self.lexicon, gloss_vectors), self.first - 1
-        vectors, placer = torch.cat([self.lexicon.table, meanings.half()]).numpy(), Placer(self.lexicon)
+        stored = (self.lexicon.sense_vectors(senses).half() for senses in torch.arange(self.first).split(4096))
+        vectors, placer = torch.cat([*stored, meanings.half()]).numpy(), Placer(self.lexicon)
         are_kinds = torch.tensor(list(map(self.is_kind, placer.categories.tolist())))
         placer.categories, placer.category_vectors = placer.categories[are_kinds], placer.category_vectors[are_kinds]
         nearest = [placer.nearest_categories(batch) for batch in meanings.split(1024)]

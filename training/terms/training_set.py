@@ -15,7 +15,8 @@ from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms.encoder import text_words
-from lexsem.models.terms.lexicon import ANCESTOR_DECAY, Lexicon
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.sense_table import ANCESTOR_DECAY
 from lexsem.models.terms.text import key
 from lexsem.training.algebra import ridge
 from lexsem.training.data import glossary, norms, wordnet
