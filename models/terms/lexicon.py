@@ -1,18 +1,18 @@
 """The default way from terms to vectors: WordNet's senses, weighted, and an encoder for everything else."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count, product
 from typing import Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.runtime.devices import upload
-from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.context import around
@@ -31,8 +31,15 @@ RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
 CASE_IN_SENTENCE = 0.4  # of the case bonus, since a capital may only begin the sentence
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
 NEW_NAME_BONUS = 4.0  # the case bonus of a name that WordNet lacks. Many borrow a word, as Apple does
+NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
 WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
+
+
+def likeliest(candidates: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The candidates that each term keeps, in falling order, and their weights."""
+    logits, slots = logits.sort(descending=True, stable=True)
+    return candidates.gather(1, slots[:, :SENSES_KEPT]), logits[:, :SENSES_KEPT].softmax(1)
 
 
 class Lexicon(Dictionary):
@@ -78,34 +85,49 @@ class Lexicon(Dictionary):
 
     def tabulate_forms(self) -> None:
         """The senses of each lower-case form with nothing to guide it, and again as only a noun or only a verb."""
-        self.rows_by_pos: dict[tuple[int, int], int] = {}  # the usual senses' row, by entry and part of speech
-        rows = np.flatnonzero(np.diff(self.on_host.starts) > 1).tolist()
-        readings = [Reading("", "", entry, True) for entry in rows]
         open_to = np.frombuffer(self.entry_pos, np.uint8)
-        for pos in POS_BITS["n"], POS_BITS["v"]:
-            for entry in np.flatnonzero((open_to & pos > 0) & (open_to != pos)).tolist():
-                rows.append(self.rows_by_pos.setdefault((entry, pos), len(self.forms) + len(self.rows_by_pos)))
-                readings.append(Reading("", "", entry, True, pos))
-        candidates = F.pad(self.starts[:-1], (0, len(self.rows_by_pos))).long()[:, None].repeat(1, SENSES_KEPT)
+        by_pos = {pos: np.flatnonzero((open_to & pos > 0) & (open_to != pos)) for pos in (NOUN, VERB)}
+        places = ((entry, pos) for pos, entries in by_pos.items() for entry in entries.tolist())
+        self.rows_by_pos = dict(zip(places, count(len(self.forms))))  # the usual senses' row
+        entries = np.concatenate([np.arange(len(open_to)), *by_pos.values()])
+        parts = np.repeat([ANY_POS, *by_pos], [len(open_to), *map(len, by_pos.values())])
+        candidates = self.starts[entries].long()[:, None].repeat(1, SENSES_KEPT)
         weights = torch.eye(1, SENSES_KEPT).repeat(len(candidates), 1)
         focus = weights.clone()
-        for at, batch in zip(torch.tensor(rows).split(256), chunks(readings, 256), strict=True):
-            terms = self.combine(batch, None)
-            candidates[at], weights[at], focus[at] = terms.candidates, terms.weights, terms.focused()
+        for rows, size, all_candidates, logits in self.weigh_unguided(entries, parts, fewest=2):
+            chosen, shares = likeliest(all_candidates, logits)
+            candidates[rows], weights[rows] = chosen, shares
+            focus[rows, :size] = Terms(self, [], [], chosen[:, :size], shares[:, :size]).focused()
         for name, tensor in ("candidates", candidates), ("weights", weights), ("focus", focus):
             self.register_buffer(f"usual_{name}", tensor, persistent=False)
 
     def tabulate_rare_senses(self) -> None:
         """Row 0 has none. Any other is for one entry and its open parts of speech."""
         entries = np.flatnonzero(np.diff(self.on_host.starts) > SENSES_KEPT).tolist()
-        places = [(0, ANY_POS), *product(entries, (ANY_POS, POS_BITS["n"], POS_BITS["v"]))]
-        readings = [Reading("", "", entry, True, pos) for entry, pos in places]
-        candidates, logits = self.weigh(readings, None)
-        weights, order = logits.softmax(1).nan_to_num().sort(descending=True, stable=True)
-        rare = slice(SENSES_KEPT, SENSES_KEPT + RARE_SENSES)
+        places = [(0, ANY_POS), *product(entries, (ANY_POS, NOUN, VERB))]
         self.rare_rows = {place: row for row, place in enumerate(places)}
-        self.rare_candidates = nn.Buffer(candidates.gather(1, order[:, rare]), persistent=False)
-        self.rare_weights = nn.Buffer(weights[:, rare].clone(), persistent=False)
+        self.rare_candidates = nn.Buffer(torch.zeros(len(places), RARE_SENSES, dtype=torch.long), persistent=False)
+        self.rare_weights = nn.Buffer(torch.zeros(len(places), RARE_SENSES), persistent=False)
+        rare = slice(SENSES_KEPT, SENSES_KEPT + RARE_SENSES)
+        for rows, _, candidates, logits in self.weigh_unguided(*np.array(places).T, fewest=SENSES_KEPT + 1):
+            weights, order = logits.softmax(1).nan_to_num().sort(descending=True, stable=True)
+            used = slice(order[:, rare].shape[1])
+            self.rare_candidates[rows, used] = candidates.gather(1, order[:, rare])
+            self.rare_weights[rows, used] = weights[:, rare]
+
+    def weigh_unguided(
+        self, entries: NDArray[np.int64], parts: NDArray[np.int64], fewest: int
+    ) -> Iterator[tuple[Tensor, int, Tensor, Tensor]]:
+        """Weigh the lower-case forms that have `fewest` candidates or more, in batches that need no padding.
+
+        This yields each batch's places in `entries`, its number of candidates, and what `weigh` gives.
+        """
+        sizes = np.diff(self.on_host.starts)[entries]
+        for size in np.unique(sizes[sizes >= fewest]).tolist():
+            for rows in torch.from_numpy(np.flatnonzero(sizes == size)).split(BATCH):
+                at = rows.numpy()
+                columns = np.broadcast_arrays(entries[at], parts[at], Case.LOWER, -1, False, False)
+                yield rows, size, *self.weigh_columns(np.stack(columns), None)
 
     def extend(self, extension: Extension) -> None:
         """Append senses and words, which every task then treats as it does the rest. This runs on the CPU."""
@@ -170,8 +192,8 @@ class Lexicon(Dictionary):
         if not reading.listed:
             return {}
         [candidates], [logits] = self.weigh([reading._replace(candidate=-1, hint="slur")], None)
-        likeliest = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
-        listed = sorted(candidates[likeliest].tolist(), key=self.annotations.slurs.__contains__)
+        order = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
+        listed = sorted(candidates[order].tolist(), key=self.annotations.slurs.__contains__)
         return {self.shown_id(candidate): self.gloss(candidate) for candidate in listed}
 
     def asks_for_slur(self, hint: str) -> bool:
@@ -218,7 +240,6 @@ class Lexicon(Dictionary):
 
     def weigh(self, readings: Sequence[Reading], evidence: Tensor | None) -> tuple[Tensor, Tensor]:
         """Every candidate of each reading and its log odds, both (readings, most candidates)."""
-        entries, starts = np.array([reading.entry for reading in readings]), self.on_host.starts
         rows = [
             (
                 r.entry,
@@ -230,7 +251,11 @@ class Lexicon(Dictionary):
             )
             for r in readings
         ]
-        entry, pos, case, named, in_context, wants_slur = upload(rows, self.table.device).T[..., None]
+        return self.weigh_columns(np.array(rows).T, evidence)
+
+    def weigh_columns(self, columns: NDArray[np.int64], evidence: Tensor | None) -> tuple[Tensor, Tensor]:
+        entries, starts = columns[0], self.on_host.starts
+        entry, pos, case, named, in_context, wants_slur = upload(columns, self.table.device)[..., None]
         first, end = self.starts.take(entry), self.starts.take(entry + 1)
         most = max(SENSES_KEPT, int((starts[entries + 1] - starts[entries]).max()))
         slots = first + torch.arange(most, device=first.device)
@@ -313,9 +338,7 @@ class Lexicon(Dictionary):
 
     def combine(self, readings: Sequence[Reading], encoded: Encoded | None) -> Terms:
         """An unlisted phrase takes its head's senses, each moved toward what the encoder read."""
-        candidates, logits = self.weigh(readings, encoded.evidence if encoded else None)
-        logits, slots = logits.sort(descending=True, stable=True)
-        candidates = candidates.gather(1, slots[:, :SENSES_KEPT])
+        candidates, weights = likeliest(*self.weigh(readings, encoded.evidence if encoded else None))
         known, adjustment = [reading.listed for reading in readings], None
         if encoded is not None:
             is_word = encoded.word_logits[:, None] > 0
@@ -325,4 +348,4 @@ class Lexicon(Dictionary):
                 if self.training
                 else EncoderAdjustment(adjustment.kept * is_word, adjustment.shifts * is_word)
             )
-        return Terms(self, readings, known, candidates, logits[:, :SENSES_KEPT].softmax(1), adjustment)
+        return Terms(self, readings, known, candidates, weights, adjustment)

@@ -65,12 +65,11 @@ class SenseTable(nn.Module):
     def vectors(self, senses: Tensor) -> Tensor:
         """(..., 2 * width)"""
         senses = senses.long()
-        own, above = (
-            torch.embedding(self.glosses, senses),
-            torch.embedding(self.ancestries, self.ancestry_rows.take(senses)),
-        )
-        with_ancestors = above.add_(own).mul_(self.scales.take(senses).half()[..., None])
-        return torch.cat([own, with_ancestors], dim=-1).float()
+        ancestries = torch.embedding(self.ancestries, self.ancestry_rows.take(senses))
+        vectors = torch.cat([torch.embedding(self.glosses, senses), ancestries], dim=-1).float()
+        own, with_ancestors = vectors.chunk(2, dim=-1)
+        with_ancestors.add_(own).mul_(self.scales.take(senses)[..., None])
+        return vectors
 
     def sums(self, senses: Tensor, offsets: Tensor, weights: Tensor) -> Tensor:
         """(runs, 2 * width): as `sum_rows` over the senses' vectors, without building each of them."""
