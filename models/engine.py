@@ -23,6 +23,7 @@ from lexsem.models.networks import Networks
 from lexsem.models.runtime.devices import CPU, choose_device
 from lexsem.models.runtime.gpu import LEAST_TERMS, Gpu
 from lexsem.models.runtime.isolation import standard_settings, survive_forks
+from lexsem.models.runtime.memory import return_freed_memory
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.items import Row
 
@@ -44,6 +45,7 @@ class LexSem(Blocking):
         with standard_settings():
             self.networks = load(None, CPU)
             extension = add_glossary(self.networks.space, glossary) if glossary else None
+        return_freed_memory()
         if bundle.space_name == "lexicon" and "roles" not in bundle.records:
             logger.warning(
                 "This bundle has its own lexicon, and nothing that keeps its answers from demeaning people. "

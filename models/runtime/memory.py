@@ -1,4 +1,7 @@
-"""Keeps the memory of a long-running process level. These change the whole process, so the library never calls them."""
+"""Keeps the memory of a long-running process level.
+
+All but `return_freed_memory` change how the whole process behaves, so the library never calls them.
+"""
 
 import ctypes
 import gc
@@ -20,6 +23,12 @@ def share_one_heap() -> None:
         libc.mallopt(M_ARENA_MAX, 1)
 
 
+def return_freed_memory() -> None:
+    """glibc keeps what is freed in the midst of its heap, and loading frees tens of megabytes there."""
+    if libc := glibc():
+        libc.malloc_trim(0)
+
+
 def settle_memory() -> None:
     """Once all is loaded: give back what loading has freed, and keep the garbage collector away from the rest.
 
@@ -28,5 +37,4 @@ def settle_memory() -> None:
     """
     gc.freeze()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    if libc := glibc():
-        libc.malloc_trim(0)
+    return_freed_memory()

@@ -40,7 +40,12 @@ class Network(nn.Module, Generic[C]):
             network = cls(cls.config_type.model_validate(config))  # type: ignore[arg-type]
         for name, tensor in network.state_dict().items():
             scale = tensors.get(f"{name}.scale")
-            tensor.copy_(tensors[name] if scale is None else unpack_weights(tensors[name], scale))
+            stored = tensors[name] if scale is None else unpack_weights(tensors[name], scale)
+            if tensor.dtype == stored.dtype == torch.uint8 and tensor.shape == stored.shape:
+                owner, _, buffer = name.rpartition(".")
+                setattr(network.get_submodule(owner), buffer, stored)  # packed tables are only read, and so shared
+            else:
+                tensor.copy_(stored)
         return network.eval().requires_grad_(False)
 
     def to_serve(self, device: torch.device) -> Self:
