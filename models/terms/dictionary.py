@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.api.results import Source
+from lexsem.models.runtime.memory import return_freed_memory
 from lexsem.models.runtime.packing import inflate, unpack_strings
 from lexsem.models.terms import sense_ids
 from lexsem.models.terms.annotations import Annotations
@@ -68,6 +69,7 @@ class Dictionary(Space):
     @cached_property
     def definitions(self) -> Definitions:
         parts = [Lines(inflate(self.tensors["glosses"])), *(unpack() for unpack in self.added_definitions)]
+        return_freed_memory()
         return Definitions(parts, self.annotations.glosses)
 
     def candidates_of(self, entry: int) -> range:

@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from lexsem.models.runtime.memory import return_freed_memory
 from lexsem.models.runtime.packing import unpack_strings, unpack_text
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import POS_BITS
@@ -97,7 +98,9 @@ class Speller:
         for word in ranks:
             by_start[word[0], len(word)].append(word)
             by_end[word[-2:], len(word)].append(word)
-        return Tables(ranks, dict(by_start), dict(by_end), LetterModel(filter(LOWER_CASE.fullmatch, lexicon.forms)))
+        letters = LetterModel(filter(LOWER_CASE.fullmatch, lexicon.forms))
+        return_freed_memory()
+        return Tables(ranks, dict(by_start), dict(by_end), letters)
 
     def is_word(self, word: str) -> bool:
         is_known = any(form in self.tables.ranks or form in self.lookalikes for form in (word, *stems(word)))
