@@ -181,7 +181,7 @@ class Lexicon(Dictionary):
         return self.table.vectors(senses)
 
     def mixed(self, senses: Tensor, shares: Tensor) -> Tensor:
-        offsets = torch.arange(0, senses.numel(), senses.shape[1], device=senses.device)
+        offsets = torch.arange(0, senses.numel(), senses.shape[1], dtype=senses.dtype, device=senses.device)
         return self.table.sums(senses.flatten(), offsets, shares.flatten())
 
     def gloss_vectors(self, senses: Tensor) -> Tensor:

@@ -73,8 +73,7 @@ class SenseTable(nn.Module):
 
     def sums(self, senses: Tensor, offsets: Tensor, weights: Tensor) -> Tensor:
         """(runs, 2 * width): as `sum_rows` over the senses' vectors, without building each of them."""
-        senses, offsets = senses.long(), offsets.long()
-        scaled = weights * self.scales.take(senses)
-        above = sum_rows(self.ancestries, self.ancestry_rows.take(senses), offsets, scaled)
+        scaled = (weights * self.scales.index_select(0, senses)).half()
+        above = sum_rows(self.ancestries, self.ancestry_rows.index_select(0, senses), offsets, scaled)
         with_ancestors = above + sum_rows(self.glosses, senses, offsets, scaled)
         return torch.cat([sum_rows(self.glosses, senses, offsets, weights), with_ancestors], dim=1).float()
