@@ -109,7 +109,8 @@ class Lexicon(Dictionary):
         self.rare_candidates = nn.Buffer(torch.zeros(len(places), RARE_SENSES, dtype=torch.long), persistent=False)
         self.rare_weights = nn.Buffer(torch.zeros(len(places), RARE_SENSES), persistent=False)
         rare = slice(SENSES_KEPT, SENSES_KEPT + RARE_SENSES)
-        for rows, _, candidates, logits in self.weigh_unguided(*np.array(places).T, fewest=SENSES_KEPT + 1):
+        entry_column, pos_column = np.array(places).T
+        for rows, _, candidates, logits in self.weigh_unguided(entry_column, pos_column, fewest=SENSES_KEPT + 1):
             weights, order = logits.softmax(1).nan_to_num().sort(descending=True, stable=True)
             used = slice(order[:, rare].shape[1])
             self.rare_candidates[rows, used] = candidates.gather(1, order[:, rare])

@@ -27,10 +27,10 @@ class SenseTable(nn.Module):
     def __init__(self, width: int, capacity: int) -> None:
         """There is room for `capacity` senses. To append more is to copy them all."""
         super().__init__()
-        self.glosses = nn.Buffer(torch.empty(capacity, width, dtype=torch.half), persistent=False)
-        self.ancestries = nn.Buffer(torch.empty(0, width, dtype=torch.half), persistent=False)
-        self.ancestry_rows = nn.Buffer(torch.empty(0, dtype=torch.long), persistent=False)  # by sense
-        self.scales = nn.Buffer(torch.empty(0), persistent=False)  # by sense
+        self.glosses: Tensor = nn.Buffer(torch.empty(capacity, width, dtype=torch.half), persistent=False)
+        self.ancestries: Tensor = nn.Buffer(torch.empty(0, width, dtype=torch.half), persistent=False)
+        self.ancestry_rows: Tensor = nn.Buffer(torch.empty(0, dtype=torch.long), persistent=False)  # by sense
+        self.scales: Tensor = nn.Buffer(torch.empty(0), persistent=False)  # by sense
 
     def __len__(self) -> int:
         return len(self.scales)
