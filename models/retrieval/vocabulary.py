@@ -93,7 +93,8 @@ def dictionary_vocabulary(lexicon: Lexicon, thesaurus: Thesaurus, everyday: Iter
     tables, frequencies = lexicon.on_host, thesaurus.frequencies
     frequencies = np.pad(frequencies, (0, len(lexicon.forms) - len(frequencies)), constant_values=GLOSSARY_FREQUENCY)
     entries = np.arange(len(lexicon.forms)).repeat(np.diff(tables.starts))
-    odds = np.exp(lexicon.prior.cpu().numpy().astype(float))
+    priors = lexicon.prior.cpu().numpy().astype(float)
+    odds = np.exp(priors - np.maximum.reduceat(priors, tables.starts[:-1])[entries])  # a glossary's would overflow
     chances = odds / np.bincount(entries, odds)[entries]
     familiarity = (
         frequencies[entries] + np.log10(chances + 1e-4) + EVERYDAY_BONUS * np.isin(tables.sense, list(everyday))
