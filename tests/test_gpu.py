@@ -43,7 +43,7 @@ QUESTIONS = [
 
 def items(task, words=WORDS, count=32):
     rng = random.Random(0)
-    firsts = (words * count)[:count]
+    firsts = ([word for word in words if isinstance(word, str) or not task.free_text] * count)[:count]
     return firsts if task.terms == 1 else [(word, rng.choice(words)) for word in firsts]
 
 

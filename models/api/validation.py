@@ -68,7 +68,8 @@ def validated_items(task: Task[Any], items: Iterable[Any]) -> list[Any]:
         return list(getattr(model.model_validate({task.field: list(map(blanked, items))}), task.field))
     except ValidationError as error:
         at, parts = int(error.errors()[0]["loc"][1]), tuple(task.example.values())
-        wanted = f'{parts if parts[1:] else parts[0]!r}. A term is a string, or {{"text": ..., "context": ...}}'
+        wanted = repr(parts if parts[1:] else parts[0])
+        wanted += "" if task.free_text else '. A term is a string, or {"text": ..., "context": ...}'
         raise InputError(f"{task.field}[{at}] is {reprlib.repr(items[at])}, and should be like {wanted}.") from None
 
 
