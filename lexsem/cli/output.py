@@ -25,7 +25,6 @@ Format = Literal["table", "jsonl", "csv", "tsv"]
 Writer = Callable[[Sequence[Record], Sequence[Result]], None]
 SUFFIXES: dict[str, Format] = {".csv": "csv", ".tsv": "tsv"}
 FORMULA = re.compile(r"[\t\r]|\s*[=@\uff1d\uff20]|\s*[-+\uff0d\uff0b](?![\d.,]*(?:[eE][-+]?\d+)?%?\s*$)")
-INPUT_COLUMNS = ("text", "text1", "text2")  # of a result, which only repeat the user's
 UTF8: dict[str, Any] = {"encoding": "utf-8", "newline": "", "errors": "backslashreplace"}
 LIST_SEPARATOR = " | "
 
@@ -110,7 +109,7 @@ def delimited(
     stream: TextIO, records: Records, delimiter: str, columns_for: Callable[[Sequence[Result]], Columns]
 ) -> Writer:
     """The user's columns come first, under their own names. One of ours that clashes gets a prefix."""
-    ours = [name for name in columns_for([]) if name not in INPUT_COLUMNS]
+    ours = list(columns_for([]))
     header, taken = [escape_formula(name) for name in records.names], {name.lower() for name in records.names}
     for name in ours:
         while name.lower() in taken:
