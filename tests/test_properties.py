@@ -67,10 +67,7 @@ def test_a_list_has_what_people_say_first(engine, word, attribute):
 
 @pytest.mark.parametrize(
     "word",
-    [
-        *["credit card", "nest", "ribbon", "truth", "whisper", "triangular", "meander", "gimlet", "largesse"],
-        pytest.param("spicy", marks=pytest.mark.xfail(strict=True, reason="an adjective without norms gets few")),
-    ],
+    ["credit card", "nest", "ribbon", "truth", "whisper", "triangular", "meander", "gimlet", "largesse", "spicy"],
 )
 def test_every_sort_of_word_has_a_useful_list(engine, word):
     assert len(engine.attributes([word])[0].attributes) >= 4
@@ -92,12 +89,7 @@ def test_every_sort_of_word_has_a_useful_list(engine, word):
             False,
             marks=pytest.mark.xfail(strict=True, reason="the network gives it what other appliances have"),
         ),
-        pytest.param(
-            "badge",
-            "is_a_mental_process",
-            False,
-            marks=pytest.mark.xfail(strict=True, reason="WordNet files emblems under mental processes"),
-        ),
+        ("badge", "is_a_mental_process", False),
         ("red sofa", "red", True),
         ("purple banana", "purple", True),
         ("purple banana", "yellow", False),
