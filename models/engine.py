@@ -148,7 +148,7 @@ class LexSem(Blocking):
 
     def _gpu_networks(self, task: Task[Any], items: int, options: Options) -> Networks | None:
         terms = max(items, 1) * task.terms * max(len(task.candidates(options)), 1)
-        return self.gpu.networks(terms) if self.gpu else None
+        return self.gpu.networks(terms) if self.gpu and task.uses_gpu else None
 
     def _in_batches(
         self,

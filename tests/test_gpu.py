@@ -98,7 +98,7 @@ def test_transfers_do_not_grow_with_the_batch(simulated, engines, task):
         simulated.counts.clear()
         engine.ask(task, items(task, count=16) * copies, **task.required_options)
         crossings.append(sum(simulated.counts[kind] for kind in ("uploads", "downloads", "waits")))
-    assert crossings[2] < 1.5 * crossings[1]
+    assert crossings[2] < 1.5 * crossings[1] if task.uses_gpu else not any(crossings)
 
 
 def test_a_batch_that_does_not_fit_is_split(simulated, engines):

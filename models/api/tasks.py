@@ -154,6 +154,7 @@ class Task(Generic[R]):
     choices: ChoiceOption | None = None
     part: str | None = None  # of a bundle, that only this task needs and that older bundles lack
     free_text: bool = False  # whether an item is a whole text, which is not looked up as a term
+    uses_gpu: bool = True  # not if each item makes its own small lookups, which a GPU would only wait for
     compound: bool = False  # whether an item is a modifier and a head, which may come as one string
     proposals: int = 0  # about how many candidates the task finds for itself, when it is given none
     entry_bytes: int = 45  # roughly, for each entry of a result's list, as JSON
@@ -280,6 +281,7 @@ RELATED = Task(
     query=RelatedQuery,
     choices=ChoiceOption(("cello", "fiddle", "ladder"), per_pair=1000),
     part="thesaurus",
+    uses_gpu=False,
     proposals=40,
 )
 SEARCH = Task(
@@ -293,6 +295,7 @@ SEARCH = Task(
     query=ListOptions,
     choices=ChoiceOption(("cherry", "brick", "lettuce"), per_pair=1000),
     part="thesaurus",
+    uses_gpu=False,
     free_text=True,
     proposals=100,
 )
