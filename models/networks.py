@@ -98,8 +98,12 @@ class Networks:
         return Sorter(TextReader(self.reader), self.bundle.network("classifier", Classifier).to_serve(self.device))
 
     @cached_property
+    def thesaurus(self) -> Thesaurus:
+        return Thesaurus(self.bundle.checked("thesaurus"))
+
+    @cached_property
     def finder(self) -> Finder:
-        return Finder(Thesaurus(self.bundle.checked("thesaurus")), self.attributes, self.entailment)
+        return Finder(self.attributes, self.entailment)
 
     @cached_property
     def searcher(self) -> Searcher:
@@ -109,12 +113,16 @@ class Networks:
     def vocabulary(self) -> Vocabulary:
         assert isinstance(self.space, Lexicon)
         facts = self.attributes.facts
-        return dictionary_vocabulary(self.space, self.finder.thesaurus, facts.described_senses() if facts else ())
+        return dictionary_vocabulary(self.space, self.thesaurus, facts.described_senses() if facts else ())
 
     def prepare_vocabulary(self, texts: Sequence[Text], pos: Pos | None) -> Choices[Vocabulary]:
         read = partial(self.reader.term, pos=pos)
         return Choices(
-            "candidates", texts, read=read, embed=self.space.embed, join=lambda steps: own_vocabulary(distinct(steps))
+            "candidates",
+            texts,
+            read=read,
+            embed=self.space.embed,
+            join=lambda steps: own_vocabulary(distinct(steps), self.thesaurus),
         )
 
     def choices(self, task: Task[Any], options: Options) -> Choices[Any] | None:

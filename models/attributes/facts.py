@@ -3,9 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lexsem.models.config import Strict
@@ -73,14 +71,6 @@ class Facts(nn.Module):
     def described_senses(self) -> list[int]:
         """Those that have norms, and not only a definition's colour."""
         return [sense for sense, line in self.lines.items() if line]
-
-    @cached_property
-    def on_host(self) -> tuple[NDArray[np.int32], NDArray[np.int16]]:
-        return self.senses.cpu().numpy(), self.listed.cpu().numpy()
-
-    def senses_with(self, column: int) -> NDArray[np.int32]:
-        senses, listed = self.on_host
-        return senses[np.flatnonzero(listed.ravel() == column + 1) // PLACES]
 
     def of_senses(self, senses: Tensor) -> Found:
         senses = senses.int().contiguous()

@@ -1,18 +1,43 @@
-"""What looking outward from a word needs beyond the lexicon: how well known words are, and links between senses."""
+"""What looking outward from a word needs beyond the lexicon: how words are known and spelt, and links between them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
 from lexsem.models.runtime.packing import deflate, inflate, pack_strings, unpack_strings
+from lexsem.models.terms.dictionary import Dictionary
+from lexsem.models.terms.text import Case, key
 
-Link = Literal["synonym", "antonym", "meronym", "holonym"]
-Links = dict[int, dict[int, float]]  # from a sense to others, each with the chance that the link is right
-ZIPF_STEPS = 20
+LinkType = Literal["synonym", "antonym", "hyponym", "meronym", "holonym"]
+ZIPF_STEPS = 10
+WORD_MARK = "w"  # before a target that is a word
+
+
+class Link(NamedTuple):
+    """WordNet links to a sense, whatever word names it. A label links to one word in one sense: a candidate."""
+
+    target: int
+    is_word: bool
+    chance: float  # that people would give this answer
+
+    def sense(self, lexicon: Dictionary) -> int:
+        return int(lexicon.on_host.sense[self.target]) if self.is_word else self.target
+
+    def packed(self) -> str:
+        return f"{WORD_MARK * self.is_word}{self.target}:{100 * self.chance:.0f}"
+
+    @classmethod
+    def unpack(cls, cell: str) -> "Link":
+        target, percent = cell.split(":")
+        return cls(int(target.removeprefix(WORD_MARK)), target.startswith(WORD_MARK), int(percent) / 100)
+
+
+Links = dict[int, list[Link]]  # by the sense that they start from
 
 
 @dataclass
@@ -20,15 +45,22 @@ class Thesaurus:
     tensors: dict[str, Tensor]
 
     @classmethod
-    def of(cls, frequencies: NDArray[np.float64], links: dict[Link, Links]) -> "Thesaurus":
-        tensors = {"frequencies": deflate((frequencies * ZIPF_STEPS).round().astype(np.uint8).tobytes())}
+    def of(
+        cls,
+        *,
+        frequencies: NDArray[np.float64],
+        spellings: Iterable[str],
+        obscene: Iterable[int],
+        links: dict[LinkType, Links],
+    ) -> "Thesaurus":
+        tensors = {
+            "frequencies": deflate((frequencies * ZIPF_STEPS).round().astype(np.uint8).tobytes()),
+            "spellings": pack_strings(sorted(spellings)),
+            "obscene": pack_strings(map(str, sorted(obscene))),
+        }
         for name, table in links.items():
-            cells = (
-                [f"{other}:{100 * chance:.0f}" for other, chance in table[sense].items()] for sense in sorted(table)
-            )
-            tensors[name] = pack_strings(
-                f"{sense} {' '.join(row)}" for sense, row in zip(sorted(table), cells, strict=True)
-            )
+            lines = (" ".join([str(sense), *map(Link.packed, sorted(table[sense]))]) for sense in sorted(table))
+            tensors[name] = pack_strings(lines)
         return cls(tensors)
 
     @property
@@ -36,11 +68,23 @@ class Thesaurus:
         """Of each stored form, on the Zipf scale: 3 is once in a million words."""
         return np.frombuffer(inflate(self.tensors["frequencies"]), np.uint8) / ZIPF_STEPS
 
+    @property
+    def obscene(self) -> list[int]:
+        """The candidates that no list offers."""
+        return [int(candidate) for candidate in unpack_strings(self.tensors["obscene"]) if candidate]
+
+    @cached_property
+    def spellings(self) -> dict[tuple[str, int], str]:
+        """By form and case, where those two do not give the spelling: `iPad`, `T-shirt`."""
+        return {(key(text), Case.of(text)): text for text in unpack_strings(self.tensors["spellings"])}
+
     @cached_property
     def lines(self) -> dict[str, dict[int, str]]:
-        split = {name: (line.partition(" ") for line in unpack_strings(self.tensors[name])) for name in get_args(Link)}
-        return {name: {int(sense): others for sense, _, others in lines if sense} for name, lines in split.items()}
+        tables = {}
+        for name in get_args(LinkType):
+            lines = (line.partition(" ") for line in unpack_strings(self.tensors[name]))
+            tables[name] = {int(sense): cells for sense, _, cells in lines if sense}
+        return tables
 
-    def linked(self, link: str, sense: int) -> dict[int, float]:
-        cells = (cell.split(":") for cell in self.lines[link].get(sense, "").split())
-        return {int(other): int(percent) / 100 for other, percent in cells}
+    def links(self, link_type: str, sense: int) -> list[Link]:
+        return list(map(Link.unpack, self.lines[link_type].get(sense, "").split()))
