@@ -104,12 +104,11 @@ def test_a_bundle_serves_the_users_names_for_new_words(
     [heron] = csv.DictReader(command("matrix heron --format csv")[1].splitlines())
     low, high = scale or (0, 1)
     assert [float(heron[name]) for name in GROUPS] == pytest.approx([high, low, low], abs=0.4 * (high - low))
-    [some] = csv.DictReader(
-        command(f"matrix heron --format csv --candidates {next(iter(GROUPS))},text")[1].splitlines()
-    )
-    assert some[next(iter(GROUPS))] == heron[next(iter(GROUPS))]
+    first = next(iter(GROUPS))
+    [some] = csv.DictReader(command(f"matrix heron --format csv --candidates '{first},text'")[1].splitlines())
+    assert some[first] == heron[first]
     assert float(some["text"]) < 0.5
-    [asked] = own.attributes(["heron"], candidates=[next(iter(GROUPS)), "has a long beak", "is a vehicle"])
+    [asked] = own.attributes(["heron"], candidates=[first, "has a long beak", "is a vehicle"])
     assert [found.score > 0.5 for found in asked.attributes] == [True, True, False]
     assert own.similarity([("horse", "zebra")])[0].semantic == pytest.approx(
         engine.similarity([("horse", "zebra")])[0].semantic, abs=0.002

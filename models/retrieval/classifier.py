@@ -33,6 +33,7 @@ class Signs(NamedTuple):
     best_example: Tensor
     vote: Tensor  # how many of the stored categories nearest the text lie in a department that is like the label
     kind: Tensor  # the cosine, in the lexicon's space, between what the text names and what the label does
+    is_below: Tensor  # how likely the dictionary has the text's subject as a kind of the label's, or of a part's
     words: Tensor  # the share of the label's words that the text has
     naming_words: Tensor  # the same, for the words that name the text's subject
     other_words: Tensor  # the same, for the words of the label's path, description and examples
@@ -59,6 +60,22 @@ class Members(NamedTuple):
         )
 
 
+class LabelSenses(NamedTuple):
+    """The dictionary's senses of what each label names."""
+
+    senses: Tensor  # distinct and sorted, and never empty
+    members: Tensor  # (members): places in `senses`
+    owners: Tensor  # (members): the label of each
+
+    def chances_below(self, lineages: Tensor, chances: Tensor, labels: int) -> Tensor:
+        """(labels, texts). `lineages` has the ancestors of each text's senses, and `chances` that of each sense."""
+        places = torch.searchsorted(self.senses, lineages).clamp_(max=len(self.senses) - 1)
+        found = (self.senses.take(places) == lineages) * chances[..., None]
+        by_sense = found.new_zeros(len(found), len(self.senses)).scatter_add_(1, places.flatten(1), found.flatten(1))
+        by_member = by_sense.T.index_select(0, self.members)
+        return by_member.new_zeros(labels, len(found)).index_add_(0, self.owners, by_member).clamp_(max=1).sqrt_()
+
+
 class LabelVectors(NamedTuple):
     """A vector is zero where a label has no such text."""
 
@@ -66,6 +83,8 @@ class LabelVectors(NamedTuple):
     above: Tensor
     descriptions: Tensor
     kinds: Tensor  # (labels, the lexicon's dimensions)
+    senses: LabelSenses
+    breadth: Tensor  # (labels): how many kinds the dictionary has of each, or 0 if it does not list the whole name
     parts: Members
     examples: Members
 
@@ -73,6 +92,8 @@ class LabelVectors(NamedTuple):
 class TextSigns(NamedTuple):
     vectors: Tensor  # (texts, width)
     kinds: Tensor  # (texts, the lexicon's dimensions), zero where the subject is unknown
+    lineages: Tensor  # (texts, senses, depth): each sense of the subject, and its ancestors
+    chances: Tensor  # (texts, senses)
     stems: Sequence[Sequence[str]]
     naming_stems: Sequence[Sequence[str]]
 
@@ -87,6 +108,7 @@ class WeighedLabels(NamedTuple):
     directions: Tensor  # (labels, width + dimensions): the weighted sum of all the vectors that a label has one of
     parts: Members
     examples: Members
+    senses: LabelSenses
     votes: Tensor  # (groups, labels): how each stored section or department divides its vote
     own_words: WordIndex
     other_words: WordIndex
@@ -111,7 +133,7 @@ class Classifier(Network[ClassifierConfig]):
         self.groups: Tensor = nn.Buffer(torch.zeros(config.groups, config.width))
         self.groups_of: Tensor = nn.Buffer(torch.zeros(config.categories, 2, dtype=torch.int16))
         self.usual_weights = nn.Parameter(torch.zeros(len(Signs._fields)))
-        self.to_weights = perceptron(len(NEAREST_GROUPS) + 9, config.hidden, len(Signs._fields))
+        self.to_weights = perceptron(len(NEAREST_GROUPS) + 11, config.hidden, len(Signs._fields))
 
     def traits(self, labels: LabelVectors) -> Tensor:
         """(labels, traits), each of about unit size: what decides a label's weights."""
@@ -126,6 +148,8 @@ class Classifier(Network[ClassifierConfig]):
             (4 * crowding.mean() - 2).expand(count),
             torch.full_like(crowding, math.log(count) / 2 - 2),
             labels.kinds.norm(dim=1),
+            labels.breadth,
+            (labels.breadth > 0).float(),
             labels.above.any(1).float(),
             labels.descriptions.any(1).float(),
             labels.parts.owners.bincount(minlength=count).clamp(max=1).float(),
@@ -141,7 +165,9 @@ class Classifier(Network[ClassifierConfig]):
         in_text = in_text + weights.examples * labels.examples.means(len(in_text))
         directions = torch.cat([in_text, weights.kind * labels.kinds], dim=1)
         votes = (VOTE_SHARPNESS * self.groups @ labels.leaves.T).softmax(1)
-        return WeighedLabels(directions, labels.parts, labels.examples, votes, own_words, other_words, weights)
+        return WeighedLabels(
+            directions, labels.parts, labels.examples, labels.senses, votes, own_words, other_words, weights
+        )
 
     def voters(self, texts: Tensor) -> Voters:
         """The sections and departments of the stored categories that lie nearest each text."""
@@ -163,6 +189,7 @@ class Classifier(Network[ClassifierConfig]):
         groups, shares, trust = self.voters(texts.vectors)
         votes = F.embedding_bag(groups, labels.votes, mode="sum", per_sample_weights=shares)
         logits = logits.addcmul(weights.vote, (trust * (count * votes + 0.1).log()).T)
+        logits = logits.addcmul(weights.is_below, labels.senses.chances_below(texts.lineages, texts.chances, count))
         for weight, coverage in shared:
             logits = logits.addcmul(weight, torch.from_numpy(coverage).to(logits.device).T)
         for weight, members in (weights.best_part, labels.parts), (weights.best_example, labels.examples):

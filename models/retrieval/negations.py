@@ -51,11 +51,18 @@ def find_negations(space: Space, labels: list[Label]) -> Iterator[Negation]:
             yield Negation(at, column_of(affirmed), column_of(rest) if rest else NO_COLUMN, stem(word))
 
 
-def negate(logits: Tensor, negations: Sequence[Negation], stems: Sequence[Sequence[str]]) -> Tensor:
-    """The better that the affirmed label fits, beside the rest alone, the worse the negated one does."""
-    columns, affirmed, rest = upload([each[:3] for each in negations], logits.device).T
+def negate(
+    logits: Tensor, negations: Sequence[Negation], stems: Sequence[Sequence[str]], catch_all: int | None
+) -> Tensor:
+    """The better that the affirmed label fits, beside the rest alone, the worse the negated one does.
+
+    One that is the `catch_all` already gets the chance that nothing fits, which must not count twice.
+    """
+    rows = [(each.column, each.affirmed, each.rest, each.column == catch_all) for each in negations]
+    columns, affirmed, rest, is_catch_all = upload(rows, logits.device).T
     says_so = upload([[each.word in words for each in negations] for words in stems], logits.device) > 0
     base = logits[:, rest] * (rest != NO_COLUMN)
     mirrored = base + (base - logits[:, affirmed]).clamp(max=SUREST)
+    mirrored = mirrored.masked_fill(is_catch_all > 0, -torch.inf)
     stated = logits[:, columns].maximum(logits[:, affirmed]) + SUREST
     return logits.index_copy(1, columns, torch.where(says_so, stated, mirrored))

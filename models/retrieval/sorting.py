@@ -1,6 +1,6 @@
 """/classify: from texts and labels to the classifier's inputs, and from its log odds to an answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from torch.nn import functional as F
 
 from lexsem.models.api.results import Classification, Scored
 from lexsem.models.api.tasks import ClassifyOptions, LabelText, name_of, texts_in
-from lexsem.models.retrieval.classifier import Classifier, LabelVectors, Members, TextSigns, WeighedLabels
+from lexsem.models.retrieval.classifier import Classifier, LabelSenses, LabelVectors, Members, TextSigns, WeighedLabels
 from lexsem.models.retrieval.labels import JOINER, MOST_LEVELS, Label, have_narrower, read_label
 from lexsem.models.retrieval.negations import NO_COLUMN, Negation, find_negations, negate, opposites
 from lexsem.models.retrieval.subjects import TextReader, Texts
 from lexsem.models.runtime.choices import Choices
-from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.overlap import WordIndex, stems_of
 from lexsem.models.terms.roles import Role, allowance, columns
@@ -29,15 +29,27 @@ NEVER_UNDER: list[tuple[tuple[Role, ...], tuple[Role, ...]]] = [
     (("group", "sex", "identity", "slur"), ("insult", "slur", "vice", "animal")),
     (("person", "gendered", "condition"), ("insult", "slur")),
 ]
+NEUTRAL_NAME = "Other"
+# A label stands for each sense that is this likely, or has this cosine with the likeliest: `food` is also solid food.
+LEAST_SENSE, CLOSE_SENSE = 0.03, 0.75
+NO_SENSE = -2  # which no lineage holds
 UNLIKELY = 0.5  # the default list is empty if the chance that no label fits is higher
 
 
+class Subject(NamedTuple):
+    """What a label's leaf or part names."""
+
+    vector: Tensor
+    roles: Tensor
+    senses: list[int]
+    breadth: float
+
+
 class Embedded(NamedTuple):
-    """The vectors of each text that some labels hold."""
+    """What is known of each text that some labels hold."""
 
     texts: dict[str, Tensor]
-    kinds: dict[str, Tensor]  # of their leaves, as is the next
-    roles: dict[str, Tensor]
+    subjects: dict[str, Subject]
 
 
 class LabelSet(NamedTuple):
@@ -51,7 +63,16 @@ class LabelSet(NamedTuple):
 
 def text_signs(texts: Sequence[str], read: Texts) -> TextSigns:
     names = (" ".join(words[name.start : name.stop]) for words, name in zip(read.words, read.names, strict=True))
-    return TextSigns(read.vectors, read.subjects.vectors, list(map(stems_of, texts)), list(map(stems_of, names)))
+    subjects, stems = read.subjects, list(map(stems_of, texts))
+    return TextSigns(read.vectors, subjects.vectors, read.lineages, subjects.weights, stems, list(map(stems_of, names)))
+
+
+def label_senses(labels: Sequence[Label], subjects: dict[str, Subject], device: torch.device) -> LabelSenses:
+    named = ({sense for name in label.parts or [label.leaf] for sense in subjects[name].senses} for label in labels)
+    pairs = [(NO_SENSE, 0), *((sense, owner) for owner, senses in enumerate(named) for sense in senses)]
+    senses, owners = upload(pairs, device).T
+    distinct, members = senses.int().unique(return_inverse=True)
+    return LabelSenses(distinct, members, owners.contiguous())
 
 
 def label_vectors(labels: Sequence[Label], embedded: Embedded) -> LabelVectors:
@@ -60,14 +81,18 @@ def label_vectors(labels: Sequence[Label], embedded: Embedded) -> LabelVectors:
         vectors = torch.stack([embedded.texts[text] for _, text in pairs]) if pairs else leaves[:0]
         return Members(vectors, upload([owner for owner, _ in pairs], leaves.device))
 
+    subjects = embedded.subjects
     leaves = torch.stack([embedded.texts[label.leaf] for label in labels])
+    breadths = [max(subjects[name].breadth for name in label.parts or [label.leaf]) for label in labels]
     levels = members(label.above for label in labels)
     heights = upload([height for label in labels for height in range(len(label.above))], leaves.device)
     return LabelVectors(
         leaves=leaves,
         above=levels._replace(vectors=levels.vectors * PATH_DECAY ** heights[:, None]).means(len(labels)),
         descriptions=members([label.description] if label.description else [] for label in labels).means(len(labels)),
-        kinds=torch.stack([embedded.kinds[label.leaf] for label in labels]),
+        kinds=torch.stack([subjects[label.leaf].vector for label in labels]),
+        senses=label_senses(labels, subjects, leaves.device),
+        breadth=leaves.new_tensor(breadths),
         parts=members(label.parts for label in labels),
         examples=members(label.examples for label in labels),
     )
@@ -78,16 +103,27 @@ def word_indexes(labels: Sequence[Label]) -> tuple[WordIndex, WordIndex]:
     return WordIndex([stems_of(label.leaf) for label in labels]), WordIndex(list(map(stems_of, others)))
 
 
+def subjects_of(reader: TextReader, read: Texts) -> Iterator[Subject]:
+    terms = read.subjects
+    closeness = torch.cosine_similarity(terms.sense_vectors, terms.sense_vectors[:, :1], dim=2)
+    breadths = reader.lexicon.taxonomy.breadth[terms.rows]
+    is_meant = (terms.weights > LEAST_SENSE) | (closeness > CLOSE_SENSE)
+    rows, likely, breadths = download(terms.rows, is_meant & (breadths > 0), breadths)
+    for at, (vector, roles) in enumerate(zip(terms.vectors, terms.roles(terms.focused()), strict=True)):
+        is_whole = terms.readings[at].listed and len(read.names[at]) == len(read.words[at])
+        breadth = float((breadths[at] * likely[at]).max()) if is_whole else 0.0
+        yield Subject(vector, roles, rows[at][likely[at]].tolist(), breadth)
+
+
 def embed_labels(reader: TextReader, labels: Sequence[Label], known: Embedded) -> None:
     """Add to `known` what it lacks. The levels of paths recur, and each is read once."""
-    names = chain.from_iterable([label.leaf, *opposites(label)] for label in labels)
-    if leaves := list(dict.fromkeys(name for name in names if name and name not in known.kinds)):
+    names = chain.from_iterable([label.leaf, *label.parts, *opposites(label)] for label in labels)
+    if leaves := list(dict.fromkeys(name for name in names if name and name not in known.subjects)):
         read = reader.read(leaves)
         known.texts.update(zip(leaves, read.vectors, strict=True))
-        known.kinds.update(zip(leaves, read.subjects.vectors, strict=True))
-        known.roles.update(zip(leaves, read.subjects.roles(read.subjects.focused()), strict=True))
-    texts = chain.from_iterable([*each.above, *each.parts, each.description, *each.examples] for each in labels)
-    if missing := list(dict.fromkeys(text for text in texts if text and text not in known.texts)):
+        known.subjects.update(zip(leaves, subjects_of(reader, read), strict=True))
+    texts = chain.from_iterable([*each.above, each.description, *each.examples] for each in labels)
+    if missing := list(dict.fromkeys(text for text in (NEUTRAL_NAME, *texts) if text and text not in known.texts)):
         known.texts.update(zip(missing, reader.encoder.text_vectors(missing), strict=True))
 
 
@@ -111,7 +147,7 @@ class Sorter:
         self.reader, self.classifier = reader, classifier
 
     def prepare(self, labels: Sequence[LabelText]) -> Choices[LabelSet]:
-        embedded = Embedded({}, {}, {})
+        embedded = Embedded({}, {})
 
         def embed(some: list[Label]) -> list[Label]:
             embed_labels(self.reader, some, embedded)
@@ -129,9 +165,12 @@ class Sorter:
             by_name[label.name] = first._replace(**said)  # type: ignore[arg-type]
         labels = list(by_name.values())
         negations = list(find_negations(self.reader.lexicon, labels))
-        weighed = self.classifier.weigh(label_vectors(labels, embedded), *word_indexes(labels))
+        vectors = label_vectors(labels, embedded)
+        for negation in negations:  # it is judged by its opposite, and must not count as that one's close rival
+            vectors.leaves[negation.column] = embedded.texts[NEUTRAL_NAME]
+        weighed = self.classifier.weigh(vectors, *word_indexes(labels))
         penalties = BROADER_PENALTY * upload(have_narrower(labels[: len(by_name)]), weighed.directions.device)
-        roles = torch.stack([embedded.roles[label.leaf] for label in by_name.values()])
+        roles = torch.stack([embedded.subjects[label.leaf].roles for label in by_name.values()])
         complements = [each.column for each in negations if each.rest == NO_COLUMN and each.affirmed < len(by_name)]
         catch_all = next(chain((at for at, label in enumerate(labels) if label.is_catch_all), complements), None)
         return LabelSet(list(by_name), weighed, negations, penalties, roles, catch_all)
@@ -140,7 +179,7 @@ class Sorter:
         """(texts, labels + 1), the last being the chance that none fits."""
         logits = self.classifier(signs, labels.weighed)
         if labels.negations:
-            logits = negate(logits, labels.negations, signs.stems)
+            logits = negate(logits, labels.negations, signs.stems, labels.catch_all)
         none_logit = 0 if labels.catch_all is None else CATCH_ALL_LOGIT
         shares = F.pad(logits[:, : len(labels.names)] - labels.penalties, (0, 1), value=none_logit).softmax(1)
         if subjects.space.concerns_people(subjects.readings):

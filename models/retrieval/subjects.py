@@ -25,6 +25,7 @@ class Texts(NamedTuple):
     vectors: Tensor  # (texts, width)
     names: list[range]  # the places of the words that name each text's subject
     subjects: Terms
+    lineages: Tensor  # (texts, senses, depth): each sense of the subject and its ancestors, padded with -1
 
 
 def naming_words(logits: NDArray[np.float32]) -> range:
@@ -57,7 +58,8 @@ class TextReader:
         )
         names = [naming_words(logits.numpy()[rows]) for rows in first_pieces]
         names = list(map(self.widened, words, names))
-        return Texts(words, encoded.vectors, names, self.subjects(texts, words, names, encoded))
+        subjects = self.subjects(texts, words, names, encoded)
+        return Texts(words, encoded.vectors, names, subjects, self.lexicon.taxonomy.above[subjects.rows])
 
     def widened(self, words: Words, name: range) -> range:
         """With the word before or after it, if the dictionary lists them together: `ice` and `cream`."""

@@ -25,12 +25,14 @@ from lexsem.models.terms.overlap import WordIndex
 from lexsem.training.data import categories
 from lexsem.training.device import training_on
 from lexsem.training.recipe import Run, Trained, fit
+from lexsem.training.retrieval.kind_trials import draw_kind_trial, graded_members
 from lexsem.training.retrieval.trials import Trial, draw_trial
 from lexsem.training.terms import training_set
 
 SOURCES: tuple[Literal["shops", "trades"], ...] = ("shops", "trades")
 CATEGORY_STEP, GROUPS = 2, 512  # every other category is stored: its neighbour has the same department
 TRIALS = {"shops": 350, "trades": 150, "jobs": 100}
+KIND_TRIALS = 200
 # How often a user's text fits none of the labels: more often where there are few.
 NONE_SHARE, NONE_SHARE_OF_FEW = 0.1, 0.7  # the second is divided by the number of labels, and added
 NEIGHBOUR = 0.55  # the cosine above which a label goes with the right one, to make a text that fits none
@@ -38,6 +40,7 @@ FIRST_WEIGHTS = dict.fromkeys(Signs._fields, 0.0) | {
     "leaf": 15,
     "examples": 5,
     "above": 3,
+    "is_below": 1,
     "words": 1,
     "vote": 0.3,
     "bias": -5,
@@ -58,13 +61,13 @@ class TrialReader:
     """Reads each text and label once, however many trials have it."""
 
     def __init__(self, reader: TextReader) -> None:
-        self.reader, self.embedded, self.texts = reader, Embedded({}, {}, {}), dict[str, tuple[object, ...]]()
+        self.reader, self.embedded, self.texts = reader, Embedded({}, {}), dict[str, tuple[object, ...]]()
 
     def signs(self, texts: Sequence[str]) -> TextSigns:
         for batch in chunks([text for text in dict.fromkeys(texts) if text not in self.texts], 256):
             self.texts.update(zip(batch, zip(*text_signs(batch, self.reader.read(batch)), strict=True), strict=True))
-        vectors, kinds, stems, naming_stems = zip(*map(self.texts.__getitem__, texts), strict=True)
-        return TextSigns(torch.stack(vectors), torch.stack(kinds), stems, naming_stems)
+        *tensors, stems, naming_stems = zip(*map(self.texts.__getitem__, texts), strict=True)
+        return TextSigns._make([*map(torch.stack, tensors), stems, naming_stems])
 
     def example(self, trial: Trial) -> Example:
         labels = [read_label(self.reader.items, label) for label in trial.labels]
@@ -98,6 +101,8 @@ def trials(reader: TextReader, rng: random.Random) -> list[Trial]:
     }
     noise = training_set.noise(reader.lexicon, rng, 1000).texts
     drawn = [draw_trial(*sources[name], rng) for name, count in TRIALS.items() for _ in range(count)]
+    members = graded_members()
+    drawn += [draw_kind_trial(members, rng) for _ in range(KIND_TRIALS)]
     return [each._replace(texts=[*each.texts, rng.choice(noise)], right=[*each.right, []]) for each in drawn]
 
 

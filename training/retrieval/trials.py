@@ -52,7 +52,7 @@ def distinct_labels(
     listed: Sequence[Category], style: str, asked: dict[int, list[str]], rng: random.Random
 ) -> list[tuple[LabelSpec, str]]:
     """A label for each category, with the name that it goes by, unless an earlier label covers that category."""
-    labels, taken = [], set[str]()
+    labels, taken = list[tuple[LabelSpec, str]](), set[str]()
     usual_level, most_examples = rng.choice([0, 0, 1, 2]), rng.choice([1, 2, 3, 5, 5, 10])
     is_coded = style in ("examples", "described") and rng.random() < CODED_SHARE
     for category in listed:
