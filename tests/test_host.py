@@ -21,6 +21,7 @@ from lexsem import LexSem
 from lexsem.models.api.tasks import Limits
 from lexsem.models.bundle import Bundle
 from lexsem.models.errors import BundleError
+from lexsem.models.runtime import precision
 from lexsem.models.runtime.isolation import standard_settings
 from lexsem.models.runtime.network import linear, padded
 from lexsem.models.runtime.precision import IntegerLinear
@@ -67,11 +68,11 @@ def expected(engine):
 
 @contextmanager
 def reduced_precision():
-    """As on a CPU with eight-bit and bfloat16 instructions. Without them `_int_mm` crawls, so floats stand in."""
+    """As on a CPU with eight-bit and bfloat16 instructions."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(torch.cpu, "_is_vnni_supported", lambda: True)
+        patch.setattr(precision, "has_avx512", lambda: True)
+        patch.setattr(precision, "most_levels", lambda: 127)
         patch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-        patch.setattr(torch, "_int_mm", lambda left, right: (left.float() @ right.float()).int())
         yield
 
 

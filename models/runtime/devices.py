@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from lexsem.models.errors import InputError, unknown_choice
@@ -37,9 +38,18 @@ def upload(integers: ArrayLike, device: torch.device) -> Tensor:
     return torch.from_numpy(np.array(integers, np.int64)).to(device, non_blocking=True)
 
 
+def upload_arrays(*arrays: NDArray[Any], device: torch.device) -> Sequence[Tensor]:
+    """Arrays of any shapes and types, in one transfer."""
+    tensors = list(map(torch.from_numpy, arrays))
+    return tensors if device.type == "cpu" else moved_together(tensors, device)
+
+
 def download(*tensors: Tensor) -> Sequence[Tensor]:
     """The tensors on the CPU, in one transfer."""
-    if tensors[0].is_cpu:
-        return tensors
-    parts = torch.cat([tensor.flatten().double() for tensor in tensors]).cpu().split([t.numel() for t in tensors])
+    return tensors if tensors[0].is_cpu else moved_together(tensors, CPU)
+
+
+def moved_together(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
+    joined = torch.cat([tensor.flatten().double() for tensor in tensors]).to(device)
+    parts = joined.split([tensor.numel() for tensor in tensors])
     return [part.view(tensor.shape).to(tensor.dtype) for part, tensor in zip(parts, tensors, strict=True)]

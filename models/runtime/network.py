@@ -58,19 +58,22 @@ class Network(nn.Module, Generic[C]):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """On large batches oneDNN is twice as fast as the default library with AVX-512. With AVX2 it is slower."""
-    large = len(inputs) * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
+    large = inputs.shape[0] * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
     if large and ONEDNN_IS_FASTER and torch.is_inference_mode_enabled():
         return F.linear(padded(inputs).to_mkldnn(), weight, bias).to_dense()[: len(inputs)]
     return F.linear(inputs, weight, bias)
 
 
-def padded(batch: Tensor) -> Tensor:
-    """Add rows of zeros, up to one of four sizes between each power of two and the next.
+def padding(rows: int) -> int:
+    """How many more rows make one of four sizes between each power of two and the next.
 
     oneDNN keeps a compiled kernel of about half a megabyte for each shape that it meets, up to 1,024 of them.
     """
-    step = 2 ** max(0, len(batch).bit_length() - 3)
-    missing = -len(batch) % step
+    return -rows % (1 << max(0, rows.bit_length() - 3))
+
+
+def padded(batch: Tensor) -> Tensor:
+    missing = padding(len(batch))
     return torch.cat([batch, batch.new_zeros(missing, *batch.shape[1:])]) if missing else batch
 
 

@@ -8,18 +8,36 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds a number into the low bits
+AVX2_LEVELS = 63  # AVX2 adds pairs of products in 16 bits, which larger weights could overflow
+UNSIGNED_ZERO = 128
+AS_FLOATS = (1.0, 0, torch.float32, "none", (), "")  # oneDNN's outputs: unscaled, and with no activation
+
+
+def has_avx512() -> bool:
+    """Not if ATEN_CPU_CAPABILITY holds PyTorch to less."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def most_levels() -> int:
+    """The largest integer weight that this CPU multiplies exactly, and faster than a float."""
+    if not (torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
+        return 0
+    return 127 if has_avx512() and torch.cpu._is_vnni_supported() else AVX2_LEVELS
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it."""
-    on_gpu = device.type == "cuda"
-    native = torch.cuda.get_device_capability(device)[0] >= 8 if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        native = has_avx512() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 
 class IntegerLinear(nn.Module):
     """Eight bits, scaled by each row of the weights and of the inputs. Integer sums are the same in any batch.
 
+    The product is oneDNN's. PyTorch's own dynamic layers scale a whole batch alike, so an answer would depend on it.
     A `sample` of inputs shows how to spend the bits: on the side of zero that the inputs use, and not on a few huge
     columns. Those are divided by a whole number, and their weights multiplied by it, if `levels` leaves room.
     """
@@ -27,28 +45,33 @@ class IntegerLinear(nn.Module):
     def __init__(self, linear: nn.Linear, levels: int, sample: Tensor | None) -> None:
         super().__init__()
         steps = linear.weight.abs().amax(1).clamp(min=1e-12) / levels
-        codes = (linear.weight / steps[:, None]).round()
+        codes = (linear.weight / steps[:, None]).round_()
         self.shrink, zero = None, 0
         if sample is not None:
             peaks = sample.abs().amax(0)
-            factors = (peaks / peaks.median() / 2).floor().clamp(1, 127 // levels)
+            factors = (peaks / peaks.median() / 2).floor().clamp(1, max(1, most_levels() // levels))
             if factors.max() > 1:
-                self.shrink, codes, sample = 1 / factors, codes * factors, sample / factors
+                self.shrink, codes, sample = 1 / factors, codes.mul_(factors), sample / factors
             low, high = sample.amin(1).mean().item(), sample.amax(1).mean().item()
             zero = round(120 * (low + high) / (low - high))
-        self.codes, self.steps, self.offsets = codes.char().T, steps, -zero * codes.sum(1) * steps
-        self.above, self.below, self.rounder = steps.new_tensor([1 / (127 - zero), 1 / (-127 - zero), ROUNDER + zero])
+        self.top, self.below = 127 - zero, steps.new_tensor((127 - zero) / (-127 - zero))
+        self.rounder = steps.new_tensor(ROUNDER + UNSIGNED_ZERO + zero)
+        scales, offsets = steps / self.top, -(UNSIGNED_ZERO + zero) * codes.sum(1)
+        packed = torch.ops.onednn.qlinear_prepack(codes.char(), None)
+        self.weights = packed, scales, torch.zeros_like(scales, dtype=torch.long), offsets * scales
         self.bias = torch.zeros_like(steps) if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.dim() != 2:
             return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], len(self.bias))
+        if not inputs.shape[0]:
+            return inputs.new_empty(0, len(self.bias))
         inputs = inputs if self.shrink is None else inputs * self.shrink
-        units = inputs.amax(1, True).mul_(self.above).maximum(inputs.amin(1, True).mul_(self.below))
-        codes = (inputs / units).add_(self.rounder).view(torch.int32).char()
-        sums = torch._int_mm(codes, self.codes).float()
-        torch.addcmul(self.offsets, sums, self.steps, out=sums)
-        return torch.addcmul(self.bias, sums, units, out=sums)
+        peaks = inputs.amax(1, True).maximum(inputs.amin(1, True).mul_(self.below))
+        scaled = inputs / peaks
+        codes = torch.add(self.rounder, scaled, alpha=self.top, out=scaled).view(torch.int32).byte()
+        sums = torch.ops.onednn.qlinear_pointwise.default(codes, 1.0, 0, *self.weights, *AS_FLOATS)
+        return torch.addcmul(self.bias, sums, peaks, out=sums)
 
 
 class HalfLinear(nn.Module):
@@ -88,5 +111,5 @@ def reduce_precision(
             reduce_precision(child, device, levels, samples, keep)
         elif device.type == "cuda":
             setattr(module, name, HalfLinear(child))
-        elif torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported():
+        elif levels <= most_levels():
             setattr(module, name, IntegerLinear(child, levels, (samples or {}).get(child)))
