@@ -36,6 +36,9 @@ class HostTables(NamedTuple):
     sense: NDArray[np.int32]
     rank: NDArray[np.uint8]
     pos: NDArray[np.uint8]
+    case: NDArray[np.uint8]
+    prior: NDArray[np.float16]
+    is_slur: NDArray[np.bool_]
 
 
 class Dictionary(Space):
@@ -58,13 +61,16 @@ class Dictionary(Space):
         self.entry_pos = bytes(tensors["entry_pos"].numpy())
         aliases = (line.split("\t") for line in unpack_strings(tensors["aliases"]))
         self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
-        self.on_host = HostTables(*(tensors[name].numpy() for name in HostTables._fields))
         self.is_slur = nn.Buffer(torch.zeros(len(self.sense), dtype=torch.bool))
         self.is_slur[list(annotations.slurs)] = True
+        self.on_host = self.host_tables()
         self.added_definitions: list[Callable[[], Lines | list[str]]] = []
         self.sources: dict[int, Source] = {}  # of each candidate from a glossary
         self.stand_ins: dict[str, str] = {}  # by form
         self.glossary_entries: dict[int, int] = {}  # for each of a glossary's, the one that it replaces, or 0
+
+    def host_tables(self) -> HostTables:
+        return HostTables(*(getattr(self, name).numpy() for name in HostTables._fields))
 
     @cached_property
     def definitions(self) -> Definitions:
@@ -83,7 +89,7 @@ class Dictionary(Space):
         return self.entry_pos[entry]
 
     def is_name(self, entry: int) -> bool:
-        return bool(self.case[self.on_host.starts[entry] : self.on_host.starts[entry + 1]].all())
+        return bool(self.on_host.case[self.on_host.starts[entry] : self.on_host.starts[entry + 1]].all())
 
     def spellings(self, form: str) -> Iterator[tuple[str, int]]:
         for spelling, allowed in super().spellings(form):
@@ -131,7 +137,7 @@ class Dictionary(Space):
 
     def own_senses(self, entry: int, lemma: str) -> Iterator[OwnSense]:
         """The senses of an entry, less those that it has as an inflection of another."""
-        _, lemmas, senses, ranks, parts = self.on_host
+        _, lemmas, senses, ranks, parts, *_ = self.on_host
         for candidate in self.candidates_of(entry):
             if ranks[candidate] and lemmas[candidate] == entry:
                 sense, ranked_id = (
@@ -248,5 +254,5 @@ class Dictionary(Space):
         for form in self.aliases.keys() & forms:
             del self.aliases[form]
         self.starts = F.pad(counts.cumsum(0), (1, 0)).int()
-        self.on_host = HostTables(*(getattr(self, name).numpy() for name in HostTables._fields))
+        self.on_host = self.host_tables()
         self.entry_pos = b"\0" + np.bitwise_or.reduceat(self.on_host.pos, self.on_host.starts[1:-1]).tobytes()

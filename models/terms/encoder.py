@@ -1,10 +1,10 @@
 """A small transformer that reads what the dictionary cannot: unlisted terms, words in sentences, and free text."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.config import Strict
-from lexsem.models.runtime.devices import upload
-from lexsem.models.runtime.network import Linear, Network
+from lexsem.models.runtime.devices import upload, upload_arrays
+from lexsem.models.runtime.network import Linear, Network, padding
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
-from lexsem.models.runtime.precision import reduce_precision, sampled
+from lexsem.models.runtime.precision import IntegerLinear, reduce_precision, sampled
 from lexsem.models.terms.context import Passage, Words, around, passage
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.transformer import Layer, States, WordStates
@@ -25,6 +25,7 @@ from lexsem.models.terms.word_pieces import WordPieceTokenizer
 TEXT_TOKENS = 32  # of a free text. A title has said what it names by then
 TOKENS_IN_CACHE = 512  # on a CPU, the states of more than these spill from a core's own cache
 EVIDENCE_SCALE = 10  # from cosines to log odds
+SURE_LOGIT = 10  # that a listed term is a word, and an unreadable one is not
 ENGLISH = re.compile(r"[A-Za-z0-9]")
 OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
 TEXT_WORD = re.compile(r"[^\W_]+(?:['.][^\W_]+)*[+#]*|&")
@@ -65,6 +66,10 @@ class EncodedTexts(NamedTuple):
 
 def is_readable(form: str) -> bool:
     return bool(ENGLISH.search(form)) and not OTHER_SCRIPT.search(form)
+
+
+def needs_reading(reading: Reading) -> bool:
+    return not reading.listed and is_readable(reading.form)
 
 
 def text_words(text: str) -> Words:
@@ -113,29 +118,34 @@ class Encoder(Network[EncoderConfig]):
 
     def forward(self, texts: Sequence[Words], most_tokens: int | None = None) -> States:
         tokens = [self.tokenizer.encode(words, most_tokens or self.config.positions) for words in texts]
-        lengths = np.array([len(text.ids) for text in tokens])
-        order, starts = lengths.argsort(kind="stable"), np.empty_like(lengths)
-        starts[order] = lengths[order].cumsum() - lengths[order]
-        size = TOKENS_IN_CACHE if self.codes.is_cpu and not self.training else lengths.sum()
-        batches = groupby(order.tolist(), (starts // size).tolist().__getitem__)
-        states = [self.through_layers([tokens[row].ids for row in rows]) for _, rows in batches]
-        return States(torch.cat(states).float(), tokens, starts)
+        starts, end, batches, room = [0] * len(tokens), 0, list[list[list[int]]](), 0.0
+        for row in sorted(range(len(tokens)), key=lambda row: len(tokens[row].ids)):
+            ids = tokens[row].ids
+            if len(ids) > room:
+                batches.append([])
+                room = TOKENS_IN_CACHE if self.steps.is_cpu and not self.training else math.inf
+            batches[-1].append(ids)
+            starts[row], end, room = end, end + len(ids), room - len(ids)
+        states = list(map(self.through_layers, batches))
+        return States((torch.cat(states) if states[1:] else states[0]).float(), tokens, starts)
 
     def through_layers(self, texts: Sequence[list[int]]) -> Tensor:
-        """Texts in order of length run as one sequence, with no padding."""
+        """Texts in order of length run as one sequence. Only the whole is padded, with texts of one token."""
+        fillers = padding(sum(map(len, texts))) if isinstance(self.to_term, IntegerLinear) else 0
+        texts = [*[[self.tokenizer.start]] * fillers, *texts]
         flat = [[piece for ids in texts for piece in ids], [at for ids in texts for at in range(len(ids))]]
-        ids, places = upload(flat, self.codes.device)
-        states: Tensor = self.norm(self.piece_vectors(ids) + F.embedding(places, self.positions))
+        ids, places = upload(flat, self.codes.device).unbind()
+        states: Tensor = self.norm(self.piece_vectors(ids) + self.positions.index_select(0, places))
         lengths = Counter(map(len, texts))
         for layer in self.layers:
             states = layer(states, lengths)
-        return states
+        return states[fillers:] if fillers else states
 
     def read_texts(self, texts: Sequence[Words]) -> EncodedTexts:
         states = self(texts, TEXT_TOKENS)
-        weight_logits, naming_logits = (states.values @ self.token_scores).float().T
-        weighted = states._replace(values=states.values * weight_logits.sigmoid()[:, None])
-        pooled = F.normalize(weighted.means(list(map(states.of_text, range(len(texts))))))
+        weight_logits, naming_logits = (states.values @ self.token_scores).float().unbind(1)
+        weighted = states._replace(values=states.values * weight_logits.sigmoid().unsqueeze(1))
+        pooled = F.normalize(weighted.means(map(states.of_text, range(len(texts)))))
         return EncodedTexts(F.normalize(self.to_text(pooled).float()), naming_logits, states)
 
     def text_vectors(self, texts: Sequence[str]) -> Tensor:
@@ -163,21 +173,39 @@ class Encoder(Network[EncoderConfig]):
         return states.word_means([row[words] for words, _ in passages], [term for _, term in passages])
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
-        terms = [Passage(tuple(r.form.split())) if not r.listed and is_readable(r.form) else None for r in readings]
-        sentences = [self.sentence_of(r) if r.in_sentence and r.entry else None for r in readings]
-        row = {text: at for at, text in enumerate(dict.fromkeys(filter(None, terms + sentences)))}
-        pooled = self.pooled(list(row)) if row else WordStates(self.centre[None], self.centre[None])
+        """The terms that the dictionary lacks, and the sentences. Each is read once, however many readings have it."""
+        terms = [tuple(r.form.split()) if needs_reading(r) else () for r in readings]
+        sentences = {at: self.sentence_of(r) for at, r in enumerate(readings) if r.in_sentence and r.entry}
+        texts = dict.fromkeys([*filter(None, terms), *(sentence.words for sentence in sentences.values())])
+        if not texts:
+            return self.placed(readings, None)
+        row = {words: at for at, words in enumerate(texts)}
+        states: States = self(list(row))
+        own = states.means(states.of_text(row[term]) if term else () for term in terms) if any(terms) else None
+        encoded = self.placed(readings, own)
+        if not sentences:
+            return encoded
+        words = states.word_means(
+            [row[each.words] for each in sentences.values()], [each.term for each in sentences.values()]
+        )
+        places = upload(list(sentences), self.codes.device)
+        return encoded._replace(evidence=encoded.evidence.index_add(0, places, self.sense_evidence(words)))
+
+    def placed(self, readings: Sequence[Reading], states: Tensor | None) -> Encoded:
+        """From the mean state of each term's words. That is None if no term needs reading."""
+        is_read = list(map(needs_reading, readings))
         facts = [
-            (r.listed, r.entry > 0, row[term] if term else -1, row[sentence] if sentence else -1)
-            for r, term, sentence in zip(readings, terms, sentences, strict=True)
+            (read, read and r.entry > 0, r.listed, 0 if read else SURE_LOGIT if r.listed else -SURE_LOGIT)
+            for r, read in zip(readings, is_read, strict=True)
         ]
-        listed, has_head, term_row, sentence_row = upload(facts, self.codes.device).T
-        is_term = term_row >= 0
-        output = self.to_term(pooled.own[term_row]).float()
-        predicted = output[:, :-2] * is_term[:, None]
-        kept = torch.where(is_term, output[:, -2].sigmoid() * has_head, listed)
+        is_term, has_head, listed, sure = upload_arrays(
+            *np.array(facts, np.float32).T[..., None], device=self.codes.device
+        )
+        if states is None:
+            nothing = listed.new_zeros(len(readings), self.config.dimensions)
+            return Encoded(nothing, listed.squeeze(1), sure.squeeze(1), nothing)
+        output = self.to_term(states).float() * is_term
+        predicted, kept_logits, word_logits = output.split_with_sizes([self.config.dimensions, 1, 1], dim=1)
+        kept = listed.addcmul(kept_logits.sigmoid(), has_head)
         evidence = EVIDENCE_SCALE * self.head_weight * predicted
-        if any(sentences):
-            evidence = evidence + (sentence_row[:, None] >= 0) * self.sense_evidence(pooled.take(sentence_row))
-        word_logits = torch.where(is_term, output[:, -1], 20 * listed - 10)
-        return Encoded((1 - kept[:, None]) * predicted, kept, word_logits, evidence)
+        return Encoded((1 - kept) * predicted, kept.squeeze(1), (word_logits + sure).squeeze(1), evidence)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.devices import upload, upload_arrays
 from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.annotations import Annotations
 from lexsem.models.terms.context import around
@@ -25,12 +25,11 @@ from lexsem.models.terms.sense_table import BATCH, SenseTable
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
+from lexsem.models.terms.weighing import Asked, Weigher
 
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
-CASE_IN_SENTENCE = 0.4  # of the case bonus, since a capital may only begin the sentence
 HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
-NEW_NAME_BONUS = 4.0  # the case bonus of a name that WordNet lacks. Many borrow a word, as Apple does
 NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
 WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
@@ -80,6 +79,7 @@ class Lexicon(Dictionary):
             self.tabulate_words()
 
     def tabulate_words(self) -> None:
+        self.weigher = Weigher(self.on_host, len(self.codes), float(self.case_bonus), SENSES_KEPT)
         self.tabulate_forms()
         self.tabulate_rare_senses()
 
@@ -100,6 +100,7 @@ class Lexicon(Dictionary):
             focus[rows, :size] = Terms(self, [], [], chosen[:, :size], shares[:, :size]).focused()
         for name, tensor in ("candidates", candidates), ("weights", weights), ("focus", focus):
             self.register_buffer(f"usual_{name}", tensor, persistent=False)
+        self.usual_on_host = candidates.numpy()
 
     def tabulate_rare_senses(self) -> None:
         """Row 0 has none. Any other is for one entry and its open parts of speech."""
@@ -128,7 +129,8 @@ class Lexicon(Dictionary):
             for rows in torch.from_numpy(np.flatnonzero(sizes == size)).split(BATCH):
                 at = rows.numpy()
                 columns = np.broadcast_arrays(entries[at], parts[at], Case.LOWER, -1, False, False)
-                yield rows, size, *self.weigh_columns(np.stack(columns), None)
+                candidates, logits = self.weigher(Asked(*np.stack(columns)[..., None]))
+                yield rows, size, torch.from_numpy(candidates), torch.from_numpy(logits)
 
     def extend(self, extension: Extension) -> None:
         """Append senses and words, which every task then treats as it does the rest. This runs on the CPU."""
@@ -168,13 +170,13 @@ class Lexicon(Dictionary):
         return self.to(device)
 
     def usual_part_of_speech(self, entry: int) -> int:
-        return int(self.on_host.pos[int(self.usual_candidates[entry, 0])])
+        return int(self.on_host.pos[self.usual_on_host[entry, 0]])
 
     def inflected_parts(self, entry: int) -> int:
         """An adjective has no such form, so `overalls` is the noun and `cleans` the verb."""
         if not self.entry_pos[entry] & POS_BITS["a"]:
             return ANY_POS
-        parts = self.on_host.pos[self.usual_candidates[entry].cpu().numpy()].tolist()
+        parts = self.on_host.pos[self.usual_on_host[entry]].tolist()
         others = [part for part in parts if part != POS_BITS["a"]]
         return others[0] if others and others[0] != parts[0] else ANY_POS
 
@@ -252,29 +254,18 @@ class Lexicon(Dictionary):
             )
             for r in readings
         ]
-        return self.weigh_columns(np.array(rows).T, evidence)
-
-    def weigh_columns(self, columns: NDArray[np.int64], evidence: Tensor | None) -> tuple[Tensor, Tensor]:
-        entries, starts = columns[0], self.on_host.starts
-        entry, pos, case, named, in_context, wants_slur = upload(columns, self.table.device)[..., None]
-        first, end = self.starts.take(entry), self.starts.take(entry + 1)
-        most = max(SENSES_KEPT, int((starts[entries + 1] - starts[entries]).max()))
-        slots = first + torch.arange(most, device=first.device)
-        candidates = torch.where(slots < end, slots, first)
-        allowed = (slots < end) & (self.pos.take(candidates) & pos > 0) & ((named < 0) | (named == slots))
-        decent = allowed & ~self.is_slur.take(candidates)
-        allowed = torch.where(decent.any(1, keepdim=True) & (wants_slur == 0), decent, allowed)
-        bonus = torch.where(self.rows(candidates) < len(self.codes), self.case_bonus, NEW_NAME_BONUS)
-        priors, bonus = self.prior.take(candidates), bonus * ((self.case.take(candidates) == case) & (case > 0))
-        logits = priors + bonus
-        if evidence is not None and self.encoder is not None:
-            config, ranks = self.encoder.config, self.rank.take(candidates).clamp(min=1).log()
-            in_sentence = config.prior_weight * priors - config.rank_weight * ranks + CASE_IN_SENTENCE * bonus
-            logits = torch.where(in_context > 0, in_sentence, logits)
-            row, slot = (allowed & (end - first > 1)).nonzero(as_tuple=True)
-            agreement = torch.linalg.vecdot(self.sense_vectors(self.rows(candidates[row, slot])), evidence[row])
-            logits = logits.index_put((row, slot), agreement, accumulate=True)
-        return candidates, logits.masked_fill(~allowed, -torch.inf)
+        config = self.encoder.config if self.encoder and evidence is not None else None
+        candidates, logits = self.weigher(Asked(*np.array(rows).T[..., None]), config)
+        is_open = np.isfinite(logits)
+        row, slot = np.nonzero(is_open & (is_open.sum(1, keepdims=True) > 1))
+        senses = self.on_host.sense[candidates[row, slot]].astype(np.int64)
+        chosen, odds, *places, contested = upload_arrays(
+            candidates, logits, row, slot, senses, device=self.table.device
+        )
+        if evidence is not None and len(senses):
+            agreement = torch.linalg.vecdot(self.sense_vectors(contested), evidence.index_select(0, places[0]))
+            odds = odds.index_put(tuple(places), agreement.to(odds.dtype), accumulate=True)
+        return chosen, odds
 
     def with_nearby_words(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
         """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
@@ -341,12 +332,10 @@ class Lexicon(Dictionary):
         """An unlisted phrase takes its head's senses, each moved toward what the encoder read."""
         candidates, weights = likeliest(*self.weigh(readings, encoded.evidence if encoded else None))
         known, adjustment = [reading.listed for reading in readings], None
-        if encoded is not None:
-            is_word = encoded.word_logits[:, None] > 0
-            known, adjustment = is_word[:, 0].tolist(), EncoderAdjustment(encoded.kept[:, None], encoded.vectors)
-            adjustment = (
-                adjustment
-                if self.training
-                else EncoderAdjustment(adjustment.kept * is_word, adjustment.shifts * is_word)
-            )
+        if encoded is not None and not all(known):
+            known = [logit > 0 for logit in encoded.word_logits.tolist()]
+            adjustment = EncoderAdjustment(encoded.kept.unsqueeze(1), encoded.vectors)
+            if not self.training and not all(known):
+                is_word = encoded.word_logits.unsqueeze(1) > 0
+                adjustment = EncoderAdjustment(adjustment.kept * is_word, adjustment.shifts * is_word)
         return Terms(self, readings, known, candidates, weights, adjustment)

@@ -91,6 +91,11 @@ class RoleModel(Network[RolesConfig]):
         """(..., roles), one-hot."""
         return F.one_hot(self.of_sense[senses].long(), len(ROLES)).float()
 
+    def mixed(self, senses: Tensor, shares: Tensor) -> Tensor:
+        """(terms, roles): the share of each term's senses that have each role."""
+        roles = self.of_sense.take(senses.long()).long()
+        return shares.new_zeros(shares.shape[0], len(ROLES)).scatter_add_(1, roles, shares)
+
     def append(self, vectors: Tensor, parents: Sequence[int]) -> None:
         """Give roles to new senses. Each takes its parent's, unless that says little and the network is sure."""
         flags = vectors.new_zeros(len(vectors), FLAGS)

@@ -15,7 +15,7 @@ from lexsem.models.api.results import DECIMALS, Source, Term
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
-from lexsem.models.terms.roles import RoleInputs, RoleModel
+from lexsem.models.terms.roles import FLAGS, RoleInputs, RoleModel
 from lexsem.models.terms.sense_table import SenseTable
 from lexsem.models.terms.text import ARTICLE, key, normalise, stems
 
@@ -61,7 +61,7 @@ class Terms:
         return (
             vectors
             if self.adjustment is None
-            else self.adjustment.shifts[:, None].addcmul(self.adjustment.kept[:, None], vectors)
+            else self.adjustment.shifts.unsqueeze(1).addcmul(self.adjustment.kept.unsqueeze(1), vectors)
         )
 
     def mixed(self, shares: Tensor) -> Tensor:
@@ -76,7 +76,9 @@ class Terms:
         """Shares for the likeliest sense and those close to it: a bat is never half animal and half club."""
         if self.focus is None:
             senses = self.sense_vectors
-            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / senses.norm(dim=2).clamp(min=1e-8)
+            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / torch.linalg.vector_norm(senses, dim=2).clamp(
+                min=1e-8
+            )
             self.focus = as_shares(self.weights * closeness.clamp(min=0) ** 3)
         return self.focus
 
@@ -92,21 +94,25 @@ class Terms:
 
     def role_inputs(self, head_roles: Tensor) -> RoleInputs:
         facts = [
-            (not r.listed, not r.entry, not r.form.islower(), self.space.has_new_modifier(r)) for r in self.readings
+            (0, 0, 0, 0, 0)
+            if r.listed
+            else (r.entry > 0, 1, not r.entry, not r.form.islower(), self.space.has_new_modifier(r))
+            for r in self.readings
         ]
-        flags = upload(facts, head_roles.device)
-        unlisted, headless = flags.T[:2, :, None]
-        return RoleInputs(self.vectors, head_roles * unlisted * (1 - headless), flags * unlisted)
+        has_head, flags = upload(facts, head_roles.device).split_with_sizes([1, FLAGS], dim=1)
+        return RoleInputs(self.vectors, head_roles * has_head, flags)
 
     def roles(self, shares: Tensor) -> Tensor:
         """(terms, roles): the chance of each role, with a listed term's senses in the given `shares`."""
         model = self.space.roles
         assert model is not None
-        stored = (shares[..., None] * model.stored(self.rows)).sum(1)
+        stored = model.mixed(self.rows, shares)
         if all(reading.listed for reading in self.readings):
             return stored
         inputs = self.role_inputs(stored)
-        return torch.where(inputs.flags[:, :1] > 0, model(inputs).softmax(1), stored)
+        guessed: Tensor = model(inputs).softmax(1)
+        has_listed = any(reading.listed for reading in self.readings)
+        return torch.where(inputs.flags[:, :1] > 0, guessed, stored) if has_listed else guessed
 
     def narrowed(self) -> "Terms":
         """The same terms, each held to its likeliest sense and to shades of that: an Arab is then never a horse."""
@@ -176,9 +182,9 @@ class Terms:
             shares = (weights * (candidates == upload(chosen.numpy(), weights.device)[:, None])).sum(1)
         if self.adjustment is None:
             return shares
-        listed = upload([reading.listed for reading in self.readings], shares.device)
-        logits = ENCODED_BIAS + LENGTH_WEIGHT * self.vectors.norm(dim=1)
-        return torch.where(listed > 0, shares, logits.sigmoid())
+        listed = [reading.listed for reading in self.readings]
+        guessed = (ENCODED_BIAS + LENGTH_WEIGHT * torch.linalg.vector_norm(self.vectors, dim=1)).sigmoid()
+        return torch.where(upload(listed, shares.device) > 0, shares, guessed) if any(listed) else guessed
 
 
 def guessed_term(reading: Reading, known: bool, lemma: str, sense: str | None, confidence: float) -> Term:

@@ -1,18 +1,48 @@
 """BERT's layers, over texts that are laid end to end with no padding."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.devices import upload_arrays
 from lexsem.models.runtime.network import Linear
 from lexsem.models.terms.word_pieces import Tokens
+
+MEAN = 1  # of `torch.embedding_bag`'s modes
+
+
+def attend(projected: Tensor, lengths: Counter[int], heads: int) -> Tensor:
+    """Within each text: (tokens, 3 * width) to (tokens, width)."""
+    attended = []
+    for run, length in zip(projected.split([size * count for size, count in lengths.items()]), lengths, strict=True):
+        queries, keys, values = run.view(lengths[length], length, 3, heads, -1).permute(2, 0, 3, 1, 4)
+        attended.append(F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).reshape(len(run), -1))
+    return torch.cat(attended)
+
+
+@np.errstate(under="ignore")
+def attend_on_host(projected: Tensor, lengths: Counter[int], heads: int) -> Tensor:
+    """The same, without gradients. On matrices this small, NumPy is twice as fast as PyTorch."""
+    tokens = projected.numpy().reshape(projected.shape[0], 3, heads, -1)
+    attended, start = np.empty_like(tokens[:, 0]), 0
+    for length, count in lengths.items():
+        run = slice(start, start := start + length * count)
+        queries, keys, values = tokens[run].reshape(count, length, 3, heads, -1).transpose(2, 0, 3, 1, 4)
+        shares = np.empty((length, count, heads, length), np.float32)  # by key first, so that the softmax vectorises
+        np.matmul(keys, queries.mT, out=shares.transpose(1, 2, 0, 3))
+        shares -= shares.max(0)
+        shares *= keys.shape[-1] ** -0.5
+        np.exp(shares, out=shares)
+        shares /= shares.sum(0)
+        outputs = attended[run].reshape(count, length, heads, -1).swapaxes(1, 2)
+        np.matmul(shares.transpose(1, 2, 3, 0), values, out=outputs)
+    return torch.from_numpy(attended.reshape(len(tokens), -1))
 
 
 class Layer(nn.Module):
@@ -23,16 +53,11 @@ class Layer(nn.Module):
         self.expand, self.contract = Linear(width, 4 * width), Linear(4 * width, width)
         self.norm1, self.norm2 = nn.LayerNorm(width, eps=1e-12), nn.LayerNorm(width, eps=1e-12)
 
-    def attend(self, projected: Tensor, length: int) -> Tensor:
-        """Within each of some texts of one length: (tokens, 3 * width) to (tokens, width)."""
-        by_head = projected.view(len(projected) // length, length, 3, self.heads, -1)
-        queries, keys, values = by_head.permute(2, 0, 3, 1, 4)
-        return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).reshape(len(projected), -1)
-
     def forward(self, states: Tensor, lengths: Counter[int]) -> Tensor:
         """`states` is (tokens, width), for texts in order of length. `lengths` counts the texts of each."""
-        runs = self.attention(states).split([length * count for length, count in lengths.items()])
-        attended = torch.cat([self.attend(run, length) for run, length in zip(runs, lengths, strict=True)])
+        projected = self.attention(states)
+        on_host = projected.is_cpu and projected.dtype == torch.float32 and not projected.requires_grad
+        attended = (attend_on_host if on_host else attend)(projected, lengths, self.heads)
         states = self.norm1(states + self.mix(attended))
         output: Tensor = self.norm2(states + self.contract(F.gelu(self.expand(states))))
         return output
@@ -44,38 +69,39 @@ class WordStates(NamedTuple):
     own: Tensor  # of the words in question
     rest: Tensor  # of their text's other tokens, or zero if there are none
 
-    def take(self, rows: Tensor) -> "WordStates":
-        return WordStates(self.own[rows], self.rest[rows])
-
 
 class States(NamedTuple):
     """The last layer's state of every token of some texts."""
 
     values: Tensor  # (tokens, width)
     tokens: list[Tokens]
-    starts: NDArray[np.int64]  # the row of each text's first token
+    starts: list[int]  # the row of each text's first token
 
-    def of_text(self, text: int) -> tuple[int, int]:
-        """A span: its first row, and how many it has."""
-        return self.starts[text], len(self.tokens[text].ids)
+    def of_text(self, text: int) -> range:
+        """Its rows."""
+        return range(self.starts[text], self.starts[text] + len(self.tokens[text].ids))
 
-    def of_words(self, text: int, words: range) -> tuple[int, int]:
-        """The span of some words of a text, or of the whole text if they lie beyond what was read."""
+    def of_words(self, text: int, words: range) -> range:
+        """The rows of some words of a text, or of the whole text if they lie beyond what was read."""
         word_starts = self.tokens[text].word_starts
-        first, end = (word_starts[min(word, len(word_starts) - 1)] for word in (words.start, words.stop))
-        return (self.starts[text] + first, end - first) if end > first else self.of_text(text)
+        last = len(word_starts) - 1
+        whole = self.of_text(text)
+        return whole[word_starts[min(words.start, last)] : word_starts[min(words.stop, last)]] or whole
 
-    def word_means(self, texts: Sequence[int], words: Sequence[range]) -> "WordStates":
+    def word_means(self, texts: Sequence[int], words: Sequence[range]) -> WordStates:
         """For some words of each of those texts."""
-        own, whole = np.array(list(map(self.of_words, texts, words))), np.array(list(map(self.of_text, texts)))
-        inside, everything = self.means(np.concatenate([own, whole])).chunk(2)
-        counts, totals = upload([own[:, 1:], whole[:, 1:]], inside.device)
-        return WordStates(inside, (totals * everything - counts * inside) / (totals - counts).clamp(min=1))
+        own, whole = list(map(self.of_words, texts, words)), map(self.of_text, texts)
+        rest = (
+            chain(range(text.start, inner.start), range(inner.stop, text.stop))
+            for inner, text in zip(own, whole, strict=True)
+        )
+        return WordStates(*self.means([*own, *rest]).chunk(2))
 
-    def means(self, spans: ArrayLike) -> Tensor:
-        """(spans, width)"""
-        firsts, counts = np.transpose(spans)
-        offsets = counts.cumsum() - counts
-        rows = np.arange(counts.sum()) + np.repeat(firsts - offsets, counts)
-        index = upload(np.concatenate([rows, offsets]), self.values.device)
-        return F.embedding_bag(index[: len(rows)], self.values, index[len(rows) :], mode="mean")
+    def means(self, bags: Iterable[Iterable[int]]) -> Tensor:
+        """(bags, width): the mean of each one's rows, or zero if it has none."""
+        rows, offsets = list[int](), []
+        for bag in bags:
+            offsets.append(len(rows))
+            rows += bag
+        index, starts = upload_arrays(np.array(rows, np.int64), np.array(offsets), device=self.values.device)
+        return torch.embedding_bag(self.values, index, starts, mode=MEAN)[0]

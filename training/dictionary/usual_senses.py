@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from lexsem.models.terms.extension import Extension
-from lexsem.models.terms.lexicon import NEW_NAME_BONUS, Lexicon
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.sense_ids import ADDED_ID
 from lexsem.models.terms.text import Case, key
+from lexsem.models.terms.weighing import NEW_NAME_BONUS
 from lexsem.training.data import glossary, people
 from lexsem.training.data.labels import table
 from lexsem.training.recipe import Score

@@ -48,7 +48,7 @@ def term_inputs(lexicon: Lexicon, model: RoleModel, texts: list[str]) -> RoleInp
     batches = []
     for batch in chunks(texts, 2048):
         terms = lexicon.embed([lexicon.unlisted(text) for text in batch])
-        batches.append(terms.role_inputs((terms.weights[..., None] * model.stored(terms.rows)).sum(1)))
+        batches.append(terms.role_inputs(model.mixed(terms.rows, terms.weights)))
     return RoleInputs(*map(torch.cat, zip(*batches, strict=True)))
 
 
