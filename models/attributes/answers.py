@@ -23,13 +23,13 @@ def lists(
         if options.type is not None:
             raise InputError("type chooses among the bundle's attributes, and cannot go with candidates.")
         return named(ranked(scorer.scores(terms, asked), options, threshold=0), asked.names)
-    scores, config = model.scores(terms), model.config
+    facts = model.facts(terms) if model.facts else None
+    scores, config = model.scores(terms, facts), model.config
     if options.type is not None:
         if options.type not in model.types:
             raise unknown_choice("type", options.type, model.types)
         scores = scores.where(model.of_type[model.types.index(options.type)], -1)
     if config.rarities and not config.norms and options.top_k is None and options.threshold is None:
-        facts = model.facts(terms) if model.facts else None
         return model.shortlists.forward(scores, varied=options.type is None, facts=facts)
     return named(ranked(scores, options, threshold=(config.norms or config).threshold), model.served_names)
 

@@ -21,8 +21,8 @@ def explain(model: AttributeModel, answers: Sequence[Entailment | Similarity], f
     scores = torch.stack([shared, only_first, only_second], dim=1).flatten(0, 1)
     facts = None
     if model.facts:  # each list leads with what people say first of its term
-        sides = (model.facts(terms) for terms in (first, first, second))
-        facts = Found(*(torch.stack(parts, dim=1).flatten(0, 1) for parts in zip(*sides, strict=True)))
+        found = (model.facts(terms) for terms in (first, first, second))
+        facts = Found(*(torch.stack(parts, dim=1).flatten(0, 1) for parts in zip(*found, strict=True)))
     lists = chunks(model.shortlists.forward(scores, LIST_LENGTH, facts=facts), 3)
     chosen = torch.stack([first.candidates[:, 0], second.candidates[:, 0]], dim=1)
     glosses = chunks(first.space.glosses(chosen.flatten()), 2)

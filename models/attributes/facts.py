@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from lexsem.models.config import Strict
 from lexsem.models.runtime.packing import unpack_strings
@@ -72,12 +73,19 @@ class Facts(nn.Module):
         """Those that have norms, and not only a definition's colour."""
         return [sense for sense, line in self.lines.items() if line]
 
-    def of_senses(self, senses: Tensor) -> Found:
-        senses = senses.int().contiguous()
-        rows = torch.searchsorted(self.senses, senses).clamp(max=len(self.senses) - 1)
-        listed = self.listed.index_select(0, rows) * (self.senses.take(rows) == senses)[:, None]
+    @cached_property
+    def tables(self) -> tuple[Tensor, Found]:
+        """Each sense's row, and the rows. The last of each stands for any sense that has no facts."""
+        rows = self.senses.new_full((int(self.senses[-1]) + 2,), len(self.senses))
+        rows[self.senses] = torch.arange(len(self.senses), dtype=rows.dtype, device=rows.device)
+        listed = F.pad(self.listed, (0, 0, 0, 1))
         columns = (listed.abs().long() - 1).clamp(min=0)
-        return Found(columns, self.floors * (listed > 0), torch.where(listed < 0, DENIED, 1))
+        return rows, Found(columns, self.floors * (listed > 0), torch.where(listed < 0, DENIED, 1))
+
+    def of_senses(self, senses: Tensor) -> Found:
+        row_of_sense, found = self.tables
+        rows = row_of_sense.take(senses.long().clamp(max=row_of_sense.shape[0] - 1))
+        return Found(*(table.index_select(0, rows) for table in found))
 
     def forward(self, terms: Terms) -> Found:
         """Of each term's likeliest sense. A phrase may have what its head is denied."""
@@ -85,5 +93,6 @@ class Facts(nn.Module):
         if terms.adjustment is None:
             return found
         kept = terms.adjustment.kept
-        strength = torch.where(kept == 1, 1, FAINTER * (kept > KEPT_OF_HEAD))
-        return Found(found.columns, found.floors * strength, found.ceilings.where(kept == 1, 1))
+        is_whole = kept == 1
+        strength = (FAINTER * (kept > KEPT_OF_HEAD)).masked_fill_(is_whole, 1)
+        return Found(found.columns, found.floors * strength, found.ceilings.masked_fill_(~is_whole, 1))

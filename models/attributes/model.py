@@ -48,7 +48,9 @@ class AttributeModel(Network[AttributeConfig]):
         rarities, kinds = torch.tensor(config.rarities or [1.0] * len(config.types)), config.types.values()
         self.shortlists = Shortlister(config, rarities)
         self.rarities = nn.Buffer(rarities, persistent=False)
-        self.salience = nn.Buffer(torch.tensor(config.salience or [0.0]).clamp(max=MOST_SALIENCE), persistent=False)
+        salience = torch.tensor(config.salience or [0.0]).clamp(max=MOST_SALIENCE)
+        # By Bayes' rule, this is added to the log odds of what people would have listed for a term, and did not.
+        self.silence = nn.Buffer((1 - salience).log(), persistent=False)
         self.visible = nn.Buffer(rarities * torch.tensor([kind in VISIBLE for kind in kinds]), persistent=False)
         self.purpose = nn.Buffer(rarities * torch.tensor([kind in PURPOSE for kind in kinds]), persistent=False)
         of_type = [[kind == wanted for kind in self.served.values()] for wanted in self.types]
@@ -102,19 +104,23 @@ class AttributeModel(Network[AttributeConfig]):
         logits: Tensor = self.attribute_layer(vectors)
         return logits.sigmoid_()
 
-    def built_in_scores(self, terms: Terms) -> Tensor:
+    def built_in_scores(self, terms: Terms, facts: Found | None = None) -> Tensor:
         """The probabilities, with what is known of a term, and then made consistent.
 
         What raises a score raises all that it implies. What lowers one lowers all that imply it, and has the last word.
         """
-        scores, facts = self.probabilities(terms.vectors), self.facts(terms) if self.facts else None
-        stated, denied = self.said_in(terms)
+        logits: Tensor = self.attribute_layer(terms.vectors)
+        facts = facts or (self.facts(terms) if self.facts else None)
         if facts:
-            scores = facts.lift(self.given_silence(scores, facts))
+            has_norms = facts.floors[:, 1:2] >= LAST_FACT  # a definition gives only one fact
+            scores = facts.lift(logits.addcmul_(has_norms.float(), self.silence).sigmoid_())
+        else:
+            scores = logits.sigmoid_()
+        stated, denied = self.said_in(terms)
         if stated is not None:
             scores.put_(stated, scores.take(stated).clamp(min=STATED))
-        narrow, broad = self.implications
-        scores.scatter_reduce_(1, broad.expand(len(scores), -1), scores.index_select(1, narrow), "amax")
+        narrow, broad = self.implications.unbind()
+        scores.scatter_reduce_(1, broad.expand(len(terms.known), -1), scores.index_select(1, narrow), "amax")
         if facts:
             facts.lower(scores)
         if denied is not None:
@@ -122,16 +128,7 @@ class AttributeModel(Network[AttributeConfig]):
         if (roles := terms.space.roles) and terms.space.concerns_people(terms.readings):  # a victim does no wrong
             places, allowed = roles.allowances("attribute", self.shortlists.names, terms.roles(terms.focused()))
             scores.index_copy_(1, places, scores.index_select(1, places) * allowed)
-        return scores.scatter_reduce_(1, narrow.expand(len(scores), -1), scores.index_select(1, broad), "amin")
-
-    def given_silence(self, scores: Tensor, facts: Found) -> Tensor:
-        """By Bayes' rule: what people would have listed, and did not, is less likely.
-
-        This is before the listed rise.
-        """
-        has_norms = facts.floors[:, 1:2] >= LAST_FACT  # a definition gives only one fact
-        unlisted = self.salience * has_norms
-        return scores * (1 - unlisted) / (1 - scores * unlisted)
+        return scores.scatter_reduce_(1, narrow.expand(len(terms.known), -1), scores.index_select(1, broad), "amin")
 
     def said_in(self, terms: Terms) -> tuple[Tensor | None, Tensor | None]:
         """The flat places of the scores that phrases' own words state, and of those that they rule out."""
@@ -145,10 +142,10 @@ class AttributeModel(Network[AttributeConfig]):
             found = self.modifiers.read(terms.space, terms.readings[row], is_artefact[row])
             for places, columns in zip((stated, denied), found, strict=True):
                 places += (row * width + column for column in columns)
-        device = self.rarities.device
+        device = terms.weights.device
         return upload(stated, device) if stated else None, upload(denied, device) if denied else None
 
-    def scores(self, terms: Terms) -> Tensor:
-        """Of the served attributes, (terms, attributes)."""
-        scores: Tensor = self.norms_layer(terms.vectors) if self.norms_layer else self.built_in_scores(terms)
+    def scores(self, terms: Terms, facts: Found | None = None) -> Tensor:
+        """Of the served attributes, (terms, attributes). `facts` are the terms' own, if the caller has them already."""
+        scores: Tensor = self.norms_layer(terms.vectors) if self.norms_layer else self.built_in_scores(terms, facts)
         return scores

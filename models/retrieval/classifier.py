@@ -6,14 +6,17 @@ siblings needs more evidence. So a small network gives each label its own weight
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.config import Strict
-from lexsem.models.runtime.network import Network, linear, perceptron
+from lexsem.models.runtime.devices import upload_arrays
+from lexsem.models.runtime.isolation import SkipRandomInit
+from lexsem.models.runtime.network import Linear, Network, linear, perceptron
+from lexsem.models.runtime.precision import reduce_precision
 from lexsem.models.terms.overlap import WordIndex
 
 NEAREST_GROUPS = (4, 64)  # a label's breadth shows in its mean cosine with so many of the stored groups
@@ -23,7 +26,7 @@ NEIGHBOURS_SEEN = 1024  # a label's nearest neighbour is sought among this many 
 
 
 class Signs(NamedTuple):
-    """A label's weight for each sign, all (labels, 1). The first six are cosines with the text."""
+    """A label's weight for each sign, all (labels). The first six are cosines with the text."""
 
     leaf: Tensor
     above: Tensor  # the mean of the path's other levels
@@ -53,11 +56,9 @@ class Members(NamedTuple):
         )
 
     def best(self, texts: Tensor, labels: int) -> Tensor:
-        """(labels, texts): the highest cosine among each label's members, or 0."""
-        cosines = linear(self.vectors, texts)
-        return cosines.new_zeros(labels, len(texts)).scatter_reduce(
-            0, self.owners[:, None].expand_as(cosines), cosines, "amax"
-        )
+        """(texts, labels): the highest cosine among each label's members, or 0."""
+        cosines = linear(texts, self.vectors)
+        return cosines.new_zeros(len(texts), labels).scatter_reduce(1, self.owners.expand_as(cosines), cosines, "amax")
 
 
 class LabelSenses(NamedTuple):
@@ -68,12 +69,12 @@ class LabelSenses(NamedTuple):
     owners: Tensor  # (members): the label of each
 
     def chances_below(self, lineages: Tensor, chances: Tensor, labels: int) -> Tensor:
-        """(labels, texts). `lineages` has the ancestors of each text's senses, and `chances` that of each sense."""
+        """(texts, labels). `lineages` has the ancestors of each text's senses, and `chances` that of each sense."""
         places = torch.searchsorted(self.senses, lineages).clamp_(max=len(self.senses) - 1)
         found = (self.senses.take(places) == lineages) * chances[..., None]
         by_sense = found.new_zeros(len(found), len(self.senses)).scatter_add_(1, places.flatten(1), found.flatten(1))
-        by_member = by_sense.T.index_select(0, self.members)
-        return by_member.new_zeros(labels, len(found)).index_add_(0, self.owners, by_member).clamp_(max=1).sqrt_()
+        by_member = by_sense.index_select(1, self.members)
+        return by_member.new_zeros(len(found), labels).index_add_(1, self.owners, by_member).clamp_(max=1).sqrt_()
 
 
 class LabelVectors(NamedTuple):
@@ -134,6 +135,15 @@ class Classifier(Network[ClassifierConfig]):
         self.groups_of: Tensor = nn.Buffer(torch.zeros(config.categories, 2, dtype=torch.int16))
         self.usual_weights = nn.Parameter(torch.zeros(len(Signs._fields)))
         self.to_weights = perceptron(len(NEAREST_GROUPS) + 11, config.hidden, len(Signs._fields))
+        self.nearness: nn.Module | None = None  # to the categories, once it serves
+
+    def to_serve(self, device: torch.device) -> Self:
+        """The categories are stored in few bits, so a product with them in few bits loses little."""
+        with SkipRandomInit():
+            self.nearness = Linear(self.config.width, self.config.categories, bias=False)
+        self.nearness.weight = nn.Parameter(self.categories, requires_grad=False)
+        reduce_precision(self, device, self.levels, keep=list(self.to_weights))
+        return self.to(device)
 
     def traits(self, labels: LabelVectors) -> Tensor:
         """(labels, traits), each of about unit size: what decides a label's weights."""
@@ -158,7 +168,8 @@ class Classifier(Network[ClassifierConfig]):
         return torch.stack(columns, dim=1)
 
     def weigh(self, labels: LabelVectors, own_words: WordIndex, other_words: WordIndex) -> WeighedLabels:
-        weights = Signs(*(self.usual_weights + self.to_weights(self.traits(labels))).split(1, dim=1))
+        by_sign = (self.usual_weights + self.to_weights(self.traits(labels))).T.contiguous()
+        weights = Signs(*by_sign[..., None])
         in_text = (
             weights.leaf * labels.leaves + weights.above * labels.above + weights.description * labels.descriptions
         )
@@ -166,33 +177,37 @@ class Classifier(Network[ClassifierConfig]):
         directions = torch.cat([in_text, weights.kind * labels.kinds], dim=1)
         votes = (VOTE_SHARPNESS * self.groups @ labels.leaves.T).softmax(1)
         return WeighedLabels(
-            directions, labels.parts, labels.examples, labels.senses, votes, own_words, other_words, weights
+            directions, labels.parts, labels.examples, labels.senses, votes, own_words, other_words, Signs(*by_sign)
         )
 
     def voters(self, texts: Tensor) -> Voters:
         """The sections and departments of the stored categories that lie nearest each text."""
-        cosines, nearest = linear(texts, self.categories).topk(VOTERS)
-        shares = (VOTE_SHARPNESS * cosines).softmax(1).repeat_interleave(2, dim=1) / 2
-        return Voters(
-            self.groups_of[nearest].flatten(1).long(), shares, ((cosines[:, :1] - FAR) / (NEAR - FAR)).clamp(0, 1)
-        )
+        cosines, nearest = (self.nearness(texts) if self.nearness else linear(texts, self.categories)).topk(VOTERS)
+        shares = (VOTE_SHARPNESS * cosines).softmax(1) / 2
+        groups = torch.embedding(self.groups_of, nearest).mT.flatten(1).long()
+        return Voters(groups, torch.cat([shares, shares], dim=1), ((cosines[:, :1] - FAR) / (NEAR - FAR)).clamp(0, 1))
 
     def forward(self, texts: TextSigns, labels: WeighedLabels) -> Tensor:
         """(texts, labels): the log odds of each label against none."""
         weights, count = labels.weights, len(labels.directions)
-        shared = [
-            (weights.words, labels.own_words.coverage(texts.stems)),
-            (weights.naming_words, labels.own_words.coverage(texts.naming_stems)),
-            (weights.other_words, labels.other_words.coverage(texts.stems)),
+        coverages = [
+            labels.own_words.coverage(texts.stems),
+            labels.own_words.coverage(texts.naming_stems),
+            labels.other_words.coverage(texts.stems),
         ]
-        logits = labels.directions @ torch.cat([texts.vectors, texts.kinds], dim=1).T
         groups, shares, trust = self.voters(texts.vectors)
         votes = F.embedding_bag(groups, labels.votes, mode="sum", per_sample_weights=shares)
-        logits = logits.addcmul(weights.vote, (trust * (count * votes + 0.1).log()).T)
-        logits = logits.addcmul(weights.is_below, labels.senses.chances_below(texts.lineages, texts.chances, count))
-        for weight, coverage in shared:
-            logits = logits.addcmul(weight, torch.from_numpy(coverage).to(logits.device).T)
+        on_device = upload_arrays(*coverages, device=votes.device)
+        signs = [
+            (weights.vote, trust * (count * votes + 0.1).log()),
+            (weights.is_below, labels.senses.chances_below(texts.lineages, texts.chances, count)),
+            *zip((weights.words, weights.naming_words, weights.other_words), on_device, strict=True),
+            (weights.unknown, (~texts.kinds.any(1, keepdim=True)).float()),
+        ]
         for weight, members in (weights.best_part, labels.parts), (weights.best_example, labels.examples):
             if len(members.owners):
-                logits = logits.addcmul(weight, members.best(texts.vectors, count))
-        return (logits + weights.bias + weights.unknown * ~texts.kinds.any(1)).T
+                signs.append((weight, members.best(texts.vectors, count)))
+        logits = linear(torch.cat([texts.vectors, texts.kinds], dim=1), labels.directions, weights.bias)
+        for weight, sign in signs:
+            logits = logits.addcmul(weight, sign)
+        return logits

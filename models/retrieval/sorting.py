@@ -19,7 +19,7 @@ from lexsem.models.runtime.choices import Choices
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.overlap import WordIndex, stems_of
-from lexsem.models.terms.roles import Role, allowance, columns
+from lexsem.models.terms.roles import NO_RISK, ROLES, Role, allowance, columns
 from lexsem.models.terms.space import Terms
 
 PATH_DECAY = 0.7  # the weight of each level of a path, beside the one below it
@@ -57,7 +57,7 @@ class LabelSet(NamedTuple):
     weighed: WeighedLabels  # the caller's labels, and then any that the negated ones are judged by
     negations: list[Negation]
     penalties: Tensor  # (labels)
-    roles: Tensor  # (labels, roles), of what each names
+    risks: Tensor | None  # (roles, labels): the chance that a label demeans a text of each role. None if all are slight
     catch_all: int | None  # the label that takes whatever fits no other: `Other`, or `non-food` beside `food`
 
 
@@ -132,14 +132,13 @@ def most_texts(label: LabelText) -> int:
     return texts_in(label) + min(len(JOINER.findall(name_of(label))) + name_of(label).count(">"), MOST_LEVELS) // 2
 
 
-def allowances(subjects: Terms, labels: LabelSet) -> Tensor:
-    """(texts, labels): what is left of each score, so that people are not sorted under an insult or a vice."""
-    roles = subjects.roles(subjects.focused())
-    risks = (
-        roles[:, columns(*people)].sum(1, keepdim=True) * labels.roles[:, columns(*slights)].sum(1)
-        for people, slights in NEVER_UNDER
-    )
-    return allowance(torch.stack(list(risks)).sum(0))
+def risks_of(label_roles: Tensor) -> Tensor | None:
+    """People are not to be sorted under an insult or a vice."""
+    barred = torch.zeros(len(ROLES), len(ROLES))
+    for people, slights in NEVER_UNDER:
+        barred[torch.tensor(columns(*people))[:, None], columns(*slights)] += 1
+    risks = barred.to(label_roles.device) @ label_roles.T
+    return risks if risks.max() > NO_RISK else None
 
 
 class Sorter:
@@ -173,7 +172,7 @@ class Sorter:
         roles = torch.stack([embedded.subjects[label.leaf].roles for label in by_name.values()])
         complements = [each.column for each in negations if each.rest == NO_COLUMN and each.affirmed < len(by_name)]
         catch_all = next(chain((at for at, label in enumerate(labels) if label.is_catch_all), complements), None)
-        return LabelSet(list(by_name), weighed, negations, penalties, roles, catch_all)
+        return LabelSet(list(by_name), weighed, negations, penalties, risks_of(roles), catch_all)
 
     def probabilities(self, signs: TextSigns, subjects: Terms, labels: LabelSet) -> Tensor:
         """(texts, labels + 1), the last being the chance that none fits."""
@@ -182,8 +181,8 @@ class Sorter:
             logits = negate(logits, labels.negations, signs.stems, labels.catch_all)
         none_logit = 0 if labels.catch_all is None else CATCH_ALL_LOGIT
         shares = F.pad(logits[:, : len(labels.names)] - labels.penalties, (0, 1), value=none_logit).softmax(1)
-        if subjects.space.concerns_people(subjects.readings):
-            lost = shares[:, :-1] * (1 - allowances(subjects, labels))
+        if labels.risks is not None and subjects.space.concerns_people(subjects.readings):
+            lost = shares[:, :-1] * (1 - allowance(subjects.roles(subjects.focused()) @ labels.risks))
             shares = shares + torch.cat([-lost, lost.sum(1, keepdim=True)], dim=1)
         if labels.catch_all is not None:
             shares[:, labels.catch_all] += shares[:, -1]

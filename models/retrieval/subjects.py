@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
-from lexsem.models.runtime.devices import download
 from lexsem.models.terms.context import Words
 from lexsem.models.terms.encoder import EncodedTexts, Encoder, text_words
 from lexsem.models.terms.items import ItemReader
@@ -28,11 +25,11 @@ class Texts(NamedTuple):
     lineages: Tensor  # (texts, senses, depth): each sense of the subject and its ancestors, padded with -1
 
 
-def naming_words(logits: NDArray[np.float32]) -> range:
+def naming_words(logits: list[float]) -> range:
     """The likeliest word, with those beside it that are likely too."""
-    if not len(logits):
+    if not logits:
         return range(0)
-    start = int(logits.argmax())
+    start = logits.index(max(logits))
     stop = start + 1
     while stop < len(logits) and logits[stop] > 0 and stop - start < LONGEST_NAME:
         stop += 1
@@ -51,12 +48,11 @@ class TextReader:
     def read(self, texts: Sequence[str]) -> Texts:
         words = list(map(text_words, texts))
         encoded = self.encoder.read_texts(words)
-        [logits], states = download(encoded.naming_logits), encoded.states
-        first_pieces = (
-            start + np.array(tokens.word_starts[:-1], int)
+        logits, states = encoded.naming_logits.tolist(), encoded.states
+        names = [
+            naming_words([logits[start + first_piece] for first_piece in tokens.word_starts[:-1]])
             for start, tokens in zip(states.starts, states.tokens, strict=True)
-        )
-        names = [naming_words(logits.numpy()[rows]) for rows in first_pieces]
+        ]
         names = list(map(self.widened, words, names))
         subjects = self.subjects(texts, words, names, encoded)
         return Texts(words, encoded.vectors, names, subjects, self.lexicon.taxonomy.above[subjects.rows])

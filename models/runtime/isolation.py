@@ -4,8 +4,7 @@ Every override here is local to the calling thread. The host's other threads see
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import cache
 from typing import Any
 
@@ -62,18 +61,17 @@ def decides_dtype(operand: Any) -> bool:
     return isinstance(operand, torch.dtype | np.ndarray)
 
 
-@contextmanager
-def standard_settings() -> Iterator[None]:
-    """Undo the host's autocast, default device and default dtype. A host that has set none of them pays nothing."""
-    with ExitStack() as overrides:
-        for device in "cpu", "cuda":
-            if torch.is_autocast_enabled(device):
-                overrides.enter_context(torch.autocast(device, enabled=False))
-        if torch.get_default_device() != CPU:
-            overrides.enter_context(CPU)
-        if torch.get_default_dtype() != torch.float32:
-            overrides.enter_context(DefaultToFloat32())
-        yield
+def standard_settings() -> ExitStack:
+    """For a `with` block: undo the host's autocast, default device and default dtype, if it has set any."""
+    overrides = ExitStack()
+    for device in "cpu", "cuda":
+        if torch.is_autocast_enabled(device):
+            overrides.enter_context(torch.autocast(device, enabled=False))
+    if not torch.empty(0).is_cpu:  # several times as fast as asking for the default device
+        overrides.enter_context(CPU)
+    if torch.get_default_dtype() != torch.float32:
+        overrides.enter_context(DefaultToFloat32())
+    return overrides
 
 
 @cache

@@ -11,7 +11,8 @@ from lexsem.models.runtime.devices import download
 
 
 def rounded(scores: Tensor, decimals: int = DECIMALS) -> list[Any]:
-    return scores.double().round(decimals=decimals).tolist()
+    values: list[Any] = scores.detach().cpu().numpy().astype(float).round(decimals).tolist()
+    return values
 
 
 def ranked(
@@ -22,6 +23,6 @@ def ranked(
         threshold, top_k = options.threshold or 0, options.top_k
     most = min(top_k, scores.shape[1]) if top_k else int((scores >= threshold).sum(1).max())
     best, columns = download(*scores.topk(most))
-    counts = (best >= threshold).sum(1)
+    counts = (best.numpy() >= threshold).sum(1)
     for count, row, values in zip(counts.tolist(), columns.tolist(), rounded(best, decimals), strict=True):
         yield zip(row[:count], values, strict=False)
