@@ -103,7 +103,7 @@ def test_transfers_do_not_grow_with_the_batch(simulated, engines, task):
 
 def test_a_batch_that_does_not_fit_is_split(simulated, engines):
     engine, batch = on_cuda(engines, "H100"), items(tasks.ATTRIBUTES, LISTED, 100)
-    whole, simulated.room = engine.attributes(batch), 20_000
+    whole, simulated.room = engine.attributes(batch), 15 * len(engine.info()["attributes"])
     for one, other in zip(engine.attributes(batch), whole, strict=True):
         assert_alike(asdict(one), asdict(other), 0.005)
     assert simulated.counts["out of memory"] == 3
