@@ -66,7 +66,7 @@ class SenseTable(nn.Module):
         """(..., 2 * width)"""
         senses = senses.long()
         ancestries = torch.embedding(self.ancestries, self.ancestry_rows.take(senses))
-        vectors = torch.cat([torch.embedding(self.glosses, senses), ancestries], dim=-1).float()
+        vectors = torch.cat([torch.embedding(self.glosses, senses).float(), ancestries.float()], dim=-1)
         own, with_ancestors = vectors.chunk(2, dim=-1)
         with_ancestors.add_(own).mul_(self.scales.take(senses)[..., None])
         return vectors
@@ -76,4 +76,4 @@ class SenseTable(nn.Module):
         scaled = (weights * self.scales.index_select(0, senses)).half()
         above = sum_rows(self.ancestries, self.ancestry_rows.index_select(0, senses), offsets, scaled)
         with_ancestors = above + sum_rows(self.glosses, senses, offsets, scaled)
-        return torch.cat([sum_rows(self.glosses, senses, offsets, weights), with_ancestors], dim=1).float()
+        return torch.cat([sum_rows(self.glosses, senses, offsets, weights).float(), with_ancestors.float()], dim=1)
