@@ -72,7 +72,9 @@ def branches(nodes: list[trees.Node], depths: range) -> Iterator[Category]:
 
 
 def products() -> list[Category]:
-    return list(branches(trees.shopify("train"), range(2, 5)))
+    """A tested name may also stand above some of the training nodes."""
+    tested = {node.name for node in trees.shopify("test")}
+    return [each for each in branches(trees.shopify("train"), range(2, 5)) if each.names[0][0] not in tested]
 
 
 def medicine() -> list[Category]:
