@@ -37,6 +37,7 @@ def test_real_text_finds_its_label(engine):
     [
         ("Set of 4 Stoneware Mugs With Cat Print, Dishwasher Safe", "mug"),
         ("3 ripe plantains, thickly sliced", "plantain"),
+        ("2 shallots, minced", "shallot"),
         ("Senior Accountant II - Remote (EST)", "accountant"),
     ],
 )

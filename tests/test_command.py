@@ -14,6 +14,7 @@ import openpyxl
 import pytest
 
 from lexsem.cli import questions
+from lexsem.cli.choices import read_choices
 from lexsem.cli.layouts import Layout
 from lexsem.cli.reader import Reader
 from lexsem.models.api import tasks
@@ -186,7 +187,7 @@ def test_candidates_come_from_a_list_and_a_file(command, name, heading):
 @pytest.mark.parametrize("heading", ["", "Category\n"])
 def test_a_candidate_is_a_whole_line(tmp_path, name, names, heading):
     (tmp_path / name).write_text(heading + "\n".join(names))
-    assert questions.read_candidates(None, tmp_path / name, "auto") == names
+    assert read_choices(tasks.HYPERNYMS, None, tmp_path / name, "auto") == names
 
 
 @pytest.mark.parametrize(
@@ -201,7 +202,7 @@ def test_a_candidate_is_a_whole_line(tmp_path, name, names, heading):
 )
 def test_candidates_may_be_a_column_of_a_table(tmp_path, name, content):
     (tmp_path / name).write_text(content)
-    assert questions.read_candidates(None, tmp_path / name, "auto") == ["nuts, bolts", "tool"]
+    assert read_choices(tasks.HYPERNYMS, None, tmp_path / name, "auto") == ["nuts, bolts", "tool"]
 
 
 @pytest.mark.parametrize("seed", range(10))

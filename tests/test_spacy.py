@@ -65,7 +65,7 @@ def annotations(doc):
 
 def test_the_sentence_picks_each_nouns_sense(nlp):
     machine, bird = (nouns(doc)["crane"] for doc in nlp.pipe(TEXTS[:2]))
-    assert "is_man_made" in machine["attributes"]
+    assert "is_a_machine" in machine["attributes"]
     assert "bird" not in machine["hypernyms"]
     assert bird["category"] == "animals"
     assert "bird" in bird["hypernyms"]

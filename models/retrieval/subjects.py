@@ -13,6 +13,7 @@ from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.space import Terms
 
 LONGEST_NAME = 4  # words
+NOT_A_NOUN = 3.0  # in log odds
 
 
 class Texts(NamedTuple):
@@ -50,18 +51,28 @@ class TextReader:
         encoded = self.encoder.read_texts(words)
         logits, states = encoded.naming_logits.tolist(), encoded.states
         names = [
-            naming_words([logits[start + first_piece] for first_piece in tokens.word_starts[:-1]])
-            for start, tokens in zip(states.starts, states.tokens, strict=True)
+            self.name(own, [logits[start + first_piece] for first_piece in tokens.word_starts[:-1]])
+            for own, start, tokens in zip(words, states.starts, states.tokens, strict=True)
         ]
-        names = list(map(self.widened, words, names))
         subjects = self.subjects(texts, words, names, encoded)
         return Texts(words, encoded.vectors, names, subjects, self.lexicon.taxonomy.above[subjects.rows])
+
+    def name(self, words: Words, logits: list[float]) -> range:
+        """A name that ends in no noun gives way to one that is nearly as likely: `garlic`, in "garlic, minced"."""
+        name = naming_words(logits)
+        if name and not self.is_noun(words[name[-1]]):
+            pairs = zip(words, logits, strict=False)  # the encoder reads only the first words of a long text
+            name = naming_words([logit if self.is_noun(word) else logit - NOT_A_NOUN for word, logit in pairs])
+        return self.widened(words, name)
+
+    def is_noun(self, text: str) -> bool:
+        return bool(self.lexicon.find(text.lower(), POS_BITS["n"])[0])
 
     def widened(self, words: Words, name: range) -> range:
         """With the word before or after it, if the dictionary lists them together: `ice` and `cream`."""
         for wider in range(name.start - 1, name.stop), range(name.start, name.stop + 1):
             is_within = wider.start >= 0 and wider.stop <= len(words)
-            if is_within and self.lexicon.find(" ".join(words[wider.start : wider.stop]), POS_BITS["n"])[0]:
+            if is_within and self.is_noun(" ".join(words[wider.start : wider.stop])):
                 return wider
         return name
 
