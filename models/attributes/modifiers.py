@@ -22,6 +22,9 @@ ACTS_ON_MODIFIER = re.compile(  # a `glass cleaner` is not made of glass
     r"(?:cleaner|cutter|shredder|polish|conditioner|stain|paint|glue|saw|drill|detector|remover|burner|stove|"
     r"smith|worker|maker|miner|mine|mill|factory|shop|store|industry|price|market|waste|recycling|allergy)s?$"
 )
+MAIN_MATERIALS = [  # a thing that is said to be of one is of no other
+    f"made_of_{name}" for name in ("metal", "wood", "plastic", "glass", "ceramic", "stone", "leather", "fabric")
+]
 
 
 class Modifiers:
@@ -35,6 +38,11 @@ class Modifiers:
         self.kinds = list(config.types.values())
         self.materials = {word for word, found in self.stated.items() if self.kinds[found[0]] == "material"}
         self.colours = {at for at, kind in enumerate(self.kinds) if kind == "colour"}
+        self.other_materials = {
+            column[name]: {column[main] for main in MAIN_MATERIALS if main not in own}
+            for name in column
+            if (own := {name, *config.implied.get(name, ())}.intersection(MAIN_MATERIALS)) and config.stated
+        }
 
     def names_material(self, reading: Reading) -> bool:
         return not reading.listed and not self.materials.isdisjoint(reading.form.lower().split())
@@ -56,13 +64,16 @@ class Modifiers:
         Only an artefact is made of what its modifier names: a `walnut cake` is not of wood.
         """
         form = reading.form.lower()
-        words = () if reading.listed else self.describing_words(space, reading, is_artefact)
+        words = [] if reading.listed else list(self.describing_words(space, reading, is_artefact))
         stated = {column for word in words for column in self.stated[word]}
         denied_words = (stem(word) for groups in DENIAL.findall(form) for word in groups if word)
         denied = {column for word in denied_words for column in self.denied.get(word, ())}
         denied.update(column for word in form.split()[:-1] for column in self.cancelled.get(word, ()))
         if PLANT_BASED.search(form):
             denied.update(self.cancelled.get("vegan", ()))
+        materials = [word for word in form.split() if word in self.materials]
+        if materials == form.split()[-2:-1] and set(materials) & set(words):  # not `steel toe boots`
+            denied |= self.other_materials.get(self.stated[materials[0]][0], set())
         if stated & self.colours:
             denied |= self.colours - stated
         return stated - denied, denied
