@@ -33,7 +33,8 @@ NEUTRAL_NAME = "Other"
 # A label stands for each sense that is this likely, or has this cosine with the likeliest: `food` is also solid food.
 LEAST_SENSE, CLOSE_SENSE = 0.03, 0.75
 NO_SENSE = -2  # which no lineage holds
-UNLIKELY = 0.5  # the default list is empty if the chance that no label fits is higher
+# The default list is empty if the chance that no label fits is over this, or so many times the best score.
+UNLIKELY, NONE_LEAD = 0.5, 2
 
 
 class Subject(NamedTuple):
@@ -194,7 +195,7 @@ class Sorter:
         shares = self.probabilities(text_signs(texts, read), read.subjects, labels)
         scores = shares[:, :-1]
         if options.top_k is None and options.threshold is None:
-            scores = scores.masked_fill(shares[:, -1:] > UNLIKELY, -1)
+            scores = scores.masked_fill(shares[:, -1:] > (NONE_LEAD * scores).clamp_(max=UNLIKELY), -1)
         rows = ranked(scores, options, threshold=0, top_k=1)
         return [
             Classification([term], [Scored(labels.names[column], score) for column, score in row])
