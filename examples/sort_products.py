@@ -11,7 +11,7 @@ LABELS = [
     "Electronics",
     "Beer, Wine & Spirits",
     {"name": "Pantry", "description": "dry, tinned and bottled food"},
-    {"name": "DIY", "examples": ["claw hammer", "wall plugs, 100 pack"]},
+    {"name": "DIY & Tools", "examples": ["claw hammer", "wall plugs, 100 pack"]},
 ]
 PRODUCTS = [
     "Halvard women's cropped denim jacket, stonewash, size M",
