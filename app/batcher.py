@@ -62,28 +62,27 @@ class Batcher:
         places = min(len(items) + key.candidates, self.settings.max_queued_items // 2)
         if self.queued_items + 2 * places > self.settings.max_queued_items:
             limit = self.settings.named("max_queued_items")
-            raise RefusedError(429, "overloaded", f"The queue is near its limit of items, {limit}. Try again shortly.")
+            raise RefusedError(429, "overloaded", f"The queue is near its limit of items, {limit}.")
         share = key.share_of_batch(items) / self.batch_scale
         job = Job(key, items, share, cached_bytes, receive, self.loop.create_future())
         self.queue[job] = places
         self.queued_items += places
         self.arrival.set()
         try:
-            answers = await job.result
+            if error := await job.ended:
+                raise error
         finally:
             self.end(job)  # in case this request was cancelled
         check_reply_size(job.reply_bytes)  # the check before the work was of an estimate
-        return answers
+        return job.answers
 
     def end(self, job: Job, error: Exception | None = None) -> None:
         self.queued_items -= self.queue.pop(job, 0)
         if job.watcher:
             job.watcher.cancel()
             job.watcher = None  # a cancelled task keeps its frame, and that cycle would keep the job's answers
-        if error and not job.result.done():
-            job.result.set_exception(error)
-        elif not job.result.done():
-            job.result.set_result(job.answers)
+        if not job.ended.done():
+            job.ended.set_result(error)
 
     async def run_batches(self) -> None:
         """The shortest jobs get as much time as the oldest, so that small ones are prompt and none starves."""
@@ -91,16 +90,17 @@ class Batcher:
         while await self.arrival.wait():
             await self.gather_arrivals()
             if self.queue:
-                oldest, start = next(iter(self.queue)), monotonic()
+                oldest = next(iter(self.queue))
                 first = min(self.queue, key=Job.batches_left) if owed_seconds > 0 else oldest
+                self.running_since = monotonic()
                 await self.run_batch(self.fill_batch(first))
-                seconds = monotonic() - start
+                seconds, self.running_since = monotonic() - self.running_since, None
                 owed_seconds = seconds if first is oldest else owed_seconds - seconds
             if not self.queue:
                 self.arrival.clear()
 
     async def gather_arrivals(self) -> None:
-        """Let the loop read requests that are already here, for a batch costs far more than one more item in it."""
+        """Let the event loop read the requests that have arrived. One more batch costs far more than one more item."""
         end, seen = monotonic() + GATHER_SECONDS, -1
         while seen != len(self.queue) and monotonic() < end:
             seen = len(self.queue)
@@ -123,38 +123,36 @@ class Batcher:
 
     async def run_batch(self, batch: Batch) -> None:
         first, items = batch[0][0], [item for _, part in batch for item in part]
-        self.running_since = monotonic()
         try:
             answers = await self.loop.run_in_executor(self.thread, self.call_engine, first.key, items)
         except Exception as error:
             if len(batch) == 1:
                 self.model_raised |= not isinstance(error, InputError)
                 self.end(first, error)
-            else:  # find whose fault it is
+            else:  # halve it until the job at fault is alone
                 await self.run_batch(batch[: len(batch) // 2])
                 await self.run_batch(batch[len(batch) // 2 :])
             return
-        finally:
-            self.running_since = None
         for job, part in batch:
-            self.deliver(job, answers[: len(part)])
-            del answers[: len(part)]
+            own, answers = answers[: len(part)], answers[len(part) :]
+            job.answers += own
+            job.reply_bytes += sum(map(len, own))
+            if len(job.answers) == len(job.items) or job.reply_bytes > MAX_REPLY_BYTES:
+                self.end(job)
 
     def call_engine(self, key: BatchKey, items: list[Any]) -> list[bytes]:
-        """Each answer as JSON, a tenth of its objects' size. There are none while candidates are being embedded."""
+        """Each answer as JSON, a tenth the size of its objects. There are none until candidates are embedded."""
         key.prepared = key.prepared or self.engine.prepare(key.task, key.options)
         if not key.prepared:
             return []
-        start, answers = monotonic(), self.engine.run(key.task, items, key.options)
-        codes = [answer.error.code for answer in answers if isinstance(answer, Failure)]
-        self.metrics.record_batch(key.task.name, len(items), codes, monotonic() - start)
+        name, start = key.task.name, monotonic()
+        answers = self.engine.run(key.task, items, key.options)
+        self.metrics.inference_seconds(name).observe(monotonic() - start)
+        self.metrics.items(name).inc(len(items))
+        self.metrics.batch_items(name).observe(len(items))
+        for failure in (answer for answer in answers if isinstance(answer, Failure)):
+            self.metrics.item_errors(name, failure.error.code).inc()
         return [encode(answer) for answer in answers]
-
-    def deliver(self, job: Job, answers: list[bytes]) -> None:
-        job.answers += answers
-        job.reply_bytes += sum(map(len, answers))
-        if len(job.answers) == len(job.items) or job.reply_bytes > MAX_REPLY_BYTES:
-            self.end(job)
 
     async def sweep(self) -> None:
         """Drop jobs that have waited too long or lost their clients. If the batcher breaks, fail them all."""
@@ -163,7 +161,7 @@ class Batcher:
                 age = monotonic() - job.arrived
                 if not job.started and age > self.settings.timeout_seconds:
                     message = f"The request waited past its limit in seconds, {self.settings.named('timeout_seconds')}."
-                    self.end(job, RefusedError(429, "queue_timeout", f"{message} Try again shortly."))
+                    self.end(job, RefusedError(429, "queue_timeout", message))
                 elif age > SWEEP_SECONDS and not job.watcher:  # most jobs end sooner, and need no watcher
                     job.watcher = asyncio.create_task(self.end_on_disconnect(job))
             self.metrics.queued_requests.set(len(self.queue))

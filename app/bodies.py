@@ -21,12 +21,12 @@ class BodyReader:
     def __init__(self, limits: ServiceLimits) -> None:
         self.limits, self.held_bytes = limits, 0
 
-    def check(self, size: int, others: int) -> None:
+    def check(self, size: int, other_bodies: int) -> None:
         if size > self.limits.max_body_bytes:
             message = f"The body is over its limit in bytes, {self.limits.named('max_body_bytes')}."
             raise RefusedError(413, "body_too_large", message)
-        if others and others + size > MAX_BUFFERED_BYTES:
-            raise RefusedError(429, "overloaded", "Too many large bodies are waiting. Try again shortly.")
+        if other_bodies and other_bodies + size > MAX_BUFFERED_BYTES:
+            raise RefusedError(429, "overloaded", "Too many large bodies are waiting.")
 
     @asynccontextmanager
     async def read(self, request: Request) -> AsyncIterator[bytearray]:
@@ -45,24 +45,23 @@ class BodyReader:
         finally:
             self.held_bytes -= len(body)
 
-
-def parse_body(body: bytearray, items_field: str, limits: ServiceLimits) -> dict[str, Any]:
-    """Lists are measured here, before they are validated, which would cost far more."""
-    try:  # NaN is not JSON, but Python writes it for a missing value. Reading it lets validation name its place.
-        content = from_json(body, allow_inf_nan=True, cache_strings="keys")
-    except ValueError as error:
-        raise RefusedError(400, "invalid_json", f"The body is not valid JSON: {error}.") from None
-    if not isinstance(content, dict):
-        raise InputError(f'The body must be an object: {{"{items_field}": [...]}}.')
-    for field, name in (items_field, "items"), ("candidates", "candidates"), ("labels", "labels"):
-        listed = content[field] if isinstance(content.get(field), list) else []
-        examples = (each.get("examples") for each in listed if name == "labels" and isinstance(each, dict))
-        count = len(listed) + sum(len(texts) for texts in examples if isinstance(texts, list))
-        if count > getattr(limits, f"max_{name}"):
-            counted = "labels and examples" if name == "labels" else name
-            message = f"The request has {count} {counted}, and the limit is {limits.named(f'max_{name}')}."
-            raise RefusedError(413, f"too_many_{name}", message)
-    return content
+    def parse(self, body: bytearray, items_field: str) -> dict[str, Any]:
+        """Lists are measured here, before they are validated, which would cost far more."""
+        try:  # NaN is not JSON, but Python writes it for a missing value. Reading it lets validation name its place.
+            content = from_json(body, allow_inf_nan=True, cache_strings="keys")
+        except ValueError as error:
+            raise RefusedError(400, "invalid_json", f"The body is not valid JSON: {error}.") from None
+        if not isinstance(content, dict):
+            raise InputError(f'The body must be an object: {{"{items_field}": [...]}}.')
+        for field, name in (items_field, "items"), ("candidates", "candidates"), ("labels", "labels"):
+            listed = content[field] if isinstance(content.get(field), list) else []
+            examples = (each.get("examples") for each in listed if name == "labels" and isinstance(each, dict))
+            count = len(listed) + sum(len(texts) for texts in examples if isinstance(texts, list))
+            if count > getattr(self.limits, f"max_{name}"):
+                counted = "labels and examples" if name == "labels" else name
+                message = f"The request has {count} {counted}, and the limit is {self.limits.named(f'max_{name}')}."
+                raise RefusedError(413, f"too_many_{name}", message)
+        return content
 
 
 class Upload:

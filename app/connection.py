@@ -10,7 +10,7 @@ from lexsem.app.responses import RefusedError
 
 MAX_HEAD_BYTES = 2**19
 LAST_REQUEST_SECONDS = 1
-INVALID = "The request is not valid HTTP, or its URL or headers are too long. Percent-encode the query, or POST."
+INVALID_HTTP = "The request is not valid HTTP, or its URL or headers are too long. Percent-encode the query, or POST."
 
 
 class Connection(HttpToolsProtocol):
@@ -28,7 +28,7 @@ class Connection(HttpToolsProtocol):
         self.cycle = None  # type: ignore[assignment]
 
     def abort_if_stalled(self, was_stalled: bool, last_cycle: object) -> None:
-        """A client stalls while it owes us headers or the rest of a refused body, or has an answer left to read."""
+        """A client is stalled while its headers or a refused body are unfinished, or it has an answer left to read."""
         answering = self.cycle is not None and not self.cycle.response_complete
         idle = self.timeout_keep_alive_task is not None
         stalled = self.transport.get_write_buffer_size() > 0 or not (answering or idle)
@@ -50,8 +50,8 @@ class Connection(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's own has
             except httptools.HttpParserError:
-                return self.send_400_response(INVALID)
-        return self.send_400_response(INVALID) if self.head_bytes > MAX_HEAD_BYTES else None
+                return self.send_400_response(INVALID_HTTP)
+        return self.send_400_response(INVALID_HTTP) if self.head_bytes > MAX_HEAD_BYTES else None
 
     def on_headers_complete(self) -> None:
         self.head_bytes = 0

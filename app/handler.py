@@ -5,7 +5,7 @@ from hmac import compare_digest
 from itertools import count
 from secrets import token_hex
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
@@ -33,18 +33,17 @@ class RequestHandler:
         self.key = settings.api_key.get_secret_value().strip().encode() if settings.api_key else None
         self.log_all, self.log_text = settings.log_level in ("debug", "info"), settings.log_level == "debug"
         self.id_format, self.numbers = token_hex(6).encode() + b"-%x", count()
-        routes: list[Any] = service.routes
-        self.endpoints: dict[str, dict[str, Any]] = {route.path: {} for route in routes}  # by path, then by method
-        for route in routes:
-            for method in {"GET", "HEAD"} if "GET" in route.methods else route.methods:
-                self.endpoints[route.path][method] = route.endpoint
+        self.endpoints: dict[str, dict[str, Any]] = {}  # by path, then by method
+        for route in cast(list[Any], service.routes):
+            methods = {"GET", "HEAD"} if "GET" in route.methods else route.methods
+            self.endpoints.setdefault(route.path, {}).update(dict.fromkeys(methods, route.endpoint))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.run_lifespan(scope, receive, send)
         start, headers = perf_counter(), dict(scope["headers"])
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        label = path if path in self.endpoints else "other"  # an unknown path is a user's text, and of any number
+        label = path if path in self.endpoints else "other"  # labels must be few, and hold no user's text
         request_id = headers.get(b"x-request-id")
         if not (request_id and REQUEST_ID.fullmatch(request_id)):
             request_id = self.id_format % next(self.numbers)
@@ -53,8 +52,8 @@ class RequestHandler:
             upload = Upload(receive, send, expects_continue=b"expect" in headers)
             receive, send = upload.receive, upload.send
         try:
-            if self.key is not None and path not in KEYLESS:
-                check_key(self.key, headers.get(b"authorization", b""))
+            if self.key is not None and path not in KEYLESS and not has_key(headers, self.key):
+                raise RefusedError(401, "unauthorized", "Send the service's key as 'Authorization: Bearer KEY'.")
             response = await self.call_endpoint(path, Request(scope, receive))
         except Exception as error:
             response = self.error_response(error, line)
@@ -94,7 +93,6 @@ class RequestHandler:
             self.log.add(line)
 
 
-def check_key(key: bytes, authorization: bytes) -> None:
-    scheme, _, token = authorization.partition(b" ")
-    if not (compare_digest(token.strip(), key) and scheme.lower() == b"bearer"):
-        raise RefusedError(401, "unauthorized", "Send the service's key as 'Authorization: Bearer KEY'.")
+def has_key(headers: dict[bytes, bytes], key: bytes) -> bool:
+    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    return compare_digest(token.strip(), key) and scheme.lower() == b"bearer"

@@ -52,7 +52,7 @@ class Job:
     item_share: float  # of a batch
     reply_bytes: int  # so far
     receive: Receive  # the request's, which tells when its client has left
-    result: asyncio.Future[list[bytes]]
+    ended: asyncio.Future[Exception | None]  # with its error, if it failed
     answers: list[bytes] = field(default_factory=list)
     arrived: float = field(default_factory=monotonic)
     started: bool = False

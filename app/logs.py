@@ -22,8 +22,7 @@ def describe_error(error: BaseException, with_text: bool) -> dict[str, Any]:
 class RequestLog:
     """Writes the lines of one pass of the event loop at once. A `logging` record costs half as much as a request."""
 
-    def __init__(self) -> None:
-        self.lines = b""
+    lines = b""  # that are still to be written
 
     def add(self, line: dict[str, Any]) -> None:
         line["time"] = time.time()

@@ -47,10 +47,3 @@ class Metrics:
         self.queued_requests = gauge("queued_requests", "Requests waiting or in progress.")
         self.queued_items = gauge("queued_items", "Their items and candidates.")
         gauge("workers", "Worker processes.").set(1)
-
-    def record_batch(self, task: str, items: int, error_codes: list[str], seconds: float) -> None:
-        self.items(task).inc(items)
-        self.batch_items(task).observe(items)
-        self.inference_seconds(task).observe(seconds)
-        for code in error_codes:
-            self.item_errors(task, code).inc()

@@ -18,7 +18,7 @@ json_response = partial(Response, media_type="application/json")
 
 class RefusedError(LexSemError):
     def __init__(self, status: int, code: str, message: str, headers: Any = None) -> None:
-        super().__init__(message, code)
+        super().__init__(f"{message} Try again shortly." if status == 429 else message, code)
         self.status, self.headers = status, headers or HEADERS.get(status)
 
     def response(self) -> Response:

@@ -13,7 +13,7 @@ from fastapi import Body, FastAPI, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from lexsem.app.bodies import BodyReader, parse_body
+from lexsem.app.bodies import BodyReader
 from lexsem.app.jobs import MAX_PAIRS, MAX_REPLY_BYTES, BatchKey
 from lexsem.app.responses import FAILED, RefusedError, encode, json_response
 from lexsem.app.settings import ServiceLimits
@@ -68,7 +68,7 @@ def add_task_routes(app: FastAPI, task: Task[Any], bodies: BodyReader) -> None:
         """Many items, answered in order. One that cannot be answered has an error in its place."""
         options = key_of_query(*parse_query(request.scope["query_string"]).items(), about_one=False).options
         async with bodies.read(request) as content:
-            items, options = schemas.read_body(parse_body(content, task.field, bodies.limits), options)
+            items, options = schemas.read_body(bodies.parse(content, task.field), options)
             answers = await state.batcher.answer(shared_key(options), items, request.receive)
         return json_response(b'{"results":[%b]}' % b",".join(answers))
 

@@ -35,7 +35,7 @@ class Service(FastAPI):
 
 
 async def exit_when_broken(batcher: Batcher) -> None:
-    """Only a new process mends a stuck thread or a lost GPU. Our supervisor starts one, or else the operator's does."""
+    """A stuck thread or a lost GPU needs a new process, which `supervise` or the container's runtime then starts."""
     parent = multiprocessing.parent_process()
     try:
         while not batcher.fault:
