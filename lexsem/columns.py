@@ -28,7 +28,8 @@ def flatten(name: str, annotation: Any, values: list[Any]) -> Iterator[tuple[str
     elif get_origin(annotation) is list and is_dataclass(entry := get_args(annotation)[0]):
         text = next(iter(field_types(entry)))
         yield name, [value and [getattr(entry, text) for entry in value] for value in values]
-        yield f"{name.removesuffix('s')}_scores", [value and [entry.score for entry in value] for value in values]
+        singular = "match" if name == "matches" else name.removesuffix("s")
+        yield f"{singular}_scores", [value and [entry.score for entry in value] for value in values]
     elif not is_dataclass(annotation):
         yield name, values
     elif isinstance(annotation, type) and issubclass(annotation, Label):
