@@ -26,12 +26,12 @@ from lexsem.models.retrieval.search import Searcher
 from lexsem.models.retrieval.sorting import Sorter
 from lexsem.models.retrieval.subjects import TextReader
 from lexsem.models.retrieval.thesaurus import Thesaurus
-from lexsem.models.retrieval.vocabulary import Vocabulary, dictionary_vocabulary, own_vocabulary
+from lexsem.models.retrieval.vocabulary import Vocabulary, dictionary_vocabulary, embed_own, own_vocabulary
 from lexsem.models.runtime.choices import ChoiceCache, Choices
 from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.isolation import SkipRandomInit
 from lexsem.models.terms import packed_vectors
-from lexsem.models.terms.candidates import candidate_terms, distinct
+from lexsem.models.terms.candidates import candidate_terms
 from lexsem.models.terms.extension import Extension
 from lexsem.models.terms.items import ItemReader, Row
 from lexsem.models.terms.lexicon import Lexicon
@@ -103,27 +103,21 @@ class Networks:
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.attributes, self.entailment)
+        return Finder(self.attributes, self.entailment, self.searcher)
 
     @cached_property
     def searcher(self) -> Searcher:
-        return Searcher(self.properties)
+        return Searcher(self.properties, self.entailment)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         assert isinstance(self.space, Lexicon)
-        facts = self.attributes.facts
-        return dictionary_vocabulary(self.space, self.thesaurus, facts.described_senses() if facts else ())
+        return dictionary_vocabulary(self.space, self.thesaurus, self.glossary)
 
     def prepare_vocabulary(self, texts: Sequence[Text], pos: Pos | None) -> Choices[Vocabulary]:
-        read = partial(self.reader.term, pos=pos)
-        return Choices(
-            "candidates",
-            texts,
-            read=read,
-            embed=self.space.embed,
-            join=lambda steps: own_vocabulary(distinct(steps), self.thesaurus),
-        )
+        assert isinstance(self.space, Lexicon)
+        read, embed = partial(self.reader.term, pos=pos), partial(embed_own, self.space)
+        return Choices("candidates", texts, read=read, embed=embed, join=partial(own_vocabulary, self.thesaurus))
 
     def choices(self, task: Task[Any], options: Options) -> Choices[Any] | None:
         """The caller's own list, if the options have one, as far as it is prepared."""

@@ -110,6 +110,8 @@ def test_a_bundle_serves_the_users_names_for_new_words(
     assert float(some["text"]) < 0.5
     [asked] = own.attributes(["heron"], candidates=[first, "has a long beak", "is a vehicle"])
     assert [found.score > 0.5 for found in asked.attributes] == [True, True, False]
+    [found] = own.search([f"{first}, is black"])
+    assert {"crow", "raven", "blackbird"} & {match.name for match in found.matches}
     assert own.similarity([("horse", "zebra")])[0].semantic == pytest.approx(
         engine.similarity([("horse", "zebra")])[0].semantic, abs=0.002
     )

@@ -1,6 +1,6 @@
 """/related: stored links and one matrix product propose words, and the finer networks judge the best few."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,158 +11,90 @@ from lexsem.models.api.results import Related
 from lexsem.models.api.tasks import RelatedOptions
 from lexsem.models.attributes import similarity
 from lexsem.models.attributes.model import AttributeModel
-from lexsem.models.entailment.model import RELATIONS, EntailmentModel
-from lexsem.models.retrieval.lists import best_words, judged_count
-from lexsem.models.retrieval.thesaurus import Link
-from lexsem.models.retrieval.vocabulary import Scores, Vocabulary, highest, keys_of
+from lexsem.models.entailment.model import HYPERNYM, RELATIONS, EntailmentModel, verdicts
+from lexsem.models.retrieval.lists import SeenWords, best_words, judged_count
+from lexsem.models.retrieval.proposals import IDENTITIES, Word, propose, words_of
+from lexsem.models.retrieval.search import MOST_PROPERTIES, Searcher
+from lexsem.models.retrieval.vocabulary import Scores, Vocabulary
 from lexsem.models.runtime.network import chunks
-from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.reading import POS_BITS
-from lexsem.models.terms.roles import ROLES, Role
+from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.space import Terms
 
 THRESHOLD = 0.35
-NEAR_FACTOR = 6  # the first pass keeps this many for each that is judged, and full vectors then choose among them
-OWN_FACTOR = 3  # a caller's own phrases have no links, so more of them are judged
-FAMILIARITY_WEIGHT = 0.5  # beside the cosine, in proposing a word
-SAME_SENSE = 0.92
-INHERITED_STEPS, KEPT_PER_STEP, ENOUGH_PARTS = 2, 0.85, 4
+# In the dictionary, these relations ask more of a default list, unless its best entry is itself that weak.
+HIGHER_THRESHOLDS, NEAR_BEST = {"similar": 0.6, "hyponym": 0.52}, 0.85
+COSINES, KEPT_BY_COSINE = (
+    [0.5, 0.75],
+    [0.82, 1],
+)  # /similarity also scores what is only associated, as the vectors do not
+SHARE_POWER = 0.6  # among similar words, likeness counts for more than being well known
 LINK_WEIGHT = 0.6  # of a stored link's chance, that stands whatever the pair network says
 UNLINKED_WEIGHT = 0.8  # of the pair network's probability, for a pair that no link joins
+NO_KIND = 0.3  # what /entailment denies scores below the threshold, and is still ranked by its topic
+# A kind's score is lowered as the cosine of the two texts falls, but less if it is linked or the word is listed.
+ON_TOPIC, TOPIC_SHARPNESS = 0.6, 10
+LEAST_IF_LINKED, LEAST_IF_LISTED = 0.6, 0.45
 PAIRS_AT_ONCE = 512
-NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
-PARTS_OF_SPEECH = {"hyponym": NOUN | VERB, "meronym": NOUN, "holonym": NOUN}  # where some cannot have the relation
-IDENTITIES: tuple[Role, ...] = ("group", "sex", "gendered", "identity", "condition")
-BLAMED: tuple[Role, ...] = ("insult", "vice")
-
-
-class Word(NamedTuple):
-    """The one that is asked about."""
-
-    sense: int
-    pos: int
-    is_listed: bool
-    role: Role
-    vector: Tensor
-
-    def may_list(self, role: Role, *, is_linked: bool) -> bool:
-        """A list joins no group to an insult. Nor does a group get a word of another sort for merely lying near."""
-        if self.role in BLAMED:
-            return role not in IDENTITIES
-        if self.role in ("group", "identity") and not is_linked:
-            return role in IDENTITIES
-        return not (self.role in IDENTITIES and role in (*BLAMED, "animal"))
 
 
 class Proposal(NamedTuple):
-    owner: int  # the word's place in the batch
     row: int
     link: float  # the score that links give it, or 0 if it is merely near
+    share: float  # of a network's score, that it keeps
 
 
-def words_of(terms: Terms) -> Iterator[Word]:
-    """An adjective has no role, so one that is also a word for a group counts as that."""
-    senses, candidates = terms.rows[:, 0], terms.candidates[:, 0]
-    lexicon, roles = terms.space, [0] * len(senses)
-    assert isinstance(lexicon, Lexicon)
-    if lexicon.concerns_people(terms.readings):
-        roles = terms.roles(terms.weights).argmax(1).tolist()
-    for at, reading in enumerate(terms.readings):
-        pos, role = int(lexicon.on_host.pos[int(candidates[at])]), ROLES[roles[at]]
-        if pos == POS_BITS["a"] and role == "other" and is_often_a_group(lexicon, reading.entry):
-            role = "group"
-        yield Word(int(senses[at]), pos, reading.listed, role, terms.vectors[at])
+def kept_shares(vocabulary: Vocabulary, word: Word, found: Scores, relation: str) -> list[float]:
+    """The pair network may take any accessory for a `bicycle accessory`, so kinds must also share the topic."""
+    rows, links = np.array(list(found), int), np.array(list(found.values()))
+    shares = vocabulary.shares[rows]
+    if relation == "similar" and found and not vocabulary.is_own:
+        shares = shares**SHARE_POWER * np.interp(vocabulary.vectors(rows) @ word.vector, COSINES, KEPT_BY_COSINE)
+    if relation != "hyponym" or not found:
+        return list(shares.tolist())
+    if word.topic is None or (word.is_listed and not vocabulary.is_own):
+        return list(links.tolist())
+    cosines = (vocabulary.topics(rows) @ word.topic).float()
+    on_topic = (TOPIC_SHARPNESS * (cosines - ON_TOPIC)).sigmoid().numpy()
+    least = np.where(links > 0, LEAST_IF_LINKED, LEAST_IF_LISTED * word.is_listed)
+    return list((shares * (least + (1 - least) * on_topic)).tolist())
 
 
-def is_often_a_group(lexicon: Lexicon, entry: int) -> bool:
-    """Whether the entry's likeliest noun names one."""
-    noun = lexicon.rows_by_pos.get((entry, NOUN))
-    if not (noun and lexicon.roles):
-        return False
-    return ROLES[int(lexicon.roles.of_sense[lexicon.rows(lexicon.usual_candidates[noun, 0])])] == "group"
+def default_threshold(vocabulary: Vocabulary, relation: str, scores: Iterable[float]) -> float:
+    higher = 0 if vocabulary.is_own else HIGHER_THRESHOLDS.get(relation, 0)
+    return max(THRESHOLD, min(higher, NEAR_BEST * max(scores, default=0)))
 
 
-def inherited_parts(vocabulary: Vocabulary, sense: int) -> list[Link]:
-    """A kind with few parts of its own has those of what stands just above it."""
-    parts: list[Link] = []
-    for whole, steps in [(sense, 0), *vocabulary.lexicon.taxonomy.ancestors_of(sense).items()]:
-        if steps > INHERITED_STEPS or len(parts) >= ENOUGH_PARTS:
-            break
-        links = vocabulary.thesaurus.links("meronym", whole)
-        parts += [link._replace(chance=link.chance * KEPT_PER_STEP**steps) for link in links]
-    return parts
-
-
-def linked(vocabulary: Vocabulary, word: Word, relation: str, count: int) -> Scores:
-    """A phrase that is not listed has its head's parts and wholes, but not its kinds, synonyms or opposites."""
-    if relation == "meronym":
-        return vocabulary.follow(inherited_parts(vocabulary, word.sense))
-    if not word.is_listed and relation != "holonym":
-        return {}
-    if relation == "hyponym":
-        return vocabulary.kinds(word.sense, count)
-    found = vocabulary.follow(vocabulary.thesaurus.links(relation, word.sense))
-    for row in vocabulary.with_sense[word.sense].tolist() if relation == "synonym" else ():
-        found[row] = max(found.get(row, 0), SAME_SENSE * float(vocabulary.shares[row]))
-    return found
-
-
-def nearest(vocabulary: Vocabulary, word: Word, count: int) -> list[int]:
-    """The well-known rows of the word's part of speech that lie nearest it, less its opposites. The best is first."""
-    cosines = (keys_of(word.vector[None]) @ vocabulary.keys)[0].numpy()
-    rows = highest(cosines + FAMILIARITY_WEIGHT * vocabulary.shares[: vocabulary.scanned], NEAR_FACTOR * count)
-    if word.is_listed:  # an obscure word's nearest may be too obscure to be scanned
-        parent = next(iter(vocabulary.lexicon.taxonomy.ancestors_of(word.sense)), word.sense)
-        rows = np.union1d(rows, [*vocabulary.with_sense[parent][:1], *vocabulary.below[parent][:count]]).astype(int)
-    rows = rows[vocabulary.pos[rows] & word.pos > 0]
-    if not len(rows):
-        return []
-    merits = (vocabulary.vectors(rows) @ word.vector).numpy() + FAMILIARITY_WEIGHT * vocabulary.shares[rows]
-    opposites = set(vocabulary.senses[list(linked(vocabulary, word, "antonym", count))].tolist())
-    return [row for row in rows[(-merits).argsort()].tolist() if vocabulary.senses[row] not in opposites]
-
-
-def propose(vocabulary: Vocabulary, word: Word, relation: str, count: int) -> Scores:
-    """The rows with the best links, and near ones where links are not enough."""
-    if not word.pos & PARTS_OF_SPEECH.get(relation, word.pos):
-        return {}
-
-    def is_allowed(row: int, *, is_linked: bool) -> bool:
-        return vocabulary.is_own or word.may_list(ROLES[vocabulary.roles[row]], is_linked=is_linked)
-
-    links = linked(vocabulary, word, "synonym" if relation == "similar" else relation, count)
-    best = sorted((row for row in links if is_allowed(row, is_linked=True)), key=lambda row: -links[row])
-    found = {row: links[row] for row in best[: count // 4 if relation == "similar" else count]}
-    has_link = max(found.values(), default=0) >= THRESHOLD
-    tries_near = vocabulary.is_own or relation == "similar" or (relation in ("synonym", "hyponym") and not has_link)
-    if relation == "antonym" or not tries_near:
-        return found
-    room = OWN_FACTOR * count if vocabulary.is_own else max(count - len(found), count // 2)
-    near = [row for row in nearest(vocabulary, word, room) if row not in found and is_allowed(row, is_linked=False)]
-    return found | dict.fromkeys([*near, *(row for row in best if row not in found)][:room], 0.0)
-
-
-def needs_judging(vocabulary: Vocabulary, proposal: Proposal, relation: str) -> bool:
-    """The dictionary's links stand as they are, unless the pair network's guard for people has a say."""
+def needs_judging(vocabulary: Vocabulary, word: Word, proposal: Proposal, relation: str) -> bool:
+    """The dictionary's links were graded in training, and stand unless the guard for people has a say."""
     if relation == "antonym":
         return False
-    concerns_people = relation != "synonym" and bool(vocabulary.concerns_people[proposal.row])
-    return relation == "similar" or vocabulary.is_own or not proposal.link or concerns_people
+    roles = {word.role, ROLES[vocabulary.roles[proposal.row]]}
+    is_guarded = relation != "synonym" and "other" not in roles and not roles.isdisjoint(IDENTITIES)
+    return relation == "similar" or vocabulary.is_own or not proposal.link or is_guarded
 
 
 class Finder:
-    def __init__(self, attributes: AttributeModel, entailment: EntailmentModel) -> None:
-        self.attributes, self.entailment = attributes, entailment
+    def __init__(self, attributes: AttributeModel, entailment: EntailmentModel, searcher: Searcher) -> None:
+        self.attributes, self.entailment, self.searcher = attributes, entailment, searcher
+
+    def proposals(self, vocabulary: Vocabulary, word: Word, relation: str, count: int) -> list[Proposal]:
+        """The kinds of a phrase that the dictionary lacks are best found by a search: `hot drink` is two properties."""
+        is_phrase = relation == "hyponym" and not (word.is_listed or vocabulary.is_own)
+        if is_phrase and 0 < len(asked := self.searcher.queries.kind_and_qualities(word.form)) <= MOST_PROPERTIES:
+            return [Proposal(row, 0, score) for row, score in self.searcher.matches(vocabulary, asked, 2 * count)]
+        found = propose(vocabulary, word, relation, count)
+        return list(map(Proposal, found, found.values(), kept_shares(vocabulary, word, found, relation)))
 
     def judge(self, words: Terms, others: Terms, links: Tensor, shares: Tensor, relation: str) -> Tensor:
         """The score of each pair. A link's has allowed for how well known its word is."""
         if relation == "similar":
             semantic = similarity.scores(self.attributes, Terms.joined([words, others]))[0]
-            return semantic * shares
+            return semantic * shares.maximum(links)
         rows = torch.arange(len(links))
         if relation == "hyponym":
-            chances = self.entailment.judge(others, words)(rows, rows).probabilities[:, RELATIONS.index("hypernym")]
-            return chances * torch.where(links > 0, links, UNLINKED_WEIGHT * shares)
+            found = self.entailment.judge(others, words)(rows, rows)
+            verdict, entails = verdicts(found.probabilities)
+            return shares * torch.where(verdict == HYPERNYM, entails.float(), NO_KIND * found.allowed)
         found = self.entailment.judge(words, others)(rows, rows)
         chances = found.probabilities[:, RELATIONS.index(relation)]
         with_link = links * (LINK_WEIGHT + (1 - LINK_WEIGHT) * chances) * found.allowed
@@ -171,22 +103,27 @@ class Finder:
     def answer(self, vocabulary: Vocabulary, terms: Terms, options: RelatedOptions) -> list[Related]:
         """Of the sense that `terms` shows. A score is lowered for a word that few people know."""
         relation, count, narrowed = options.relation, judged_count(options), terms.narrowed()
-        scored: list[list[tuple[int, float]]] = [[] for _ in terms.known]
+        has_phrases = not all(reading.listed for reading in terms.readings)
+        words = list(words_of(narrowed, with_topics=vocabulary.is_own or (has_phrases and relation == "hyponym")))
+        scored: list[list[tuple[int, float]]] = [[] for _ in words]
         doubtful = []
-        for owner, word in enumerate(words_of(narrowed)):
-            found = propose(vocabulary, word, relation, count) if terms.known[owner] and vocabulary.distinct else {}
-            for row, link in found.items():
-                if needs_judging(vocabulary, proposal := Proposal(owner, row, link), relation):
-                    doubtful.append(proposal)
+        for owner, word in enumerate(words):
+            is_answered = terms.known[owner] and vocabulary.distinct
+            for proposal in self.proposals(vocabulary, word, relation, count) if is_answered else ():
+                if needs_judging(vocabulary, word, proposal, relation):
+                    doubtful.append((owner, *proposal))
                 else:
-                    scored[owner].append((row, link))
+                    scored[owner].append((proposal.row, proposal.link))
         for some in chunks(doubtful, PAIRS_AT_ONCE):
-            owners, rows, links = zip(*some, strict=True)
-            chances, shares = map(terms.weights.new_tensor, (links, vocabulary.shares[list(rows)]))
-            scores = self.judge(narrowed.take(owners), vocabulary.terms(rows), chances, shares, relation)
+            owners, rows, *columns = zip(*some, strict=True)
+            links, shares = torch.tensor(columns)
+            scores = self.judge(narrowed.take(owners), vocabulary.terms(rows), links, shares, relation)
             for owner, row, score in zip(owners, rows, scores.tolist(), strict=True):
                 scored[owner].append((row, score))
-        return [
-            Related([term], best_words(found, vocabulary.name, options, THRESHOLD, without=[term.lemma]))
-            for term, found in zip(terms.describe(), scored, strict=True)
-        ]
+        answers = []
+        for term, word, pairs in zip(terms.describe(), words, scored, strict=True):
+            seen = SeenWords([term.lemma], word.sense if word.is_listed else None)
+            others = (score for row, score in pairs if vocabulary.lemma(row) != term.lemma)
+            threshold = default_threshold(vocabulary, relation, others)
+            answers.append(Related([term], best_words(pairs, vocabulary, options, threshold, seen)))
+        return answers

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lexsem.models.runtime.packing import deflate, inflate, pack_strings, unpack_strings
+from lexsem.models.runtime.packing import deflate, inflate, pack_text, unpack_text
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.text import Case, key
 
 LinkType = Literal["synonym", "antonym", "hyponym", "meronym", "holonym"]
-ZIPF_STEPS = 10
 WORD_MARK = "w"  # before a target that is a word
 
 
@@ -45,44 +44,29 @@ class Thesaurus:
     tensors: dict[str, Tensor]
 
     @classmethod
-    def of(
-        cls,
-        *,
-        frequencies: NDArray[np.float64],
-        spellings: Iterable[str],
-        obscene: Iterable[int],
-        links: dict[LinkType, Links],
-    ) -> "Thesaurus":
-        tensors = {
-            "frequencies": deflate((frequencies * ZIPF_STEPS).round().astype(np.uint8).tobytes()),
-            "spellings": pack_strings(sorted(spellings)),
-            "obscene": pack_strings(map(str, sorted(obscene))),
-        }
+    def of(cls, *, shares: NDArray[np.float64], spellings: Iterable[str], links: dict[LinkType, Links]) -> "Thesaurus":
+        percentages = (100 * shares).round().astype(np.uint8)
+        tensors = {"shares": deflate(percentages.tobytes()), "spellings": pack_text(sorted(spellings))}
         for name, table in links.items():
             lines = (" ".join([str(sense), *map(Link.packed, sorted(table[sense]))]) for sense in sorted(table))
-            tensors[name] = pack_strings(lines)
+            tensors[name] = pack_text(lines)
         return cls(tensors)
 
     @property
-    def frequencies(self) -> NDArray[np.float64]:
-        """Of each stored form, on the Zipf scale: 3 is once in a million words."""
-        return np.frombuffer(inflate(self.tensors["frequencies"]), np.uint8) / ZIPF_STEPS
-
-    @property
-    def obscene(self) -> list[int]:
-        """The candidates that no list offers."""
-        return [int(candidate) for candidate in unpack_strings(self.tensors["obscene"]) if candidate]
+    def shares(self) -> NDArray[np.float32]:
+        """Of its score, what each stored candidate keeps, by how well people know it. It is 0 if no list offers it."""
+        return (np.frombuffer(inflate(self.tensors["shares"]), np.uint8) / 100).astype(np.float32)
 
     @cached_property
     def spellings(self) -> dict[tuple[str, int], str]:
         """By form and case, where those two do not give the spelling: `iPad`, `T-shirt`."""
-        return {(key(text), Case.of(text)): text for text in unpack_strings(self.tensors["spellings"])}
+        return {(key(text), Case.of(text)): text for text in unpack_text(self.tensors["spellings"])}
 
     @cached_property
     def lines(self) -> dict[str, dict[int, str]]:
         tables = {}
         for name in get_args(LinkType):
-            lines = (line.partition(" ") for line in unpack_strings(self.tensors[name]))
+            lines = (line.partition(" ") for line in unpack_text(self.tensors[name]))
             tables[name] = {int(sense): cells for sense, _, cells in lines if sense}
         return tables
 

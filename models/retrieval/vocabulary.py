@@ -1,6 +1,8 @@
 """The words that /related and /search choose among: the dictionary's, or a caller's own."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from string import capwords
@@ -11,9 +13,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from lexsem.models.glossary.table import Glossary, form_of
 from lexsem.models.retrieval.thesaurus import Link, Thesaurus
 from lexsem.models.terms.lexicon import SENSES_KEPT, Lexicon
-from lexsem.models.terms.reading import ANY_POS, Reading
+from lexsem.models.terms.overlap import stems_of
+from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import columns
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.text import Case
@@ -21,15 +25,12 @@ from lexsem.models.terms.text import Case
 SCANNED = 24_576  # of the dictionary's best-known senses. Links and the taxonomy reach the rest
 KEY_DIMENSIONS = 80  # the lexicon's first, which hold the most
 ROWS_AT_ONCE = 1024
-GLOSSARY_FREQUENCY = 4.5  # a team knows its own words well
-EVERYDAY_BONUS = 0.8  # for a sense that has feature norms, which were drawn from what people know
-OBSCURE, WELL_KNOWN = 1.0, 4.2  # on the Zipf scale
-OBSCURE_SHARE = 0.45  # of its score, that the most obscure word keeps
-USUAL_SENSE, RARE_SENSE_SHARE = 0.4, 0.5  # a reader takes a word in its usual sense: a flag is no dog's tail
-NAME_SHARE = 0.85
+GLOSSARY_SHARE = 1.0  # a team knows its own words well
+NOT_A_THING = 0.5  # kept in a search by a verb or an adjective of the dictionary
 LIKELY_SENSE = 0.15
-IN_TAXONOMY = 0.85  # the chance of a kind that only the taxonomy gives
+IN_TAXONOMY = 0.72  # the chance of a kind that the taxonomy gives and the thesaurus has not graded
 GROUPS, LOWERING = columns("group", "sex", "identity"), columns("insult", "vice", "illness", "animal")
+DENIAL = re.compile(r"\b(?:not|no|non|never|without|cannot)\b|n't", re.IGNORECASE)
 CASINGS: dict[int, Callable[[str], str]] = {Case.LOWER: str, Case.MIXED: capwords, Case.UPPER: str.upper}
 Rows = NDArray[np.int64]
 Scores = dict[int, float]  # by row
@@ -39,6 +40,12 @@ def keys_of(vectors: Tensor) -> Tensor:
     """Short vectors, for a first pass over many words."""
     gloss, ancestors = vectors.chunk(2, dim=1)
     return F.normalize(gloss[:, :KEY_DIMENSIONS].float() + ancestors[:, :KEY_DIMENSIONS].float())
+
+
+def topics_of(lexicon: Lexicon, texts: Sequence[str]) -> Tensor:
+    """General text vectors, which keep what a phrase's modifiers say."""
+    assert lexicon.encoder is not None
+    return lexicon.encoder.text_vectors(texts).half()
 
 
 def highest(values: NDArray[np.float32], count: int) -> Rows:
@@ -76,6 +83,7 @@ class Vocabulary:
     name: Callable[[int], str]
     terms: Callable[[Sequence[int]], Terms]
     vectors: Callable[[Rows], Tensor]
+    topics: Callable[[Rows | slice], Tensor]
     candidates: Rows  # an unlisted phrase has its head's
     is_listed: NDArray[np.bool_]
     shares: NDArray[np.float32]  # of its score that each keeps, by how well known it is
@@ -87,6 +95,12 @@ class Vocabulary:
         self.roles = roles_of_senses(self.lexicon)[self.senses]
         self.concerns_people = ~np.isin(self.roles, columns("other", "animal"))
         self.scanned = self.distinct if self.is_own else min(self.distinct, SCANNED)
+
+    def lemma(self, row: int) -> str:
+        """A glossary's synonym counts as a word of its own."""
+        if not self.is_listed[row] or self.candidates[row] in self.lexicon.sources:
+            return self.name(row)
+        return self.lexicon.forms[int(self.lexicon.on_host.lemma[self.candidates[row]])]
 
     def tabulate(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         """(outputs, scanned rows): a function of the rows' vectors, laid out for a quick product with a query."""
@@ -103,6 +117,17 @@ class Vocabulary:
         return RowIndex(rows, self.senses[rows])
 
     @cached_property
+    def scanned_with_sense(self) -> RowIndex:
+        """With each phrase under its head's sense."""
+        return RowIndex(np.arange(self.scanned), self.senses[: self.scanned])
+
+    @cached_property
+    def prominence(self) -> NDArray[np.float32]:
+        """Of its score in a search, what each distinct row keeps. In the dictionary, well-known things come first."""
+        is_thing = (self.pos[: self.distinct] & POS_BITS["n"] > 0) | self.is_own
+        return self.shares[: self.distinct] * np.where(is_thing, 1, NOT_A_THING).astype(np.float32)
+
+    @cached_property
     def below(self) -> RowIndex:
         """The distinct rows that the taxonomy puts under each sense, best known first."""
         above = self.lexicon.taxonomy.above.numpy()[self.senses[: self.distinct]]
@@ -111,9 +136,23 @@ class Vocabulary:
         return RowIndex(np.arange(self.distinct, dtype=np.int32).repeat(is_filled.sum(1)), above[is_filled])
 
     @cached_property
+    def glossary_rows(self) -> Rows:
+        is_added = np.isin(self.candidates[: self.distinct], list(self.lexicon.sources))
+        return np.flatnonzero(is_added & self.is_listed[: self.distinct])
+
+    @cached_property
+    def glossary_words(self) -> dict[str, set[int]]:
+        """The rows whose glossary definition has each stem, before any denial in it."""
+        rows = defaultdict(set)
+        for row in self.glossary_rows.tolist():
+            for stem in stems_of(DENIAL.split(self.lexicon.definitions[int(self.senses[row])])[0]):
+                rows[stem].add(row)
+        return dict(rows)
+
+    @cached_property
     def glossary_kinds(self) -> RowIndex:
-        """The rows of a glossary's own senses, by the sense just above each."""
-        added = np.flatnonzero(np.isin(self.candidates[: self.distinct], list(self.lexicon.sources)))
+        """The rows of a glossary's senses, by the sense just above each."""
+        added = self.glossary_rows
         parents = self.lexicon.taxonomy.above.numpy()[self.senses[added], 1]
         return RowIndex(added[parents >= 0], parents[parents >= 0])
 
@@ -141,51 +180,39 @@ def roles_of_senses(lexicon: Lexicon) -> NDArray[np.uint8]:
     return lexicon.roles.of_sense.numpy() if lexicon.roles else np.zeros(len(lexicon.table), np.uint8)
 
 
-def may_be_offered(lexicon: Lexicon, thesaurus: Thesaurus, entries: Rows) -> NDArray[np.bool_]:
+def may_be_offered(lexicon: Lexicon, entries: Rows, written: Mapping[str, str]) -> NDArray[np.bool_]:
     """For each candidate. It must be a lemma and decent, and no animal or vice that has a people's name."""
     tables, roles = lexicon.on_host, roles_of_senses(lexicon)
     is_open = np.zeros(len(lexicon.forms), bool)
     is_open[np.fromiter(lexicon.index.values(), int)] = True  # a glossary replaces entries
     is_open[[*lexicon.annotations.slur_entries, *(lexicon.index.get(form, 0) for form in lexicon.aliases)]] = False
     is_barred = lexicon.is_slur.numpy() | (roles[tables.sense] == columns("slur"))
-    is_barred[thesaurus.obscene] = True
+    is_barred |= (roles[tables.sense] == columns("insult")) & (lexicon.case.numpy() > 0)  # no one is accused by name
     usual_senses = tables.sense[lexicon.usual_candidates[: len(lexicon.forms), 0].numpy()]
     is_barred |= np.isin(roles[usual_senses], GROUPS)[entries] & np.isin(roles[tables.sense], LOWERING)
-    offered: NDArray[np.bool_] = is_open[entries] & (tables.lemma == entries) & ~is_barred
+    is_lemma = tables.lemma == entries
+    is_lemma[[at for at in lexicon.sources if lexicon.forms[entries[at]] in written]] = True  # a glossary's synonyms
+    offered: NDArray[np.bool_] = is_open[entries] & is_lemma & ~is_barred
     return offered
 
 
-def familiarities(
-    lexicon: Lexicon, thesaurus: Thesaurus, entries: Rows, everyday: Iterable[int]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """For each candidate: how often its word is met in its sense, and the share of a score that this leaves."""
-    stored = thesaurus.frequencies
-    frequencies = np.pad(stored, (0, len(lexicon.forms) - len(stored)), constant_values=GLOSSARY_FREQUENCY)
-    priors = lexicon.prior.numpy().astype(float)
-    highest_priors = np.maximum.reduceat(priors, lexicon.on_host.starts[:-1])  # a glossary's would overflow
-    odds = np.exp(priors - highest_priors[entries])
-    chances = odds / np.bincount(entries, odds)[entries]
-    in_sense = frequencies[entries] + np.log10(chances + 1e-4)
-    in_sense += EVERYDAY_BONUS * np.isin(lexicon.on_host.sense, list(everyday))
-    shares = np.interp(in_sense, [OBSCURE, WELL_KNOWN], [OBSCURE_SHARE, 1])
-    shares *= np.interp(chances, [0, USUAL_SENSE], [RARE_SENSE_SHARE, 1])
-    shares[(lexicon.case.numpy() > 0) & (entries < len(stored))] *= NAME_SHARE
-    return in_sense, shares
-
-
-def dictionary_vocabulary(lexicon: Lexicon, thesaurus: Thesaurus, everyday: Iterable[int]) -> Vocabulary:
+def dictionary_vocabulary(lexicon: Lexicon, thesaurus: Thesaurus, glossary: Glossary | None = None) -> Vocabulary:
     """Every word that may be offered, best known first."""
-    tables = lexicon.on_host
-    entries = np.arange(len(lexicon.forms)).repeat(np.diff(tables.starts))
-    frequencies, shares = familiarities(lexicon, thesaurus, entries, everyday)
-    candidates = np.flatnonzero(may_be_offered(lexicon, thesaurus, entries))
-    candidates = candidates[np.lexsort([-frequencies[candidates], -shares[candidates]])]
+    tables, stored = lexicon.on_host, thesaurus.shares
+    names = (name for row in (glossary.rows if glossary else ()) for name in (row.term, *row.synonyms))
+    written, entries = {form_of(name): name for name in names}, lexicon.candidate_entries().numpy()
+    shares = np.full(len(tables.sense), GLOSSARY_SHARE, np.float32)
+    shares[: len(stored)] = stored
+    candidates = np.flatnonzero(may_be_offered(lexicon, entries, written) & (shares > 0))
+    candidates = candidates[(-shares[candidates]).argsort(kind="stable")]
     firsts = np.sort(np.unique(tables.sense[candidates], return_index=True)[1])
     candidates = np.concatenate([candidates[firsts], np.delete(candidates, firsts)])
-    cases = lexicon.case.numpy()[candidates].tobytes()
+    cases, row_entries = lexicon.case.numpy()[candidates].tobytes(), entries[candidates].astype(np.int32)
 
     def name(row: int) -> str:
-        form = lexicon.forms[tables.lemma[candidates[row]]]
+        form = lexicon.forms[row_entries[row]]
+        if candidates[row] in lexicon.sources:
+            return written.get(form, form)
         return thesaurus.spellings.get((form, cases[row])) or CASINGS[cases[row]](form)
 
     def terms(rows: Sequence[int]) -> Terms:
@@ -205,21 +232,30 @@ def dictionary_vocabulary(lexicon: Lexicon, thesaurus: Thesaurus, everyday: Iter
         name=name,
         terms=terms,
         vectors=lambda rows: lexicon.sense_vectors(torch.from_numpy(tables.sense[candidates[rows]])),
+        topics=lambda rows: topics_of(lexicon, list(map(name, np.arange(len(candidates))[rows]))),
         candidates=candidates,
         is_listed=np.ones(len(candidates), bool),
-        shares=shares[candidates].astype(np.float32),
+        shares=shares[candidates],
         distinct=len(firsts),
     )
 
 
-def own_vocabulary(given: Terms, thesaurus: Thesaurus) -> Vocabulary:
+def embed_own(lexicon: Lexicon, readings: Sequence[Reading]) -> tuple[Terms, Tensor]:
+    return lexicon.embed(readings), topics_of(lexicon, [reading.text for reading in readings])
+
+
+def own_vocabulary(thesaurus: Thesaurus, steps: list[tuple[Terms, Tensor]]) -> Vocabulary:
     """A caller's words, each once for each of its likely senses. One that is unknown is never found."""
+    given = Terms.joined([terms for terms, _ in steps])
     lexicon, weights = given.space, given.weights
     assert isinstance(lexicon, Lexicon)
     is_listed = np.array([reading.listed for reading in given.readings])
     is_likely = (weights >= LIKELY_SENSE).numpy() & is_listed[:, None]
     is_likely[:, 0] = True
-    words, slots = np.nonzero(is_likely & np.array(given.known)[:, None])
+    is_first = np.zeros(len(is_listed), bool)
+    is_first[list({reading: at for at, reading in reversed(list(enumerate(given.readings)))}.values())] = True
+    words, slots = np.nonzero(is_likely & (is_first & given.known)[:, None])
+    topics = torch.cat([topics for _, topics in steps])[words]
 
     def terms(rows: Sequence[int]) -> Terms:
         some = given.take(words[list(rows)].tolist())
@@ -237,6 +273,7 @@ def own_vocabulary(given: Terms, thesaurus: Thesaurus) -> Vocabulary:
         name=lambda row: given.readings[words[row]].text,
         terms=terms,
         vectors=vectors,
+        topics=topics.__getitem__,
         candidates=given.candidates.numpy()[words, slots],
         is_listed=is_listed[words],
         shares=np.ones(len(words), np.float32),

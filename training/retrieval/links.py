@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from lexsem.models.retrieval.thesaurus import Link, Links, LinkType
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.space import SAME_MEANING
+from lexsem.models.terms.space import SAME_MEANING, Terms
 from lexsem.training.data import features, glossary, wordnet
 from lexsem.training.data.labels import table
-from lexsem.training.retrieval.words import frequency
+from lexsem.training.retrieval.familiarity import frequency
 
 DIRECT_OPPOSITE, INDIRECT_OPPOSITE, WORDNET_PART, WORDNET_SIMILAR = 0.95, 0.75, 0.8, 0.85
 FIRST, LOST_PER_PLACE = 0.97, 0.03  # in a short list that a label gives in order
@@ -22,10 +24,12 @@ REVERSED = 0.88  # for a label that is read backwards
 OWNER = 0.7  # for one of the many things whose norms list a part
 COMMON, LOST_PER_ZIPF = 5.0, 0.04  # where no label gives an order, commoner words come first
 USUAL_SENSE, LOST_IF_RARE = 0.5, 0.25  # and those in their usual sense
-NO_PIECE = 0.7  # kept by a material or a person, as a part
+NO_PIECE, MERELY_THERE = 0.7, 0.5  # kept by a material as a part, and by what a whole only holds or owns
+BY_SYNONYM = 0.8  # kept by the opposite of a word's synonym
 CONFIRMATION = 0.25  # of the doubt about a link, that a second source removes
 ATTRACTION = 7  # how far the two words of a pair draw each other's senses
 LEAST_COSINES = {"synonym": 0.35, "hyponym": 0.2}  # below these, the lexicon lacks the sense that a label meant
+SAME_CATEGORY = 0.25  # a category's name has its usual sense, unless a member draws it to one as far off as this
 MOST_LINKS, KINDS_READ = 40, 2
 HAS_PART = re.compile(r"has (?:an? |\d+ |many |two )?(.+)")
 IS_PART = re.compile(r"is part of (?:an? |the )?(.+)")
@@ -45,14 +49,19 @@ def in_order(word: str, answers: Iterable[str], first: float = FIRST, step: floa
     return [Label(word, answer, first - step * place) for place, answer in enumerate(answers)]
 
 
-def backwards(labels: Iterable[Label], kept: float = REVERSED) -> Iterator[Label]:
-    for word, answer, chance, _ in labels:
-        rarity = max(0, COMMON - frequency(word.partition(" (")[0].lower()))
-        yield Label(answer, word, kept * chance - LOST_PER_ZIPF * rarity, is_reversed=True)
+def backwards(labels: Iterable[Label], kept: float = REVERSED) -> list[Label]:
+    def rarity(word: str) -> float:
+        return max(0, COMMON - frequency(word.partition(" (")[0].lower()))
+
+    return [
+        Label(answer, word, kept * chance - LOST_PER_ZIPF * rarity(word), True) for word, answer, chance, _ in labels
+    ]
 
 
 @torch.no_grad()
-def labelled(lexicon: Lexicon, labels: Iterable[Label], link_type: LinkType) -> Iterator[Edge]:
+def labelled(
+    lexicon: Lexicon, labels: Iterable[Label], link_type: LinkType, closeness: float = SAME_MEANING
+) -> Iterator[Edge]:
     """Labels of listed words, in senses that suit each other. The word's usual sense has them too, if it is close."""
     pos = "noun" if link_type in ("meronym", "holonym") else None
     listed = [
@@ -67,7 +76,7 @@ def labelled(lexicon: Lexicon, labels: Iterable[Label], link_type: LinkType) -> 
         fit, best = fits.flatten(1).max(1)
         rows, (own, other) = torch.arange(len(batch)), torch.unravel_index(best, fits.shape[1:])
         is_found = fit.isfinite() & (cosines[rows, own, other] > LEAST_COSINES.get(link_type, -1))
-        is_close = torch.linalg.vecdot(first.sense_vectors[rows, own], first.sense_vectors[:, 0]) > SAME_MEANING
+        is_close = torch.linalg.vecdot(first.sense_vectors[rows, own], first.sense_vectors[:, 0]) > closeness
         is_close &= fits[rows, 0, other].isfinite()
         senses = torch.stack([first.rows[rows, own], first.rows[rows, own * ~is_close]], dim=1).tolist()
         targets = second.candidates[rows, other].tolist()
@@ -76,6 +85,19 @@ def labelled(lexicon: Lexicon, labels: Iterable[Label], link_type: LinkType) -> 
             chance = chances[row] - LOST_IF_RARE * rarities[row] * are_reversed[row]
             link = Link(as_lemma(lexicon, targets[row]), True, chance)
             yield from ((sense, link) for sense in set(senses[row]))
+        if link_type == "antonym":
+            yield from of_usual_senses(first, second, fits[:, 0], chances)
+
+
+def of_usual_senses(words: Terms, answers: Terms, fits: Tensor, chances: Sequence[float]) -> Iterator[Edge]:
+    """The best pair of senses for `north` and `south` is two regions, but the points of the compass are opposed too."""
+    fit, slots = fits.max(1)
+    rows = torch.arange(len(fits))
+    cosines = torch.linalg.vecdot(words.sense_vectors[:, 0], answers.sense_vectors[rows, slots])
+    assert isinstance(words.space, Lexicon)
+    for row in (fit.isfinite() & (cosines > SAME_MEANING)).nonzero()[:, 0].tolist():
+        target = as_lemma(words.space, int(answers.candidates[row, slots[row]]))
+        yield int(words.rows[row, 0]), Link(target, True, chances[row])
 
 
 def as_lemma(lexicon: Lexicon, candidate: int) -> int:
@@ -110,7 +132,7 @@ def wordnet_opposites() -> Iterator[Edge]:
 
 def is_a(lexicon: Lexicon, sense: int, *kinds: str) -> bool:
     ancestors = lexicon.taxonomy.ancestors_of(sense)
-    return any(wordnet.read().senses[kind, "n"][0] in ancestors for kind in kinds)
+    return any(wordnet.read().senses[kind, "n"][0] in (sense, *ancestors) for kind in kinds)
 
 
 def parts_in_norms(lexicon: Lexicon) -> tuple[list[Label], list[Label]]:
@@ -126,11 +148,35 @@ def parts_in_norms(lexicon: Lexicon) -> tuple[list[Label], list[Label]]:
     return [label for label in parts if label.answer in physical], wholes
 
 
-def pieces_first(lexicon: Lexicon, edges: Iterable[Edge]) -> Iterator[Edge]:
-    """Our labels count mahogany as part of a chair, and a doctor as part of a hospital."""
-    for whole, link in edges:
-        is_piece = not is_a(lexicon, link.sense(lexicon), "material", "person", "fabric")
-        yield whole, link if is_piece else link._replace(chance=NO_PIECE * link.chance)
+def kept_as_part(lexicon: Lexicon, part: int, whole: int, *, is_reversed: bool) -> float:
+    """Our labels count a car as part of a road, and a toy as part of a child. Mahogany names a chair as its whole."""
+    if is_a(lexicon, part, "animal", "person", "vehicle"):
+        return 1 if is_a(lexicon, whole, "group") else MERELY_THERE
+    if is_a(lexicon, whole, "organism") and is_a(lexicon, part, "artifact", "abstract entity", "organism"):
+        return MERELY_THERE
+    is_stuff = is_a(lexicon, part, "liquid", "phenomenon") or (
+        is_reversed and is_a(lexicon, part, "material", "fabric")
+    )
+    return NO_PIECE if is_stuff and not is_a(lexicon, whole, "substance", "food") else 1
+
+
+def pieces_first(lexicon: Lexicon, labels: list[Label], link_type: LinkType) -> Iterator[Edge]:
+    for sense, link in labelled(lexicon, labels, link_type):
+        part, whole = (link.sense(lexicon), sense) if link_type == "meronym" else (sense, link.sense(lexicon))
+        kept = kept_as_part(lexicon, part, whole, is_reversed=link_type == "meronym" and labels[0].is_reversed)
+        yield sense, link._replace(chance=link.chance * kept)
+
+
+def opposites_of_synonyms(lexicon: Lexicon, synonyms: Links, opposites: Links) -> Links:
+    """For senses without an opposite of their own: a win is a victory, so it is opposed to a defeat."""
+    found = {}
+    for sense in synonyms.keys() - opposites.keys():
+        closest = max(synonyms[sense], key=lambda link: link.chance)
+        if closest.chance >= FIRST - LOST_PER_PLACE and closest.sense(lexicon) in opposites:
+            found[sense] = [
+                link._replace(chance=BY_SYNONYM * link.chance) for link in opposites[closest.sense(lexicon)]
+            ]
+    return found
 
 
 def merged(lexicon: Lexicon, *sources: Iterable[Edge], by_word: bool = False) -> Links:
@@ -151,7 +197,7 @@ def merged(lexicon: Lexicon, *sources: Iterable[Edge], by_word: bool = False) ->
 
 
 def all_links(lexicon: Lexicon) -> dict[LinkType, Links]:
-    """No network reads these, and no test set of pairs scores them, so none is held out."""
+    """No network trains on these, so no test set is held out of them."""
     words, (parts, wholes_in_norms) = glossary.words(), parts_in_norms(lexicon)
     synonyms = [label for each in words for label in in_order(each.word, each.synonyms)]
     synonyms += [label for word, same, _ in table("opposites") if same for label in in_order(word, same.split(", "))]
@@ -164,7 +210,7 @@ def all_links(lexicon: Lexicon) -> dict[LinkType, Links]:
     ]
     wholes = [label for each in words for label in in_order(each.word, each.wholes, step=0.07)] + wholes_in_norms
     in_wordnet = wordnet_pairs("#p")
-    return {
+    links: dict[LinkType, Links] = {
         "synonym": merged(
             lexicon,
             labelled(lexicon, synonyms, "synonym"),
@@ -178,17 +224,22 @@ def all_links(lexicon: Lexicon) -> dict[LinkType, Links]:
             wordnet_opposites(),
             by_word=True,
         ),
-        "hyponym": merged(lexicon, labelled(lexicon, [*members, *backwards(kinds)], "hyponym")),
+        "hyponym": merged(
+            lexicon,
+            chain(labelled(lexicon, members, "hyponym", SAME_CATEGORY), labelled(lexicon, backwards(kinds), "hyponym")),
+        ),
         "holonym": merged(
             lexicon,
-            labelled(lexicon, wholes, "holonym"),
-            labelled(lexicon, backwards(parts, OWNER), "holonym"),
+            pieces_first(lexicon, wholes, "holonym"),
+            pieces_first(lexicon, backwards(parts, OWNER), "holonym"),
             [(part, Link(whole, False, WORDNET_PART)) for part, whole in in_wordnet],
         ),
         "meronym": merged(
             lexicon,
-            labelled(lexicon, parts, "meronym"),
-            pieces_first(lexicon, labelled(lexicon, backwards(wholes), "meronym")),
+            pieces_first(lexicon, parts, "meronym"),
+            pieces_first(lexicon, backwards(wholes), "meronym"),
             [(whole, Link(part, False, WORDNET_PART)) for part, whole in in_wordnet],
         ),
     }
+    links["antonym"] |= opposites_of_synonyms(lexicon, links["synonym"], links["antonym"])
+    return links

@@ -1,39 +1,22 @@
-"""What the thesaurus knows of single words: how common they are, how they are spelt, and which are obscene."""
+"""What the thesaurus knows of single words: how they are spelt, and which no list offers."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
-from wordfreq import zipf_frequency
 
 from lexsem.models.retrieval.vocabulary import CASINGS
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import POS_BITS
-from lexsem.models.terms.text import Case, key
+from lexsem.models.terms.text import FUNCTION_WORDS, Case, key
 from lexsem.training.data import wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.dictionary import from_labels
 
-SYMBOL = 2.0  # Zipf, as are the next four. The most for a form that is mostly met as a symbol or an abbreviation
-COMMONEST_IN_PHRASE = 4.6
-PHRASE_PENALTY, LOST_PER_WORD = 1.4, 0.25  # a phrase is far rarer than its rarest word
-LEAST_SPELT = 2.0  # a rarer word of WordNet's is seldom offered, and takes the spelling that its case gives
+PEOPLE_FILE = 18  # WordNet's noun.person
 COMPARATIVE = re.compile(r"(.{3,}?)(?:er|est)")
 SAME_QUALITY = 0.45  # the cosine of a comparative with its adjective, which `modest` lacks with `mod`
-
-
-@cache
-def frequency(form: str) -> float:
-    words = form.split()
-    rarest: float = min((zipf_frequency(word, "en") for word in words), default=0)
-    if len(form) < 3 or not form.replace(" ", "").replace("'", "").isalpha():
-        return min(rarest, SYMBOL)
-    if len(words) == 1:
-        return rarest
-    return max(0, min(rarest, COMMONEST_IN_PHRASE) - PHRASE_PENALTY - LOST_PER_WORD * len(words))
 
 
 def is_comparative(lexicon: Lexicon, form: str) -> bool:
@@ -49,28 +32,36 @@ def is_comparative(lexicon: Lexicon, form: str) -> bool:
     return bool((vectors[1:] @ vectors[0] > SAME_QUALITY).any())
 
 
-def frequencies(lexicon: Lexicon) -> NDArray[np.float64]:
-    return np.array([0 if is_comparative(lexicon, form) else frequency(form) for form in lexicon.forms])
-
-
 def spellings(lexicon: Lexicon) -> list[str]:
     """Those that a form and its case do not give. A form that is ever written plainly is left so."""
     entries = chain(from_labels.written(), from_labels.defined(), from_labels.undefined())
     ours = [lemma for entry in entries for lemma in entry.lemmas]
     lemmas = (lemma for synset in wordnet.read().synsets for lemma in synset.lemmas)
-    texts = [*(lemma for lemma in lemmas if frequency(key(lemma)) >= LEAST_SPELT), *ours]
+    texts = [*lemmas, *ours]
     by_form = {(key(text), Case.of(text)): text for text in texts if key(text) in lexicon.index}
     plain = set(texts)
     return [text for (form, case), text in by_form.items() if CASINGS[case](form) not in plain]
 
 
-def obscene_candidates(lexicon: Lexicon) -> Iterator[int]:
-    """Those in a sense that WordNet marks as obscene, and all of a form that our table lists."""
+def bare_surnames(lexicon: Lexicon) -> Iterator[int]:
+    """The one-word names of people who have a fuller one. A list of terrorists must not say `Sanchez`."""
+    for sense, synset in enumerate(wordnet.read().synsets):
+        is_person = synset.lexicographer_file == PEOPLE_FILE and "@i" in synset.links
+        if is_person and any(" " in lemma for lemma in synset.lemmas):
+            entries = (lexicon.index.get(key(lemma), 0) for lemma in synset.lemmas if " " not in lemma)
+            yield from (
+                at for entry in entries for at in lexicon.candidates_of(entry) if lexicon.on_host.sense[at] == sense
+            )
+
+
+def never_offered(lexicon: Lexicon) -> Iterator[int]:
+    """The candidates that are bare surnames, function words, comparatives, or obscene by WordNet or our table."""
+    yield from bare_surnames(lexicon)
     net = wordnet.read()
     usages = set(net.senses["obscenity", "n"])
     senses = [sense for sense, synset in enumerate(net.synsets) if usages.intersection(synset.links.get(";u", ()))]
     yield from np.flatnonzero(np.isin(lexicon.on_host.sense, senses)).tolist()
     pattern = re.compile("|".join(row[0] for row in table("obscenities")))
     for form, entry in lexicon.index.items():
-        if pattern.fullmatch(form):
+        if pattern.fullmatch(form) or form in FUNCTION_WORDS or is_comparative(lexicon, form):
             yield from lexicon.candidates_of(entry)
