@@ -1,55 +1,53 @@
-"""The served paraphraser beside its teacher: speed, attested precision, and the dial's curve.
+"""The served paraphraser: its agreement with labels that it never learned from, and the dial's curve.
 
 OMP_NUM_THREADS=1 python -m benchmarks.paraphrases [BUNDLE]
 
-It needs the data sets, and tunes the teacher unless `lexsem train paraphrase` has cached it.
+It needs the data sets.
 """
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from statistics import fmean
 
-from benchmarks.peers import rates
 from lexsem import LexSem
+from lexsem.models.api.results import Paraphrases
 from lexsem.training.card import table
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Compound
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import DIAL, outputs, specific_share
-from lexsem.training.paraphrase import evidence
-from lexsem.training.paraphrase.teacher import MODEL, encoded
+from lexsem.training.paraphrase import single_compounds
+from lexsem.training.paraphrase.fillers import written
+from lexsem.training.teachers import pretrained
 
-PEER = MODEL
+PEER = "google/flan-t5-base"
 
 
 def peer(asked: Sequence[Compound]) -> object:
-    """The tuned teacher, as a user of transformers would run it."""
-    tokenizer, model, _ = evidence.teacher().tuned
-    return model.generate(**encoded(tokenizer, asked), num_beams=10, num_return_sequences=10, max_new_tokens=6)
+    """A language model that fills the gap between the nouns. Only its speed is compared."""
+    tokenizer, model = pretrained(PEER, "AutoModelForSeq2SeqLM")
+    prompts = [f"{modifier} {head}: {head} <extra_id_0> {modifier}" for modifier, head in asked]
+    inputs = tokenizer(prompts, padding=True, return_tensors="pt")
+    return model.generate(**inputs, num_beams=10, num_return_sequences=10, max_new_tokens=6)
 
 
-def speed(engine: LexSem) -> str:
-    asked = [row[:2] for row in compounds.tratz("coarse", "random", "test")]
-    systems: dict[str, tuple[Callable[[Sequence[Compound]], object], int]] = {
-        "lexsem": (engine.paraphrase, len(asked)),
-        "teacher, transformers' generate with 10 beams": (peer, 32),
-        "teacher, our tree search": (evidence.teacher().search, 128),
-    }
-    speeds = rates(*((count, partial(system, asked[:count])) for system, count in systems.values()))
-    rows = [(name, f"{found:,.1f}", f"{speeds[0] / found:,.0f}") for name, found in zip(systems, speeds, strict=True)]
-    return table(["System", "Compounds/s", "lexsem is faster by"], rows)
+def family(name: str) -> str:
+    return written(name).family or name
 
 
-def precision(engine: LexSem) -> str:
-    gold = compounds.unseen_compounds()
-    taught = {
-        compound: [f"{compound[1]} {filler} {compound[0]}" for filler in fillers]
-        for compound, fillers in zip(gold, evidence.teacher().label(list(gold)), strict=True)
-    }
-    systems = {"lexsem": outputs(engine, gold, w_l=0, top_k=50), "teacher": taught}
-    rows = [(name, *(semeval.attested_precision(found, gold, k) for k in (1, 5))) for name, found in systems.items()]
-    return table(["System", "Attested P@1", "P@5"], rows)
+def agreement(engine: LexSem) -> str:
+    rows = [row for row in single_compounds.read(development=True) if not row.is_plain_adjective]
+
+    def share(w_l: float, column: str) -> float:
+        answers = engine.paraphrase([row.compound for row in rows], w_l=w_l, top_k=1)
+        firsts = (answer.paraphrases if isinstance(answer, Paraphrases) else [] for answer in answers)
+        return fmean(
+            any(family(found.template) in map(family, getattr(row, column)) for found in first)
+            for row, first in zip(rows, firsts, strict=True)
+        )
+
+    measures = [(w_l, column, share(w_l, column)) for w_l, column in ((0, "specific"), (0, "wrong"), (1, "general"))]
+    return table(["w_l", "Labelled as", f"First paraphrases of {len(rows)} compounds"], measures)
 
 
 def curve(engine: LexSem) -> str:
@@ -57,12 +55,11 @@ def curve(engine: LexSem) -> str:
     rows = []
     for w_l in DIAL:
         listed = outputs(engine, asked, w_l=w_l, top_k=3)
-        patterns = [semeval.pattern(text, compound) for compound, texts in listed.items() for text in texts]
-        vague = fmean(bool({"related", "relates", "associated"} & set(pattern)) for pattern in patterns)
-        rows.append((f"{w_l:g}", f"{specific_share(engine, asked, w_l):.0%}", f"{vague:.0%}", len(set(patterns))))
-    return table(["w_l", "Specific", "Related or associated", "Distinct templates"], rows)
+        patterns = {semeval.pattern(text, compound) for compound, texts in listed.items() for text in texts}
+        rows.append((f"{w_l:g}", f"{specific_share(engine, asked, w_l):.1%}", len(patterns)))
+    return table(["w_l", "Specific", "Distinct templates"], rows)
 
 
 if __name__ == "__main__":
     loaded = LexSem.load(*sys.argv[1:], device="cpu")
-    print(speed(loaded), precision(loaded), curve(loaded), sep="\n\n")
+    print(agreement(loaded), curve(loaded), sep="\n\n")

@@ -127,14 +127,17 @@ class Networks:
         pos = getattr(options, "pos", None)
         return self.choice_cache.get(options, (task, given, pos), partial(self.preparers[task], given, pos))
 
-    def embed(self, rows: Sequence[Row]) -> list[Terms]:
+    def embed(self, rows: Sequence[Row], *, apart: bool = True) -> list[Terms]:
         """The first terms, and the second if there are any, in one pass of the encoder."""
         terms = self.space.embed([reading for column in zip(*rows, strict=True) for reading in column])
-        return [terms] if len(rows[0]) == 1 else [terms.take(slice(len(rows))), terms.take(slice(len(rows), None))]
+        if len(rows[0]) == 1 or not apart:
+            return [terms]
+        return [terms.take(slice(len(rows))), terms.take(slice(len(rows), None))]
 
     def answer(self, rows: Sequence[Row], task: Task[R], options: Options) -> list[R]:
         """A task's answerer takes its texts or terms, the prepared list or None if it may have one, and the options."""
-        inputs: list[Any] = [[row[0].text for row in rows]] if task.free_text else [*self.embed(rows)]
+        apart = task is not tasks.PARAPHRASE
+        inputs: list[Any] = [[row[0].text for row in rows]] if task.free_text else [*self.embed(rows, apart=apart)]
         if task.choices:
             choices = self.choices(task, options)
             inputs.append(choices and choices.whole)

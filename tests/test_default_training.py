@@ -29,7 +29,7 @@ from lexsem.training.entailment import (
     wordnet_pairs,
 )
 from lexsem.training.paraphrase import default as paraphrase
-from lexsem.training.paraphrase import evidence, literalness, nouns, relations, wording
+from lexsem.training.paraphrase import evidence, literalness, nouns, relations, single_compounds, wording
 from lexsem.training.pipeline import train_part
 from tests.simulated_gpu import CUDA, simulating
 
@@ -190,20 +190,21 @@ def test_paraphrase(shrink, engine):
     net = wordnet.read()
     few_glosses = SimpleNamespace(synsets=sliver(net.synsets, 1500), senses=net.senses, counts=net.counts)
     shrink.set(evidence, "wordnet", SimpleNamespace(read=lambda: few_glosses))
-    teacher = SimpleNamespace(label=lambda asked: [{"for": 0.7, "used in": 0.3} for _ in asked])
-    shrink.set(evidence, "teacher", lambda: teacher)
+    single = [[*compound, "made of M|that is a M", "of M", "that eats M"] for compound in (test_compound, kept)]
+    shrink.tables(single_compounds, 100, compound_readings=single)
+    shrink.set(evidence, "common_nouns", lambda _: ["oak", "steel", "gate", "rope", "pine"] * 4)
     words = sliver(sorted(engine.networks.paraphrase.nouns.rows), 300)
     shrink.set(nouns, "word_vectors", lambda _: (words, torch.randn(len(words), 160)))
     shrink.set(wording, "MIN_FREQUENCY", 5.3)
     shrink.set(literalness, "TRANSPARENT", 20)
     shrink.training(paraphrase, relations, wording)
-    read = [shrink.watch(module, "compound_vectors") for module in (paraphrase, relations)]
-    read += [shrink.watch(module, "compound_terms") for module in (wording, literalness)]
+    read = [shrink.watch(relations, "compound_vectors"), shrink.watch(literalness, "compound_terms")]
+    read += [shrink.watch(paraphrase, "network_inputs"), shrink.watch(wording, "served_nouns")]
 
     new = trained(paraphrase=paraphrase.train)
 
     for calls in read:
-        learned = {compound for call in calls for compound in call.arguments[1]}
+        learned = {compound for call in calls for compound in next(a for a in call.arguments if type(a) is list)}
         assert kept in learned
         assert all(held_out().allows_compound(*compound) for compound in learned)
     paraphrases = new.paraphrase(["steel gate"], top_k=3)[0].paraphrases

@@ -8,18 +8,13 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import torch
-from tokenizers import Tokenizer, decoders
-from tokenizers.models import WordLevel
-from tokenizers.pre_tokenizers import Metaspace
 
 from lexsem import LexSem
 from lexsem.models.api import tasks
 from lexsem.models.errors import DeviceError, InputError
 from lexsem.models.runtime.gpu import Gpu
 from lexsem.training import teachers
-from lexsem.training.data import wordnet
 from lexsem.training.device import current_device, mixed_precision, training_on
-from lexsem.training.paraphrase import teacher
 from lexsem.training.recipe import fit, shuffled
 from tests.simulated_gpu import CAPABILITIES, CUDA, PRODUCTS, simulating
 from tests.test_engine import assert_alike
@@ -30,7 +25,6 @@ REAL = pytest.param(
 LISTED = ["poodle", "dog", "spoon", "justice", "oak", "violin", "hot", "potato"]
 WORDS = [*LISTED, "yam fryer", "crane (bird)", "xqzzy", "Geese", "bat.n.05", "spelt milk", ""]
 WORDS += [{"text": "crane", "context": "The crane lifted steel beams onto the building site."}]
-VERBS = "cuts holds makes sells uses keeps brings carries covers opens shows gives"
 QUESTIONS = [
     *((task, task.required_options) for task in tasks.TASKS),
     (tasks.ATTRIBUTES, {"top_k": 5, "type": "part", "pos": "noun"}),
@@ -253,22 +247,3 @@ def test_a_teacher_runs_on_the_gpu(gpu, tmp_path, monkeypatch):
             places.add(teachers.pretrained(str(folder), "AutoModel")[1].device.type)
     assert places == {"cpu", "cuda"}
     assert torch.allclose(*vectors, atol=0.03)
-
-
-@pytest.mark.skipif(not wordnet.folder().is_dir(), reason="WordNet is not installed")
-def test_the_paraphrase_teacher_is_tuned_and_asked_on_the_gpu(gpu, tmp_path, monkeypatch):
-    transformers = pytest.importorskip("transformers")
-    pieces = ["<pad>", "<unk>", *(f"▁{word}" for word in VERBS.split())]
-    words = Tokenizer(WordLevel({piece: at for at, piece in enumerate(pieces)}, "<unk>"))
-    words.pre_tokenizer, words.decoder = Metaspace(), decoders.Metaspace()
-    transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>").save_pretrained(tmp_path)
-    sizes = {"d_model": 16, "d_kv": 4, "d_ff": 16, "num_layers": 1, "num_heads": 2}
-    transformers.T5ForConditionalGeneration(transformers.T5Config(vocab_size=32128, **sizes)).save_pretrained(tmp_path)
-    monkeypatch.setattr(teacher, "MODEL", str(tmp_path))
-    monkeypatch.setenv("LEXSEM_CACHE", str(tmp_path / "cache"))
-    tuned = teacher.Teacher([[(("bread", "knife"), ["cuts", "holds"])]] * 2)
-    with training_on(CUDA):
-        [fillers] = tuned.label([("oak", "desk")])
-    assert tuned.tuned[1].device.type == "cuda"
-    assert all(filler.split()[0] in VERBS.split() for filler in fillers if filler)
-    assert 0 < sum(fillers.values()) <= 1

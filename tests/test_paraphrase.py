@@ -32,6 +32,65 @@ def test_the_dial_falls_steadily(engine):
     assert all(before >= after for before, after in pairwise(shares))
 
 
+def test_pooling_alone_carries_the_dial(engine):
+    assert "dial" not in engine.bundle.tensors["paraphrase"]
+
+
+@pytest.mark.parametrize(
+    ("compound", "noun"),
+    [("dental floss", "teeth"), ("solar panel", "the sun"), ("urban planning", "cit(y|ies)"),
+     ("musical instrument", "music"), ("tracheal tube", "tracheas?"), ("Peruvian coffee", "Peru"),
+     ("chef's knife", "(a chef|chefs)"), ("children's book", "children"), ("beekeepers' guild", "beekeepers"),
+     ("juggler\u2019s hat", "(a juggler|the juggler|jugglers)"), ("olive oil", "from olives")],
+)  # fmt: skip
+def test_a_modifier_is_paraphrased_through_its_noun(engine, compound, noun):
+    for w_l in 0, 1:
+        assert re.fullmatch(rf"{compound.split()[1]} (.+ )?{noun}", texts(engine, compound, w_l=w_l)[0])
+
+
+@pytest.mark.parametrize("w_l", [0, 0.5, 1])
+def test_a_plain_adjective_is_said_of_the_head(engine, w_l):
+    assert texts(engine, "wobbly stool", w_l=w_l) == ["stool that is wobbly"]
+    assert texts(engine, "enormous pumpkins", w_l=w_l) == ["pumpkins that are enormous"]
+
+
+@pytest.mark.parametrize("compound", ["Turkey earthquake", "China floods", "Chile drought"])
+def test_a_name_is_not_its_common_noun(engine, compound):
+    for w_l in 0, 1:
+        assert texts(engine, compound, w_l=w_l)[0].endswith(f" in {compound.split()[0]}")
+
+
+def test_a_capital_at_the_start_makes_no_name(engine):
+    assert texts(engine, "Carrot cake", w_l=1)[0] == "cake with Carrots"
+
+
+@pytest.mark.parametrize(
+    ("compound", "right"),
+    [("air filter", "clean|purif"), ("water pollution", "affect|found in|occur"), ("malaria mosquito", "carr|spread"),
+     ("chocolate crocodile", "made"), ("nougat hippo", "made"), ("funeral plants", "used|for"),
+     ("cigarette butt", "part of|from"), ("coefficient decrease", "occur|affect"), ("stream pollution", "affect|in")],
+)  # fmt: skip
+def test_the_tempting_relation_is_not_taken(engine, compound, right):
+    assert re.search(right, texts(engine, compound, w_l=0)[0])
+
+
+@pytest.mark.parametrize("compound", ["steam engine", "flu shot", "police dog", "mumps vaccine", "kerosene heater"])
+def test_the_general_preposition_is_not_always_of(engine, compound):
+    assert re.search(" (for|with|against) ", texts(engine, compound, w_l=1)[0])
+
+
+def test_made_up_words_get_no_confident_paraphrase(engine):
+    answers = engine.paraphrase(["blorp fnargle", "glimber snorf", "wug trap", "zorble plonkit"], w_l=1)
+    assert all(found.score < 0.25 for answer in answers for found in answer.paraphrases)
+    assert engine.paraphrase(["leather office chair"], w_l=0)[0].paraphrases[0].score > 0.25
+
+
+def test_a_batch_of_mixed_modifiers_answers_as_each_does_alone(engine):
+    compounds = ["dental floss", "oak desk", "Turkey earthquake", "tall tree", "chef's knife", "yam fryer lid"]
+    firsts = [answer.paraphrases[0].text for answer in engine.paraphrase(compounds, w_l=0)]
+    assert firsts == [texts(engine, compound, w_l=0)[0] for compound in compounds]
+
+
 @pytest.mark.parametrize(
     ("compound", "wrong"),
     [("history book", "histor(ys|ies)|a history"), ("apple pie", "a apple"), ("water bottle", "a water|waters"),
@@ -138,3 +197,9 @@ def test_the_served_lstm_is_the_trained_one(length):
     lstm, vectors = torch.nn.LSTM(7, 5, batch_first=True, bidirectional=True), torch.randn(4, length, 7)
     with torch.no_grad():
         assert torch.allclose(Unrolled(lstm)(vectors)[0], lstm(vectors)[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("compound", ["sustainable fishing", "generic drug", "horse-drawn carriage", "literal meaning"])
+def test_an_adjective_that_says_more_than_its_noun_is_kept(engine, compound):
+    adjective, head = compound.split()
+    assert all(text.startswith(head) and text.endswith(adjective) for text in texts(engine, compound))

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from lexsem.models.config import Strict
 from lexsem.models.runtime.network import perceptron
 
+INPUT_SCALE = 6  # a space's vectors have about unit length, and GloVe's, which the paper's settings suit, about 6
+
 
 class SequenceConfig(Strict):
     dimensions: int
@@ -72,10 +74,9 @@ class PooledLSTM(nn.Module):
         self.lstm = Unrolled(self.lstm).requires_grad_(False)
 
     def classify(self, vectors: list[Tensor], weights: Tensor) -> Tensor:
-        """A list of (batch, dimensions) and its (batch, length) weights, to (batch, outputs) logits."""
-        # A space's vectors have about unit length, and GloVe's, which the paper's settings suit, about 6.
-        states, _ = self.lstm(self.dropout(6 * torch.stack(vectors, dim=1)))
-        logits: Tensor = self.perceptron((weights[..., None] * states).sum(1))
+        """A list of (batch, dimensions) and its (..., batch, length) weights, to (..., batch, outputs) logits."""
+        states, _ = self.lstm(self.dropout(INPUT_SCALE * torch.stack(vectors, dim=1)))
+        logits: Tensor = self.perceptron((weights[..., None] * states).sum(-2))
         return logits
 
 
@@ -91,4 +92,4 @@ class Paraphraser(PooledLSTM):
 
     def forward(self, modifiers: Tensor, labels: Tensor, heads: Tensor, w_l: Tensor) -> Tensor:
         w_m = w_h = (1 - w_l) / 2  # (1)
-        return self.classify([modifiers, labels, heads], torch.stack([w_m, w_l, w_h], dim=1))
+        return self.classify([modifiers, labels, heads], torch.stack([w_m, w_l, w_h], dim=-1))

@@ -1,10 +1,12 @@
 """How literal a compound is, and what the dictionary says of it."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.paraphrase.nouns import NounFeatures, Nouns
+from lexsem.models.paraphrase.nouns import NounFeatures, Nouns, halves
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.reading import POS_BITS
@@ -44,26 +46,26 @@ class Literalness(nn.Module):
         return torch.cat([heads.new_ones(len(heads), 1), (modifiers * heads) @ self.bands, modifiers, heads], dim=1)
 
     def listed_features(
-        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], featurise: NounFeatures
-    ) -> tuple[dict[int, str | None], Tensor]:
+        self, terms: Terms, vectors: Sequence[Tensor], featurise: NounFeatures
+    ) -> tuple[dict[int, str | None], Tensor | None]:
         """The definition of each listed compound, by its row, and their features."""
-        space, pairs = heads.space, zip(modifiers.readings, heads.readings, strict=True)
+        space, pairs = terms.space, zip(*halves(terms.readings), strict=True)
         readings = {
             row: space.read(form, h.context, "noun")
             for row, (m, h) in enumerate(pairs)
             if space.find(form := f"{m.form} {h.form}", POS_BITS["n"])[0]
         }
         if not readings:
-            return {}, self.listed[None][:0]
+            return {}, None
         rows, whole = list(readings), space.embed(list(readings.values()))
         glosses = space.glosses(whole.candidates[:, 0])
         whole_vectors = featurise(whole)
-        nouns = torch.stack(vectors, dim=1).index_select(0, upload(rows, whole_vectors.device))
+        nouns = torch.stack([*vectors], dim=1).index_select(0, upload(rows, whole_vectors.device))
         texts = [gloss or "" for gloss in glosses]
         features = [
             whole_vectors.new_ones(len(rows), 1),
-            nearness(modifiers.take(rows), whole),
-            nearness(heads.take(rows), whole),
+            nearness(terms.take(rows), whole),
+            nearness(terms.take([row + len(vectors[0]) for row in rows]), whole),
             ((nouns * whole_vectors[:, None]) @ self.bands).flatten(1),
             featurise.mentions(texts, nouns) if isinstance(featurise, Nouns) else whole_vectors.new_zeros(len(rows), 4),
             whole.weights[:, :1],
@@ -72,10 +74,10 @@ class Literalness(nn.Module):
         return dict(zip(rows, glosses, strict=True)), torch.cat(features, dim=1)
 
     def forward(
-        self, modifiers: Terms, heads: Terms, vectors: tuple[Tensor, Tensor], featurise: NounFeatures
+        self, terms: Terms, vectors: Sequence[Tensor], featurise: NounFeatures
     ) -> list[tuple[float, str | None]]:
         logits = self.common_features(*vectors) @ self.common
-        definitions, features = self.listed_features(modifiers, heads, vectors, featurise)
-        if definitions:
+        definitions, features = self.listed_features(terms, vectors, featurise)
+        if features is not None:
             logits.index_add_(0, upload(list(definitions), logits.device), features @ self.listed)
         return [(literal, definitions.get(row)) for row, literal in enumerate(rounded(logits.sigmoid()))]

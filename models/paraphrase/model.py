@@ -1,6 +1,6 @@
 """The paraphrase task: classify a compound's relation, choose templates, and write them out."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Self
 
 import torch
@@ -14,17 +14,19 @@ from lexsem.models.papers.compounds import Paraphraser, RelationClassifier, Sequ
 from lexsem.models.paraphrase import english
 from lexsem.models.paraphrase.english import Form
 from lexsem.models.paraphrase.idioms import Literalness
-from lexsem.models.paraphrase.nouns import NounFeatures, Nouns, NounsConfig, blends
-from lexsem.models.paraphrase.relations import Relations
+from lexsem.models.paraphrase.modifiers import Kind, Modifier, as_written, resolve, with_names
+from lexsem.models.paraphrase.nouns import NounFeatures, Nouns, NounsConfig, blends, halves
+from lexsem.models.paraphrase.relations import PairClassifier, PairConfig, Relations
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.roles import Output
-from lexsem.models.terms.space import HINT, Space, Terms
-from lexsem.models.terms.text import ARTICLE
+from lexsem.models.terms.space import Space, Terms
 
+COPULA = "H that is M"
+SIDES: tuple[Output, Output] = ("modifier", "head")
 COUNTABLE_LOGIT = 4  # the log odds of a listed count noun, and the most that a predicted one gets
 REPEATED_VERB_PENALTY = 3.0  # against a verb that repeats the head
 HEAD_IS_NO_VERB, TEMPLATE_WITHOUT_VERB = -1, -2  # verb numbers that match nothing
@@ -44,60 +46,40 @@ Chosen = tuple[Template, int, float]  # with the modifier's form, and its score
 
 
 class ParaphraseConfig(Strict):
-    classifier: SequenceConfig
+    classifier: SequenceConfig | PairConfig
     paraphraser: SequenceConfig
     relations: list[str]
     templates: list[Template]
     nouns: NounsConfig | None = None
     count_nouns: list[str] = Field([])
     mass_nouns: list[str] = Field([])
+    # The noun that each adjective stands for. A word that stands for itself is never taken for a plain adjective.
+    modifier_nouns: dict[str, str] | None = None
     top_k: int = 5
 
 
-def as_written(reading: Reading, term: Term) -> str:
-    """The user's own spelling, without a hint or a sense's number, unless it was corrected."""
-    if reading.candidate >= 0:
-        return term.lemma
-    if reading.correction:
-        return reading.form
-    if reading.text.isalpha():
-        return reading.text
-    hinted = HINT.fullmatch(reading.text.strip()) if reading.hint else None
-    return " ".join((hinted[1] if hinted else reading.text).replace("_", " ").split())
-
-
-def stays_bare(modifier: str, term: Term, head: str) -> bool:
-    """A name, a letter, a number, an adjective, or a noun that came with its article."""
-    last = english.last_word(modifier)
-    is_name = term.sense is None and term.source != "lexicon" and last.istitle() and head.islower()
-    is_letter_or_number = len(last) < 2 or not last[-1].isalpha()
-    is_adjective = ".a." in (term.sense or "")
-    return is_name or is_letter_or_number or is_adjective or bool(ARTICLE.match(modifier))
-
-
-def write(
-    readings: tuple[Reading, Reading],
-    terms: list[Term],
-    chosen: Iterable[Chosen],
-    space: Space,
-) -> list[Paraphrase]:
+def write(modifier: Modifier, head: str, chosen: Sequence[Chosen], space: Space) -> list[Paraphrase]:
     """Fill each chosen template with the user's own words."""
-    modifier, head = map(as_written, readings, terms)
-    bare = stays_bare(modifier, terms[0], head)
-    is_proper_adjective = modifier.istitle() and space.parts_of_speech(readings[0].entry) & POS_BITS["a"]
-    plural_modifier = english.is_plural(modifier, space.index)
+    may_be_adjective = modifier.kind == Kind.NAME or space.parts_of_speech(modifier.reading.entry) & POS_BITS["a"]
+    plural_modifier = english.is_plural(modifier.text, space.index)
     plural_head = english.is_plural(head, space.index)
     slots: dict[int, dict[str, str]] = {}
     written = []
-    for template, form, score in chosen:
-        if is_proper_adjective and template.family == "be":  # food that is Mexican, and not "a Mexican"
+    for template, form, score in chosen[:1] if modifier.kind == Kind.PLAIN_ADJECTIVE else chosen:
+        if template.name == COPULA and form in (Form.INDEFINITE, Form.PLURAL):  # it agrees with the head
+            form = Form.PLURAL if plural_head else Form.INDEFINITE
+        if modifier.bare or (template.name == COPULA and may_be_adjective):  # food that is Mexican, not "a Mexican"
             form = Form.BARE
         if form not in slots:
-            modifier_slots = english.inflected(modifier, Form.BARE if bare else form, is_plural=plural_modifier)
-            slots[form] = {"h": head, **modifier_slots}
+            slots[form] = {"h": head, **english.inflected(modifier.text, form, is_plural=plural_modifier)}
         text = (template.plural if plural_head else template.singular).format_map(slots[form])
         written.append(Paraphrase(text, template.name, score))
     return written
+
+
+def chance_understood(reading: Reading, term: Term) -> float:
+    """Low for a made-up word. An unlisted phrase with a listed head is understood through that."""
+    return (term.confidence or 0) if reading.correction or not reading.entry else 1
 
 
 class ParaphraseModel(Network[ParaphraseConfig]):
@@ -109,12 +91,15 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         super().__init__(config)
         dimensions, templates = config.classifier.dimensions, len(config.templates)
         self.nouns: NounFeatures = Nouns(config.nouns) if config.nouns else blends
-        self.classifier = RelationClassifier(config.classifier)
+        sizes = config.classifier
+        self.classifier = PairClassifier(sizes) if isinstance(sizes, PairConfig) else RelationClassifier(sizes)
         self.paraphraser = Paraphraser(config.paraphraser)
         self.label_vectors = nn.Buffer(torch.zeros(len(config.relations), dimensions))
         self.relations = Relations(config.relations)
         self.literalness = Literalness(dimensions)
-        self.dial = nn.Buffer(torch.zeros(templates, 2))  # added to a template's logit at w_l = 0 and at w_l = 1
+        # Added to the logits at w_l = 0 and at 1. No recipe sets it, but an older bundle's network relies on it.
+        self.dial = nn.Buffer(torch.zeros(templates, 2)) if config.modifier_nouns is None else None
+        self.kind_vectors = nn.Parameter(torch.zeros(len(Kind), dimensions)) if self.dial is None else None
         self.implied = nn.Buffer(torch.ones(templates, len(config.relations)))  # P(relation | template)
         self.countable = nn.Linear(dimensions, 1)
         self.noun_forms = nn.Parameter(torch.zeros(1 + 2 * dimensions, len(Form)))
@@ -122,6 +107,8 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         self.template_forms = nn.Parameter(torch.zeros(templates, len(Form)))
         self.known_nouns = dict.fromkeys(config.count_nouns, COUNTABLE_LOGIT)
         self.known_nouns |= dict.fromkeys(config.mass_nouns, -COUNTABLE_LOGIT)
+        is_copula = [template.name == COPULA for template in config.templates]
+        self.is_copula = nn.Buffer(torch.tensor(is_copula), persistent=False)
         self.index_families()
         self.index_verbs()
 
@@ -147,7 +134,8 @@ class ParaphraseModel(Network[ParaphraseConfig]):
     def to_serve(self, device: torch.device) -> Self:
         if not isinstance(self.nouns, Nouns):  # the paper's preset keeps its arithmetic
             return self.to(device)
-        self.classifier.unroll()
+        if isinstance(self.classifier, RelationClassifier):
+            self.classifier.unroll()
         self.paraphraser.unroll()
         self.to(device)
         self.nouns.rows, self.nouns.usages  # noqa: B018 (built now, so that forked workers share them)
@@ -155,46 +143,73 @@ class ParaphraseModel(Network[ParaphraseConfig]):
             reduce_precision(network, device)
         return self
 
-    def w_l_bias(self, w_l: Tensor) -> Tensor:
-        return torch.stack([1 - w_l, w_l], dim=1) @ self.dial.T
+    def resolve(self, terms: Terms, described: list[Term]) -> tuple[list[Modifier], Terms]:
+        """What each modifier stands for, and the same terms with those nouns in the modifiers' places."""
+        space, nouns = terms.space, self.config.modifier_nouns
+        modifiers, heads = halves(terms.readings)
+        rows = zip(modifiers, described, heads, strict=False)
+        resolved = [resolve(space, reading, term, head, nouns) for reading, term, head in rows]
+        if nouns is not None:
+            resolved = with_names(space, resolved, heads)
+        changed = [row for row, reading in enumerate(modifiers) if resolved[row].reading is not reading]
+        if not changed:
+            return resolved, terms
+        places = {row: len(described) + at for at, row in enumerate(changed)}
+        both = Terms.joined([terms, space.embed([resolved[row].reading for row in changed])])
+        return resolved, both.take([places.get(row, row) for row in range(len(described))])
 
-    def template_logits(self, modifiers: Tensor, labels: Tensor, heads: Tensor, w_l: Tensor) -> Tensor:
-        """`w_l` has a weight for each compound, or one for all."""
+    def template_logits(self, modifiers: Tensor, kinds: Tensor, labels: Tensor, heads: Tensor, w_l: Tensor) -> Tensor:
+        """`w_l` has a weight for each compound, or one for all. Several rows of weights give as many answers."""
+        if self.kind_vectors is not None:
+            modifiers = modifiers + torch.embedding(self.kind_vectors, kinds)
         logits: Tensor = self.paraphraser(modifiers, torch.embedding(self.label_vectors, labels), heads, w_l)
-        return logits.add_(self.w_l_bias(w_l))
+        return logits if self.dial is None else logits + torch.stack([1 - w_l, w_l], dim=-1) @ self.dial.T
 
-    def repeated_verbs(self, heads: Terms) -> Tensor:
-        """The templates whose verb is the head over again, and explains nothing: `guard that guards a museum`."""
-        numbers = [
-            self.verb_numbers.get(heads.space.forms[reading.entry], HEAD_IS_NO_VERB) for reading in heads.readings
-        ]
-        return self.verbs == upload(numbers, self.verbs.device)[:, None]
+    def penalise_repeated_verbs(self, logits: Tensor, heads: Sequence[Reading], space: Space) -> None:
+        """In place. A verb that is the head over again explains nothing: `guard that guards a museum`."""
+        numbers = [self.verb_numbers.get(space.forms[reading.entry], HEAD_IS_NO_VERB) for reading in heads]
+        if max(numbers) != HEAD_IS_NO_VERB:
+            logits.add_(self.verbs == upload(numbers, logits.device)[:, None], alpha=-REPEATED_VERB_PENALTY)
 
-    def bar_demeaning(self, logits: Tensor, modifiers: Terms, heads: Terms) -> None:
-        """Rule out, in place, the templates that sell people, eat them or blame them: `market that sells Arabs`."""
-        if (roles := heads.space.roles) and heads.space.concerns_people([*modifiers.readings, *heads.readings]):
-            nouns: dict[Output, Terms] = {"modifier": modifiers, "head": heads}
-            for noun, terms in nouns.items():
-                places, allowed = roles.allowances(noun, self.family_names, terms.roles(terms.weights))
-                logits.index_add_(1, places, allowed.clamp(min=1e-12).log())
+    def bar_demeaning(self, logits: Tensor, terms: Terms, nouns: Terms) -> None:
+        """Rule out, in place, the templates that sell people, eat them or blame them: `market that sells Arabs`.
 
-    def noun_features(self, modifiers: Terms, vectors: tuple[Tensor, Tensor]) -> Tensor:
+        A modifier counts both as it was typed and as the noun that it stands for.
+        """
+        roles, space = terms.space.roles, terms.space
+        sides = zip(SIDES, halves(terms.readings), halves(nouns.readings), strict=True)
+        concerned = [side for side, typed, meant in sides if space.concerns_people([*typed, *meant])]
+        if roles is None or not concerned:
+            return
+        chances = terms.roles(terms.weights)
+        if nouns is not terms:
+            chances = chances.maximum(nouns.roles(nouns.weights))
+        for side, side_chances in zip(SIDES, chances.chunk(2), strict=True):
+            if side in concerned:
+                places, allowed = roles.allowances(side, self.family_names, side_chances)
+                logits.index_add_(1, places, allowed.clamp_(min=1e-12).log_())
+
+    def noun_features(self, modifiers: Sequence[Modifier], vectors: Sequence[Tensor]) -> Tensor:
         """What decides the modifier's form besides the template: whether it is a count noun, and both vectors."""
-        predicted = self.countable(vectors[0]).clamp(-COUNTABLE_LOGIT, COUNTABLE_LOGIT)
-        words = (reading.form.lower().rpartition(" ")[2] for reading in modifiers.readings)
-        known = upload([self.known_nouns.get(word, 0) for word in words], predicted.device)[:, None]
-        return torch.cat([predicted.where(known == 0, known), *vectors], dim=1)
+        words = (modifier.reading.form.lower().rpartition(" ")[2] for modifier in modifiers)
+        logits = [self.known_nouns.get(word, 0) for word in words]
+        countable = upload([[logit] for logit in logits], vectors[0].device)
+        if not all(logits):
+            predicted = self.countable(vectors[0]).clamp(-COUNTABLE_LOGIT, COUNTABLE_LOGIT)
+            countable = predicted.where(countable == 0, countable)
+        return torch.cat([countable, *vectors], dim=1)
 
     def choose(self, scores: Tensor, nouns: Tensor, options: ParaphraseOptions) -> list[list[Chosen]]:
         """The best families of templates, by their summed scores. Each is shown by its best member."""
         totals = scores.new_zeros(len(scores), len(self.members))
         totals.scatter_add_(1, self.families.expand_as(scores), scores)
         best = [list(row) for row in ranked(totals, options, threshold=0, top_k=self.config.top_k, decimals=5)]
-        places = [number for row, found in enumerate(best) for family, _ in found for number in (row, family)]
-        rows, families = upload(places, scores.device).view(-1, 2).T
+        places = [(row, family) for row, found in enumerate(best) for family, _ in found]
+        if not places:
+            return [[] for _ in best]
+        rows, families = upload(places, scores.device).unbind(1)
         members = torch.embedding(self.members, families)
-        best_member = scores[rows[:, None], members].argmax(1, keepdim=True)
-        columns = members.gather(1, best_member)[:, 0]
+        columns = members.gather(1, scores[rows[:, None], members].argmax(1, keepdim=True)).view(-1)
         form_logits = torch.embedding(nouns @ self.noun_forms, rows) + torch.embedding(self.template_forms, columns)
         columns, forms = download(columns, form_logits.argmax(1))
         shown = zip(columns.tolist(), forms.tolist(), strict=True)
@@ -204,29 +219,42 @@ class ParaphraseModel(Network[ParaphraseConfig]):
             for found in best
         ]
 
-    def answer(self, modifiers: Terms, heads: Terms, options: ParaphraseOptions) -> list[Paraphrases]:
+    def answer(self, terms: Terms, options: ParaphraseOptions) -> list[Paraphrases]:
+        """`terms` has the modifiers and then the heads. Each step takes both at once, which halves its operations."""
         allowed = None if options.relation is None else self.relations.allowed(options.relation)
-        vectors = self.nouns(modifiers), self.nouns(heads)
-        choice = self.relations.choose(self.classifier(*vectors), allowed)
-        logits = self.template_logits(vectors[0], choice.labels, vectors[1], self.dial.new_full((1,), options.w_l))
-        logits.add_(self.repeated_verbs(heads), alpha=-REPEATED_VERB_PENALTY)
+        space, described, (_, heads) = terms.space, terms.describe(), halves(terms.readings)
+        modifiers, nouns = self.resolve(terms, described)
+        vectors = modifier_vectors, head_vectors = self.nouns(nouns).chunk(2)
+        choice = self.relations.choose(self.classifier(modifier_vectors, head_vectors), allowed)
+
+        kinds = upload([int(modifier.kind) for modifier in modifiers], head_vectors.device)
+        weight = head_vectors.new_full((1,), options.w_l)
+        logits = self.template_logits(modifier_vectors, kinds, choice.labels, head_vectors, weight)
+        self.penalise_repeated_verbs(logits, heads, space)
         if allowed is not None:
             logits += FIXED_RELATION_WEIGHT * (self.implied @ allowed + 0.01).log()
-        self.bar_demeaning(logits, modifiers, heads)
+        self.bar_demeaning(logits, terms, nouns)
+        if any(modifier.kind == Kind.PLAIN_ADJECTIVE for modifier in modifiers):
+            logits.masked_fill_((kinds == Kind.PLAIN_ADJECTIVE)[:, None] & ~self.is_copula, -torch.inf)
+
+        scores = logits.softmax(1)
+        understood = list(map(chance_understood, nouns.readings, described))
+        if min(understood) < 1:
+            scores *= scores.new_tensor(understood).view(2, -1, 1).prod(0)
+
         rows = zip(
-            zip(modifiers.readings, heads.readings, strict=True),
-            map(list, zip(modifiers.describe(), heads.describe(), strict=True)),
+            modifiers,
+            map(as_written, heads, described[len(heads) :]),
+            map(list, zip(*halves(described), strict=True)),
             self.relations.describe(choice),
-            self.literalness(modifiers, heads, vectors, self.nouns),
-            self.choose(logits.softmax(1), self.noun_features(modifiers, vectors), options),
+            self.literalness(terms, vectors, self.nouns),
+            self.choose(scores, self.noun_features(modifiers, vectors), options),
             strict=True,
         )
         w_l = options.w_l
         return [
-            Paraphrases(terms, None, w_l, None, None, [])
-            if "unknown" in (terms[0].source, terms[1].source)
-            else Paraphrases(
-                terms, relation, w_l, literal, definition, write(readings, terms, chosen, heads.space), fine
-            )
-            for readings, terms, (relation, fine), (literal, definition), chosen in rows
+            Paraphrases(pair, None, w_l, None, None, [])
+            if "unknown" in (pair[0].source, pair[1].source)
+            else Paraphrases(pair, relation, w_l, literal, definition, write(modifier, head, chosen, space), fine)
+            for modifier, head, pair, (relation, fine), (literal, definition), chosen in rows
         ]

@@ -1,8 +1,9 @@
 """The compound networks' input for a noun: what it means, and how the word is used."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.terms.space import Terms
 
+T = TypeVar("T")
 WORD = re.compile("[a-z]{3,}")
 GLOSS_WORDS = 16
 NounFeatures = Callable[[Terms], Tensor]  # gives each term's input to the compound networks
@@ -24,6 +26,11 @@ class NounsConfig(Strict):
     usage: int
     words: int
     word_bytes: int
+
+
+def halves(items: Sequence[T]) -> tuple[Sequence[T], Sequence[T]]:
+    """A batch of compounds has all its modifiers, and then all its heads."""
+    return items[: len(items) // 2], items[len(items) // 2 :]
 
 
 def blends(terms: Terms) -> Tensor:
@@ -83,5 +90,7 @@ class Nouns(nn.Module):
         ]
         rows = upload(found, self.steps.device)
         meaning, guess = self.project(flattened(terms)).tensor_split([self.config.meaning], dim=1)
-        usage = torch.where(rows[:, None] == missing, F.normalize(guess), torch.embedding(self.usages, rows))
+        usage = torch.embedding(self.usages, rows)
+        if missing in found:
+            usage = torch.where(rows[:, None] == missing, F.normalize(guess), usage)
         return torch.cat([F.normalize(meaning), usage], dim=1).mul_(0.5**0.5)

@@ -1,17 +1,15 @@
-"""What the default paraphraser learns from: people, our own lists, a corpus, WordNet's glosses and the teacher."""
+"""What the default paraphraser learns from: people, our own lists, a corpus and WordNet's glosses."""
 
-import random
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
-from functools import cache
+from collections.abc import Container, Iterable, Mapping
 from itertools import product
+from types import MappingProxyType
 from typing import NamedTuple
 
 from wordfreq import zipf_frequency
 
 from lexsem.models.paraphrase.english import Form
-from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.text import stems
 from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
@@ -19,11 +17,10 @@ from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
 from lexsem.training.paraphrase import templates
 from lexsem.training.paraphrase.fillers import middle, template_name
-from lexsem.training.paraphrase.teacher import Teacher, TuningExample
 
 DICTIONARY_COMPOUNDS, GLOSSED_COMPOUNDS = 4500, 8000
 NOUN_PAIR = re.compile(r"\b(?:an?|the|of|for|in|with) ([a-z]+) ([a-z]+)(?=$|[;,)]| (?:of|for|in|with|that|to|is|was) )")
-STUDENT = "compound_paraphrases_student"  # rows that the teacher is not tuned on
+WITH_RELATIONS = "compound_relations"  # a table of paraphrases, many of whose rows also have a relation
 ARTICLES = {"a": Form.INDEFINITE, "an": Form.INDEFINITE, "the": Form.DEFINITE}
 
 
@@ -31,16 +28,20 @@ class Example(NamedTuple):
     compound: Compound
     shares: dict[str, float]  # of its templates, summing to 1
     weight: float = 1
-    form: int = -1  # the modifier's, where it is known
+    forms: Mapping[str, Form] = MappingProxyType({})  # the modifier's in each template, where it is known
+    wrong: tuple[str, ...] = ()  # templates that are tempting, and false
 
 
-def example(compound: Compound, fillers: Iterable[tuple[str, float]], weight: float = 1, form: int = -1) -> Example:
+def example(
+    compound: Compound, fillers: Iterable[tuple[str, float]], weight: float = 1, form: Form | None = None
+) -> Example:
     counts: dict[str, float] = {}
     for filler, count in fillers:
         if name := template_name(filler):
             counts[name] = counts.get(name, 0) + count
     total = sum(counts.values())
-    return Example(compound, {name: count / total for name, count in counts.items() if count}, weight, form)
+    shares = {name: count / total for name, count in counts.items() if count}
+    return Example(compound, shares, weight, {} if form is None else dict.fromkeys(shares, form))
 
 
 def allowed(examples: Iterable[Example]) -> list[Example]:
@@ -99,27 +100,7 @@ def labelled_rows(name: str = "compound_paraphrases") -> list[list[Example]]:
 
 
 def labelled() -> list[Example]:
-    return [found for row in labelled_rows() + labelled_rows(STUDENT) for found in row]
-
-
-@cache
-def teacher() -> Teacher:
-    """Batches hold one source each, so that their trees are of a size."""
-    rng = random.Random(0)
-    free, counted, uncounted = free_paraphrases(), verbs(counted=True), verbs(counted=False)
-    own = [found for row in labelled_rows() for found in rng.sample(row, min(len(row), 6))]
-    uses = Counter(name for found in free + counted + uncounted + own for name in found.shares)
-
-    def with_fillers(examples: list[Example], count: int) -> Iterator[TuningExample]:
-        for found in rng.sample(examples, len(examples)):
-            if shares := {middle(t): share for t, share in found.shares.items() if middle(t) and uses[t] > 1}:
-                fillers = rng.choices(list(shares), list(shares.values()), k=count)
-                yield found.compound, [filler.removeprefix("that ") for filler in fillers]
-
-    by_people = list(with_fillers(free * 6 + counted * 4 + uncounted, count=14))
-    by_model = list(with_fillers(own, count=6))
-    batches = [*chunks(by_people, 16), *chunks(by_model, 36)]
-    return Teacher(rng.sample(batches, len(batches)))
+    return [found for row in labelled_rows() + labelled_rows(WITH_RELATIONS) for found in row]
 
 
 def is_mostly_noun(word: str) -> bool:
@@ -152,9 +133,10 @@ def unlabelled() -> list[Compound]:
     return [compound for compound in wanted if held_out().allows_compound(*compound)]
 
 
-def from_teacher() -> list[Example]:
-    asked = unlabelled()
-    return allowed(example(c, fillers.items()) for c, fillers in zip(asked, teacher().label(asked), strict=True))
+def common_nouns(least_frequency: float) -> list[str]:
+    """The words that are mostly nouns, down to a Zipf frequency."""
+    listed = (lemma for lemma, pos in wordnet.read().senses if pos == "n" and lemma.isalpha())
+    return sorted(noun for noun in listed if zipf_frequency(noun, "en") >= least_frequency and is_mostly_noun(noun))
 
 
 def from_glosses(names: Container[str]) -> list[Example]:
@@ -166,7 +148,7 @@ def from_glosses(names: Container[str]) -> list[Example]:
                 genus, name, modifier, form = read
                 defined = synset.lemmas[0].rpartition(" ")[2]
                 heads = {genus, defined} if synset.gloss.startswith(clause) and defined.islower() else {genus}
-                found += [Example((modifier, head), {name: 1}, form=form) for head in sorted(heads) if head != modifier]
+                found += [Example((modifier, h), {name: 1}, forms={name: form}) for h in sorted(heads - {modifier})]
     return allowed(found)
 
 

@@ -15,7 +15,9 @@ PREPOSITIONS = frozenset(
 )
 UNCHANGED_PARTICIPLES = {"broadcast", "cast", "cut", "hit", "put", "read", "run", "set", "shut", "split", "spread"}
 PAST_ONLY = {"arose", "became", "began", "came", "did", "drew", "fell", "gave", "grew", "ran", "took", "went", "wore"}
+NEVER_PASSIVE = {"occurred", "happened", "originated", "appeared", "existed"}
 PURPOSE = re.compile(r"^(?:(?:used|designed|made|meant|intended) )?(?:to|for(?= \w+ing\b)) (?=\w)")
+VAGUE = re.compile(r"relat|associat|connected (?:to|with)|concern|regarding|pertain|involves|linked|refers|to do with")
 SAME_PREPOSITION = {"out of": "of", "up of": "of", "upon": "on", "within": "in", "inside": "in", "towards": "toward"}
 
 
@@ -43,7 +45,8 @@ def canonical(filler: str) -> str | None:
     verb = verb_of(first)
     if first in PREPOSITIONS or first in ("where", "when"):
         return " ".join(words)
-    if verb and (first.endswith("ing") or (not copula and first in (third_person(verb), relative and verb))):
+    is_past = first in PAST_ONLY or first in NEVER_PASSIVE
+    if verb and (first.endswith("ing") or is_past or (not copula and (relative or first == third_person(verb)))):
         return " ".join(["that", third_person(verb), *rest])
     if not rest and first not in ("called", "named", "worth"):
         return None
@@ -84,6 +87,10 @@ def middle(template: str | None) -> str:
     """The filler of a template that begins with its head and ends with its modifier. Of any other, nothing."""
     found = re.fullmatch("H (.+) M", template or "")
     return found[1] if found else ""
+
+
+def is_preposition(name: str) -> bool:
+    return middle(name) in PREPOSITIONS and not VAGUE.search(name)
 
 
 def template_name(filler: str) -> str | None:

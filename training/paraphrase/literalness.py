@@ -40,10 +40,11 @@ def regress(features: Tensor, targets: Tensor) -> Tensor:
 @torch.no_grad()
 def fit_literalness(run: Run, model: ParaphraseModel, transparent: list[Compound], tratz: list[Labelled]) -> None:
     rated, literalness = ratings(transparent, tratz), model.literalness
-    modifiers, heads = compound_terms(run, list(rated))
-    vectors = model.nouns(modifiers), model.nouns(heads)
+    terms = compound_terms(run, list(rated))
+    vectors = model.nouns(terms).chunk(2)
     common = literalness.common_features(*vectors)
-    definitions, listed = literalness.listed_features(modifiers, heads, vectors, model.nouns)
+    definitions, listed = literalness.listed_features(terms, vectors, model.nouns)
+    assert listed is not None
     features = F.pad(common, (0, listed.shape[1]))
     features[list(definitions), common.shape[1] :] = listed
     scale = torch.ones(features.shape[1])

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.papers.compounds import RelationClassifier, SequenceConfig
 from lexsem.models.paraphrase.nouns import Nouns
-from lexsem.models.paraphrase.relations import coarse
+from lexsem.models.paraphrase.relations import PairClassifier, PairConfig, coarse
 from lexsem.training.data import compounds
 from lexsem.training.data.compounds import Labelled
 from lexsem.training.data.exclusions import Exclusions, held_out
@@ -19,6 +18,7 @@ from lexsem.training.device import current_device, mixed_precision
 from lexsem.training.evaluation.compounds import fine_relations, relation_score, renamed
 from lexsem.training.paraphrase import evidence
 from lexsem.training.paraphrase.fillers import middle
+from lexsem.training.paraphrase.teacher import kernel_ridge
 from lexsem.training.paraphrase.templates import compound_vectors
 from lexsem.training.recipe import Run, Score, fit, shuffled
 
@@ -36,31 +36,22 @@ RELATION_PATTERNS = {  # a filler and then the head, which together imply the re
 }
 
 
-def sizes(nouns: Nouns, outputs: int) -> SequenceConfig:
-    return SequenceConfig(
-        dimensions=nouns.dimensions, outputs=outputs, lstm=384, hidden=384, input_dropout=0.35, dropout=0.2
-    )
+def sizes(nouns: Nouns, outputs: int) -> PairConfig:
+    return PairConfig(dimensions=nouns.dimensions, outputs=outputs, hidden=768, input_dropout=0.3, dropout=0.2)
 
 
 def kernel_teacher(modifiers: Tensor, heads: Tensor, targets: Tensor, pairs: Tensor) -> Tensor:
     """Kernel ridge regression, and its probabilities for `pairs`: rows of (a modifier's row, a head's row)."""
-    words = [vectors.unique(dim=0, return_inverse=True) for vectors in (modifiers, heads)]
-    grams = [((unique @ unique.T - 1).exp().index_select(1, rows), rows) for unique, rows in words]
-
-    def kernel(batch: Tensor) -> Tensor:
-        by_modifier, by_head = (gram.index_select(0, rows[at]) for (gram, rows), at in zip(grams, batch.T, strict=True))
-        return torch.mul(by_modifier, by_head, out=by_head)
-
-    gram = kernel(torch.arange(len(heads))[:, None].expand(-1, 2))
-    gram.diagonal().add_(0.1)
-    weights = torch.cholesky_solve(targets, torch.linalg.cholesky(gram))
-    return (8 * torch.cat([kernel(batch) @ weights for batch in pairs.split(64)])).softmax(1)
+    (modifiers, modifier_rows), (heads, head_rows) = (v.unique(dim=0, return_inverse=True) for v in (modifiers, heads))
+    known = torch.stack([modifier_rows, head_rows], dim=1)
+    predicted = kernel_ridge((modifiers, heads), known, targets, known.gather(0, pairs), penalty=0.1)
+    return (8 * torch.cat(list(predicted))).softmax(1)
 
 
-def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[RelationClassifier, list[str]]:
+def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[PairClassifier, list[str]]:
     """Half of each batch is real, and half is the real compounds' nouns paired at random."""
     relations = sorted({row.relation for row in rows})
-    classifier = RelationClassifier(sizes(nouns, len(relations)))
+    classifier = PairClassifier(sizes(nouns, len(relations)))
     modifiers, heads = compound_vectors(run, [row.compound for row in rows], nouns)
     truth = F.one_hot(torch.tensor([relations.index(row.relation) for row in rows])).float()
     real = torch.arange(len(rows))[:, None].expand(-1, 2)
@@ -72,7 +63,7 @@ def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[
         batch = torch.cat([batch, torch.randint(len(rows), len(pairs), batch.shape)])
         modifier_rows, head_rows = pairs[batch].T
         device = current_device()
-        with mixed_precision(lstm=True):
+        with mixed_precision():
             logits = classifier(modifiers[modifier_rows].to(device), heads[head_rows].to(device))
             return F.cross_entropy(logits, targets[batch].to(device))
 
@@ -106,7 +97,9 @@ def everyday_rows(known: list[Labelled]) -> list[Labelled]:
     ]
     given = [
         Labelled(*found.compound, relation)
-        for cells, row in zip(table(evidence.STUDENT), evidence.labelled_rows(evidence.STUDENT), strict=True)
+        for cells, row in zip(
+            table(evidence.WITH_RELATIONS), evidence.labelled_rows(evidence.WITH_RELATIONS), strict=True
+        )
         for relation in cells[3:]
         for found in rng.sample(row, min(len(row), 7))
     ]

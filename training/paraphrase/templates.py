@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.paraphrase.model import Template
+from lexsem.models.paraphrase.model import ParaphraseModel, Template
+from lexsem.models.paraphrase.modifiers import Modifier
 from lexsem.models.paraphrase.nouns import NounFeatures, blends
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.space import Terms
@@ -20,6 +21,7 @@ from lexsem.training.data.exclusions import Exclusions, held_out
 from lexsem.training.evaluation.semeval import PREPOSITIONS
 from lexsem.training.recipe import Run
 
+BATCH = 1024
 IRREGULAR = {"be": "is", "have": "has"}
 Paraphrased = dict[Compound, Counter[str]]
 
@@ -60,16 +62,41 @@ def from_verb(phrase: str) -> str:
     return " ".join(["H that", third_person(verb), *rest, "M"])
 
 
-def compound_terms(run: Run, listed: Sequence[Compound]) -> tuple[Terms, Terms]:
-    """The modifiers and the heads. A head is a noun, as it is when served."""
-    modifiers, heads = zip(*listed, strict=True)
-    return run.space.terms(modifiers), run.space.terms(heads, "noun")
+def compound_terms(run: Run, listed: Sequence[Compound]) -> Terms:
+    """The modifiers and then the heads. A head is a noun, as it is when served."""
+    read = run.space.read
+    return run.space.embed([read(modifier) for modifier, _ in listed] + [read(head, pos="noun") for _, head in listed])
 
 
 @torch.no_grad()
 def compound_vectors(run: Run, listed: Sequence[Compound], featurise: NounFeatures = blends) -> tuple[Tensor, Tensor]:
-    modifiers, heads = zip(*(map(featurise, compound_terms(run, batch)) for batch in chunks(listed, 2048)), strict=True)
+    batches = (featurise(compound_terms(run, batch)).chunk(2) for batch in chunks(listed, BATCH))
+    modifiers, heads = zip(*batches, strict=True)
     return torch.cat(modifiers), torch.cat(heads)
+
+
+@torch.no_grad()
+def served_nouns(run: Run, model: ParaphraseModel, listed: Sequence[Compound]) -> tuple[list[Modifier], Tensor, Tensor]:
+    """What each modifier stands for, the vectors of those nouns, and the heads' vectors."""
+    modifiers, vectors = [], []
+    for batch in chunks(listed, BATCH):
+        terms = compound_terms(run, batch)
+        resolved, nouns = model.resolve(terms, terms.describe())
+        modifiers += resolved
+        vectors.append(model.nouns(nouns).view(2, len(batch), -1))
+    modifier_vectors, head_vectors = torch.cat(vectors, dim=1)
+    return modifiers, modifier_vectors, head_vectors
+
+
+@torch.no_grad()
+def network_inputs(
+    run: Run, model: ParaphraseModel, listed: Sequence[Compound]
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The modifiers' vectors and kinds, the relations, and the heads' vectors."""
+    resolved, modifiers, heads = served_nouns(run, model, listed)
+    logits = torch.cat(list(map(model.classifier, modifiers.split(BATCH), heads.split(BATCH))))
+    kinds = torch.tensor([int(modifier.kind) for modifier in resolved])
+    return modifiers, kinds, model.relations.choose(logits).labels, heads
 
 
 def top_prepositions(run: Run, wanted: list[Compound], people: Paraphrased) -> list[list[str]]:

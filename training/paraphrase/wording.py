@@ -13,38 +13,33 @@ from lexsem.models.paraphrase import english
 from lexsem.models.paraphrase.english import Form
 from lexsem.models.paraphrase.model import ParaphraseModel
 from lexsem.models.paraphrase.nouns import NounFeatures
-from lexsem.models.runtime.network import chunks
-from lexsem.training.data import wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
 from lexsem.training.device import current_device
-from lexsem.training.paraphrase.evidence import Example, is_mostly_noun
-from lexsem.training.paraphrase.templates import compound_terms
+from lexsem.training.paraphrase.evidence import Example, common_nouns
+from lexsem.training.paraphrase.templates import served_nouns
 from lexsem.training.recipe import Run, fit, shuffled
 
-MIN_FREQUENCY = 2.7  # the least Zipf frequency of a noun whose countability is stored
+MIN_FREQUENCY = 2.2  # the least Zipf frequency of a noun whose countability is stored
 BARE_NOUN_PENALTY = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual
 
 
-def attested(glossed: list[Example]) -> dict[str, bool]:
-    """Whether a noun is counted, for those that we list and those that the glosses nearly always use one way."""
+def attested(examples: list[Example]) -> dict[str, bool]:
+    """Whether a noun is counted, for those that we list and those that the examples nearly always use one way."""
     uses = defaultdict[str, Counter[bool]](Counter)
-    for found in glossed:
-        if found.form != Form.DEFINITE:
-            uses[found.compound[0]][found.form != Form.BARE] += 1
+    for found in examples:
+        for form in set(found.forms.values()) - {Form.DEFINITE}:
+            uses[found.compound[0]][form != Form.BARE] += 1
     counted = {
         noun: n[True] > n[False] for noun, n in uses.items() if max(n.values()) >= 3 + 4 * min(n[True], n[False])
     }
     return counted | {noun: kind == "count" for noun, kind in table("countability")}
 
 
-def countability(run: Run, featurise: NounFeatures, glossed: list[Example]) -> tuple[list[str], list[str]]:
+def countability(run: Run, featurise: NounFeatures, examples: list[Example]) -> tuple[list[str], list[str]]:
     """The common count nouns and mass nouns. A noun's meaning and how often its plural is written tell them apart."""
-    counted = attested(glossed)
-    listed = (lemma for lemma, pos in wordnet.read().senses if pos == "n" and lemma.isalpha())
-    nouns = sorted(
-        {*counted, *(noun for noun in listed if zipf_frequency(noun, "en") >= MIN_FREQUENCY and is_mostly_noun(noun))}
-    )
+    counted = attested([found for found in examples if found.compound[0].isalpha() and found.compound[0].islower()])
+    nouns = sorted({*counted, *common_nouns(MIN_FREQUENCY)})
     plurals = [[min(zipf_frequency(english.plural(noun), "en") - zipf_frequency(noun, "en"), 0)] for noun in nouns]
     features = torch.cat([featurise(run.space.terms(nouns)), torch.tensor(plurals)], dim=1)
     fitted = LogisticRegression(C=3, max_iter=500).fit(
@@ -56,20 +51,19 @@ def countability(run: Run, featurise: NounFeatures, glossed: list[Example]) -> t
 
 @torch.no_grad()
 def form_features(run: Run, model: ParaphraseModel, listed: Sequence[Compound]) -> Tensor:
-    batches = (compound_terms(run, batch) for batch in chunks(listed, 2048))
-    return torch.cat([model.noun_features(m, (model.nouns(m), model.nouns(h))) for m, h in batches])
+    modifiers, *vectors = served_nouns(run, model, listed)
+    return model.noun_features(modifiers, vectors)
 
 
-def fit_forms(run: Run, model: ParaphraseModel, labelled: list[Example], glossed: list[Example]) -> None:
+def fit_forms(run: Run, model: ParaphraseModel, examples: list[Example]) -> None:
     known = model.known_nouns
     vectors = model.nouns(run.space.terms(known))
     fitted = LogisticRegression(C=10, max_iter=500).fit(vectors, [odds > 0 for odds in known.values()])
     model.countable.load_state_dict({"weight": torch.tensor(fitted.coef_), "bias": torch.tensor(fitted.intercept_)})
 
-    examples = labelled + glossed
     features = form_features(run, model, [found.compound for found in examples])
     column = {template.name: at for at, template in enumerate(model.config.templates)}
-    uses = [(row, column[name], found.form) for row, found in enumerate(examples) for name in found.shares]
+    uses = [(row, column[name], found.forms[name]) for row, found in enumerate(examples) for name in found.shares]
     rows, columns, forms = torch.tensor(uses).T
 
     device = current_device()

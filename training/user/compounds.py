@@ -14,16 +14,17 @@ from lexsem.models.errors import InputError
 from lexsem.models.paraphrase import english
 from lexsem.models.paraphrase.english import Form
 from lexsem.models.paraphrase.model import ParaphraseModel, Template
+from lexsem.models.paraphrase.modifiers import Kind
 from lexsem.models.terms.phrases import split_compound
 from lexsem.models.terms.space import Space
-from lexsem.models.terms.text import key, stems
+from lexsem.models.terms.text import ARTICLE, key, stems
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.labels import table
 from lexsem.training.device import current_device
 from lexsem.training.paraphrase import evidence, fillers
-from lexsem.training.paraphrase.default import Targets
+from lexsem.training.paraphrase.default import DRAWS, Targets
 from lexsem.training.paraphrase.evidence import Example
-from lexsem.training.paraphrase.templates import plural_verb, third_person
+from lexsem.training.paraphrase.templates import plural_verb, served_nouns, third_person
 from lexsem.training.paraphrase.wording import form_features
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.user.tables import read_table
@@ -37,6 +38,7 @@ class UserParaphrase(NamedTuple):
     template: str
     form: Form
     frequency: float
+    as_typed: bool  # whether it keeps an adjective or a possessive, and not the noun that this stands for
 
 
 def spellings(noun: str) -> str:
@@ -63,7 +65,18 @@ def singular_verb(verb: str) -> str:
     return next((form for form in forms if plural_verb(form) == verb), verb)
 
 
-def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[UserParaphrase]:
+@torch.no_grad()
+def read_paraphrase(run: Run, model: ParaphraseModel, compound: Compound, text: str, count: float) -> UserParaphrase:
+    """`dental floss` may be paraphrased with `teeth`, or with `dental`."""
+    [modifier], _, _ = served_nouns(run, model, [compound])
+    if modifier.kind in (Kind.NOUN, Kind.NAME):
+        return UserParaphrase(compound, *as_template(run.space, text, compound), count, as_typed=False)
+    as_typed = bool(re.search(rf"(?<!\w){re.escape(compound[0])}(?!\w)", text, re.IGNORECASE))
+    noun = compound[0] if as_typed else ARTICLE.sub("", modifier.text)
+    return UserParaphrase(compound, *as_template(run.space, text, (noun, compound[1])), count, as_typed)
+
+
+def read(run: Run, model: ParaphraseModel, path: Path, sheet: str | None, encoding: str) -> list[UserParaphrase]:
     found = read_table(
         path,
         columns={"compound": ["compound"], "paraphrase": ["paraphrase"]},
@@ -77,20 +90,18 @@ def read(space: Space, path: Path, sheet: str | None, encoding: str) -> list[Use
         if count is not None and count <= 0:
             raise found.fault(row, f"the count is {count:g}. It must be above 0, or empty.")
         try:
-            compound = split_compound(space, found.text(row, "compound"))
-            rows.append(
-                UserParaphrase(compound, *as_template(space, found.text(row, "paraphrase"), compound), count or 1)
-            )
+            compound = split_compound(run.space, found.text(row, "compound"))
+            rows.append(read_paraphrase(run, model, compound, found.text(row, "paraphrase"), count or 1))
         except InputError as error:
             raise found.fault(row, str(error)) from error
         with torch.no_grad():
-            if not all(space.terms(compound).known):
+            if not all(run.space.terms(compound).known):
                 raise found.fault(row, f"this bundle knows nothing of a noun in {' '.join(compound)!r}.")
     return rows
 
 
 def widened(model: ParaphraseModel, added: list[Template]) -> ParaphraseModel:
-    """A copy with more templates, which start out unlikely, and unmoved by w_l."""
+    """A copy with more templates, which start out unlikely."""
     templates = [*model.config.templates, *added]
     sizes = model.config.paraphraser.model_copy(update={"outputs": len(templates)})
     wider = ParaphraseModel(model.config.model_copy(update={"templates": templates, "paraphraser": sizes}))
@@ -112,11 +123,19 @@ def replay_set() -> list[Compound]:
     return compounds
 
 
+def any_ranks(*shape: int) -> Tensor:
+    """Values of r for which w_L is spread evenly, so that a user's paraphrases lead wherever the dial stands."""
+    return 5 - torch.rand(shape).logit(eps=1e-3)
+
+
 def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto") -> Trained:
-    rows = read(run.space, path, sheet, encoding)
     before = run.bundle.network("paraphrase", ParaphraseModel)
+    rows = read(run, before, path, sheet, encoding)
     new = {row.template for row in rows} - {template.name for template in before.config.templates}
     model = widened(before, list(map(fillers.written, sorted(new))))
+    if kept := {row.compound[0].lower() for row in rows if row.as_typed}:
+        nouns = {word: noun for word, noun in (model.config.modifier_nouns or {}).items() if word.lower() not in kept}
+        model.configure(modifier_nouns=nouns | {word: word for word in sorted(kept)})
     counts = defaultdict[Compound, dict[str, float]](lambda: defaultdict(float))
     for row in rows:
         counts[row.compound][row.template] += row.frequency
@@ -126,12 +145,10 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
 
     def loss(batch: Tensor) -> Tensor:
         drawn = torch.randint(len(others.heads), (4 * BATCH,))
-        inputs = others.modifiers[drawn], others.labels[drawn], others.heads[drawn], torch.rand(len(drawn))
-        earlier = F.pad(before.template_logits(*inputs).softmax(1), (0, len(new)))
-        device = current_device()
-        own_loss = own.loss(model, batch)
-        logits = model.template_logits(*(tensor.to(device) for tensor in inputs))
-        return own_loss + 3 * F.cross_entropy(logits, earlier.to(device))
+        w_l = torch.rand(len(drawn))
+        earlier = F.pad(others.logits(before, drawn, w_l).softmax(1), (0, len(new)))
+        own_loss = own.loss(model, batch, any_ranks(DRAWS, len(batch)))
+        return own_loss + 3 * F.cross_entropy(others.logits(model, drawn, w_l), earlier.to(current_device()))
 
     steps = max(MIN_STEPS, PASSES * len(counts) // BATCH)
     fit(
@@ -168,5 +185,5 @@ def adapt_forms(run: Run, model: ParaphraseModel, rows: list[UserParaphrase]) ->
 
 @torch.no_grad()
 def share_first(model: ParaphraseModel, own: Targets) -> float:
-    logits = model.template_logits(own.modifiers, own.labels, own.heads, torch.full(own.labels.shape, 0.5))
+    logits = own.logits(model, slice(None), torch.tensor([0.5]))
     return ((own.columns == logits.argmax(1, keepdim=True)) & (own.shares > 0)).any(1).float().mean().item()

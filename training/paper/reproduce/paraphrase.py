@@ -8,7 +8,7 @@ from statistics import fmean
 import torch
 from matplotlib.figure import Figure
 from scipy.stats import sem
-from torch import Tensor
+from torch import Tensor, nn
 
 from lexsem.models.papers.compounds import RelationClassifier, label_weight
 from lexsem.models.paraphrase.model import ParaphraseModel
@@ -90,7 +90,7 @@ PUBLISHED: Tables = {
 
 
 @torch.no_grad()
-def labels(run: Run, classifier: RelationClassifier, listed: Iterable[Compound]) -> Tensor:
+def labels(run: Run, classifier: nn.Module, listed: Iterable[Compound]) -> Tensor:
     predicted: Tensor = classifier(*compound_vectors(run, list(listed))).argmax(1)
     return predicted
 
