@@ -162,7 +162,7 @@ def label(
         batches = with_earlier(run, earlier, asked, names, batches)
     best = []
     for batch in batches:
-        F.threshold_(batch[:, column[COPULA]], LEAST_COPULA, 0)
+        batch[:, column[COPULA]] *= batch[:, column[COPULA]] > LEAST_COPULA
         best.append(batch.topk(min(KEPT, len(names))))
     shares, columns = (torch.cat(parts).tolist() for parts in zip(*best, strict=True))
     return [
