@@ -12,6 +12,7 @@ from lexsem.training.attributes.listed import Concepts, stored_facts, verdicts
 from lexsem.training.attributes.rules import column_of
 from lexsem.training.data import norms
 from lexsem.training.data.labels import table
+from lexsem.training.evaluation.metrics import share
 from lexsem.training.recipe import Score
 
 FIRST_SAID = 4  # a colour is a clear one if it is the only one, and among so many first features
@@ -31,10 +32,6 @@ def default_lists(model: AttributeModel, lexicon: Lexicon, known: Concepts) -> d
     lists = model.shortlists.forward(model.built_in_scores(terms), facts=model.facts(terms))
     model.facts = facts
     return {row: [entry.name for entry in listed] for row, listed in zip(rows, lists, strict=True)}
-
-
-def share(hits: list[bool]) -> float:
-    return sum(hits) / max(1, len(hits))
 
 
 def scores(model: AttributeModel, lexicon: Lexicon, known: Concepts) -> Iterator[Score]:

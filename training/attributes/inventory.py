@@ -121,7 +121,7 @@ def categories() -> list[str]:
 def lineage(sense: int) -> list[str]:
     """The names of the classes that a sense may be in, nearest first."""
     synset, ids = wordnet.read().synsets[sense], sense_ids()
-    topics = [f"topic:{ids[topic]}" for topic in synset.links.get(";c", [])]
+    topics = [f"topic:{ids[topic]}" for topic in synset.links.get(wordnet.TOPIC, [])]
     return [ids[sense], *topics, *(ids[above] for above in ancestors(sense)), FILE_NAMES[synset.lexicographer_file]]
 
 

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from lexsem.models.attributes.wording import column_by_key, property_key, read_property
 from lexsem.models.terms.overlap import stem
 from lexsem.training.attributes.inventory import columns, inventory
-from lexsem.training.data.glossary import lists
+from lexsem.training.data.glossary import items
 from lexsem.training.data.labels import table
 
 DESCRIBED_PART = re.compile(  # whatever has a long neck has a neck
@@ -22,7 +22,7 @@ DENIED_BY = re.compile(r"(?:is|has|contains|made_of|made_from|tastes)_(?:an?_)?(
 
 @cache
 def wordings() -> dict[str, str]:
-    return {text: name for name, texts in table("attribute_wordings") for text in lists([texts])[0]}
+    return {text: name for name, texts in table("attribute_wordings") for text in items(texts)}
 
 
 @cache

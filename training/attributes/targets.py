@@ -139,11 +139,10 @@ def unnormed(lexicon: Lexicon, excluded: Exclusions) -> SenseVectors:
     words = {key(word) for word in [*norms.brysbaert(), *(word for word, _ in norms.gajbhiye())]}
     common = sorted(word for word in words if word in lexicon.index and excluded.allows_term(word))
     named = [sense for sense, name in enumerate(sense_ids()) if name in classes()]
-    below = [kind for sense in named for kind in wordnet.read().synsets[sense].links.get("~", [])[:KINDS_PER_CLASS]]
+    synsets = wordnet.read().synsets
+    below = [kind for sense in named for kind in synsets[sense].links.get(wordnet.HYPONYM, [])[:KINDS_PER_CLASS]]
     drawn = {*named, *below, *torch.randperm(len(sense_ids()))[:RANDOM_SENSES].tolist()}
-    senses = torch.tensor(
-        [s for s in sorted(drawn) if all(map(excluded.allows_term, wordnet.read().synsets[s].lemmas))]
-    )
+    senses = torch.tensor([sense for sense in sorted(drawn) if all(map(excluded.allows_term, synsets[sense].lemmas))])
     newer = len(sense_ids()) + 1 + torch.randperm(len(lexicon.table) - len(sense_ids()) - 1)[:RANDOM_SENSES]
     senses = torch.cat([senses, newer])
     listed = joined(

@@ -1,7 +1,6 @@
 """Texts with their categories, from many trades, and at three levels of detail."""
 
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -9,8 +8,10 @@ from typing import Literal, NamedTuple
 from lexsem.training.data import glossary, trees
 from lexsem.training.data.labels import table
 from lexsem.training.data.sources import rows
+from lexsem.training.data.splits import is_drawn
 
 LEVELS = 3
+FEWEST_TEXTS = 3  # of a category that is taken from a public taxonomy
 MARK = "*"  # around the words of a model-labelled text that name its subject
 INVERTED = re.compile(r"([^,]+), ([^,]+)")  # a medical heading, such as `Anemia, Aplastic`
 
@@ -33,7 +34,7 @@ def model_labelled(source: Literal["shops", "trades"], part: Literal["train", "d
     found = []
     for name, *columns in table(f"texts_{source}"):
         others, sections, departments, texts = ([item.strip() for item in cell.split("|")] for cell in columns)
-        is_kept_back = zlib.crc32(sections[0].encode()) % 12 == 0
+        is_kept_back = is_drawn(sections[0], one_in=12)
         if is_kept_back == (part == "dev") and name.lower() not in tested:
             own = [name, *(other for other in others if other and other.lower() not in tested)]
             found.append(Category((own, sections, departments), texts))
@@ -53,26 +54,29 @@ def tools() -> list[Category]:
         for _, example, code, commodity, *_ in rows(f"onet/{name}.txt")[1:]:
             examples[code, commodity][example] = None
     listed = sorted(examples.items())
-    return [Category(([name], [], []), list(texts)) for (_, name), texts in listed if len(texts) > 2]
+    return [Category(([name], [], []), list(texts)) for (_, name), texts in listed if len(texts) >= FEWEST_TEXTS]
+
+
+def uninverted(name: str) -> str:
+    return INVERTED.sub(r"\2 \1", name) if INVERTED.fullmatch(name) and "&" not in name else name
 
 
 def branches(nodes: list[trees.Node], depths: range) -> Iterator[Category]:
     """Each node at one of those depths, with the names of all that lie below it."""
     below: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for node in nodes:
-        path = tuple(
-            INVERTED.sub(r"\2 \1", name) if INVERTED.fullmatch(name) and "&" not in name else name for name in node.path
-        )
+        path = tuple(map(uninverted, node.path))
         for depth in depths:
             if depth < len(path):
                 below[path[:depth]].append(path[-1])
     for path, names in sorted(below.items()):
-        if len(names) > 2:
-            yield Category(([path[-1]], list(path[1:-1][-1:]), [path[0]]), names)
+        if len(names) >= FEWEST_TEXTS:
+            department, *sections, name = path
+            yield Category(([name], sections[-1:], [department]), names)
 
 
 def products() -> list[Category]:
-    """A tested name may also stand above some of the training nodes."""
+    """Less any category that has a tested name, as an ancestor of training nodes may."""
     tested = {node.name for node in trees.shopify("test")}
     return [each for each in branches(trees.shopify("train"), range(2, 5)) if each.names[0][0] not in tested]
 

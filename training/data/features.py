@@ -1,12 +1,12 @@
 """What people would say of a concept, in plain words: our model-labelled norms, and ConceptNet."""
 
-import zlib
 from functools import cache
 from typing import NamedTuple
 
 from lexsem.training.data.labels import table
 from lexsem.training.data.norms import word_and_hint
 from lexsem.training.data.sources import rows
+from lexsem.training.data.splits import is_drawn
 
 CONCEPTNET_WORDINGS = {
     "HasProperty": "is",
@@ -31,7 +31,7 @@ class FeatureList(NamedTuple):
     @property
     def is_held_out(self) -> bool:
         """No network learns from a tenth of the words."""
-        return zlib.crc32(self.word.encode()) % 10 == 0
+        return is_drawn(self.word, one_in=10)
 
 
 @cache

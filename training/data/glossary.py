@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from lexsem.training.data.labels import table
 
+CLEAR_MEMBER = 7  # the least grade, of 10, at which a term is clearly in a category
+
 
 class Entry(NamedTuple):
     term: str
@@ -34,20 +36,26 @@ class Word(NamedTuple):
     associates: list[str]  # and categories that it does not belong to
 
 
+def items(cell: str) -> list[str]:
+    return [item.strip() for item in cell.split(",") if item.strip()]
+
+
 def lists(columns: list[str]) -> list[list[str]]:
-    return [[item.strip() for item in column.split(",") if item.strip()] for column in columns]
+    return list(map(items, columns))
 
 
 @cache
 def words() -> list[Word]:
-    return [Word(word, *lists([*columns, *[""] * (5 - len(columns))])) for word, *columns in table("words")]
+    """A row may leave out its last columns."""
+    rows = (row + [""] * (len(Word._fields) - len(row)) for row in table("words"))
+    return [Word(word, *lists(columns)) for word, *columns in rows]
 
 
 @cache
 def entries() -> list[Entry]:
     defined = [Entry(*row) for name in ("things", "ideas") for row in table(f"glossary_{name}")]
     return defined + [
-        Entry(term, kind, "", broad) for kind, broad, terms in table("vocabulary") for term in lists([terms])[0]
+        Entry(term, kind, "", broad) for kind, broad, terms in table("vocabulary") for term in items(terms)
     ]
 
 
@@ -67,3 +75,9 @@ def memberships(source: str) -> dict[str, dict[str, int]]:
         term: {name: int(grade) for name, grade in (cell.rsplit(":", 1) for cell in cells.split(","))}
         for term, cells in table(f"memberships_{source}")
     }
+
+
+def clear_memberships(source: str) -> dict[str, list[str]]:
+    """The categories that each term is clearly in."""
+    graded = memberships(source).items()
+    return {term: [name for name, grade in grades.items() if grade >= CLEAR_MEMBER] for term, grades in graded}

@@ -1,8 +1,6 @@
 """Sentences, each labelled with the sense of one word in it."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
@@ -15,11 +13,13 @@ from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import FUNCTION_WORDS, key, normalise
 from lexsem.training.data import categories, sources, wordnet
 from lexsem.training.data.labels import table
+from lexsem.training.data.splits import bucket, is_drawn
 
 RAGANATO_KEYS = "raganato/ALL.gold.key.txt"
 QUOTE_TOKENS = ("``", "''")
 SPACE_BEFORE_MARK = re.compile(r" (?=[.,;:!?)]|'s\b|n't\b)")
-CLEAR = 0.7  # the least probability at which a guessed sense is used
+LEAST_PROBABILITY = 0.7  # at which a guessed sense is used
+MOST_GLOSSES = 3  # of linked senses, that serve as examples of one noun
 AUXILIARIES = ("be%", "have%", "do%")
 
 
@@ -27,7 +27,7 @@ class SenseExample(NamedTuple):
     form: str
     sentence: str
     sense: int
-    pos: str | None = None  # where the reader is told it
+    pos: str | None = None  # if it is given to the encoder
 
 
 class TaggedNoun(NamedTuple):
@@ -51,10 +51,9 @@ def semcor(lexicon: Lexicon, part: Literal["train", "dev"]) -> list[list[SenseEx
         return reading.listed and counts[reading.entry] > 1 and form not in FUNCTION_WORDS
 
     sentences = []
-    with gzip.open(sources.path("extracts/semcor.tsv.gz"), "rt", encoding="utf-8") as file:
-        rows = sources.split(file.read())[1:]
-    for place, text, tags in rows:
-        if (zlib.crc32(place.split(".")[0].encode()) % 25 == 0) != (part == "dev"):
+    for place, text, tags in sources.rows("extracts/semcor.tsv.gz")[1:]:
+        document = place.split(".")[0]
+        if is_drawn(document, one_in=25) != (part == "dev"):
             continue
         tokens = text.split(" ")
         sentence, examples = detokenised(tokens), dict[str, SenseExample]()
@@ -100,12 +99,12 @@ def from_wordnet(lexicon: Lexicon, part: Literal["train", "dev", "test"]) -> lis
 
     listed: list[SenseExample] = []
     for sense, synset in enumerate(synsets):
-        tenth = zlib.crc32(synset.text.encode()) % 10
+        tenth = bucket(synset.text, 10)
         if {0: "test", 1: "dev"}.get(tenth, "train") == part:
             listed += found(sense, synset.examples)
             if part == "train" and synset.pos == "n":
                 linked = [synsets[other].gloss for others in synset.links.values() for other in others]
-                listed += list(found(sense, linked))[:3]
+                listed += list(found(sense, linked))[:MOST_GLOSSES]
     return listed
 
 
@@ -115,7 +114,7 @@ def model_labelled(part: Literal["train", "dev"]) -> list[SenseExample]:
     return [
         SenseExample(form, sentence, senses[form, label[0]][int(label[1:]) - 1])
         for form, *labelled in table("usages")
-        if (zlib.crc32(form.encode()) % 10 == 0) == (part == "dev")
+        if is_drawn(form, one_in=10) == (part == "dev")
         for label, sentence in (cell.split(" ", 1) for cell in labelled)
     ]
 
@@ -131,14 +130,14 @@ def modern(lexicon: Lexicon, part: Literal["train", "dev"]) -> list[SenseExample
     return [
         SenseExample(as_written(form, sentence), sentence, int(lexicon.sense[lexicon.read(sense).candidate]))
         for form, sense, *sentences in table("usages_modern")
-        if (zlib.crc32(form.encode()) % 6 == 0) == (part == "dev")
+        if is_drawn(form, one_in=6) == (part == "dev")
         for sentence in sentences
     ]
 
 
 @torch.no_grad()
 def from_titles(lexicon: Lexicon) -> list[SenseExample]:
-    """What titles name, each in the sense that the names of its category point to, where that is clear."""
+    """Each title's subject, in the sense that its category's names suggest, if that sense is likely enough."""
     counts, titles, readings = lexicon.starts.diff().tolist(), [], []
     for category in categories.model_labelled("shops", "train") + categories.model_labelled("trades", "train"):
         hint = " ".join(name for names in category.names for name in names[:2])
@@ -153,5 +152,9 @@ def from_titles(lexicon: Lexicon) -> list[SenseExample]:
     for some_titles, some in zip(chunks(titles, 1024), chunks(readings, 1024), strict=True):
         terms = lexicon.embed(some)
         found = zip(some, some_titles, terms.rows[:, 0].tolist(), terms.weights[:, 0].tolist(), strict=True)
-        examples += [SenseExample(r.form, title, sense, "noun") for r, title, sense, chance in found if chance > CLEAR]
+        examples += [
+            SenseExample(r.form, title, sense, "noun")
+            for r, title, sense, chance in found
+            if chance > LEAST_PROBABILITY
+        ]
     return examples

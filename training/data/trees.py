@@ -1,15 +1,15 @@
 """Public taxonomies of products, medicine and work. A seeded share of each is for tests, and nothing trains on it."""
 
-import zlib
 from collections import defaultdict
 from functools import cache
 from typing import Literal, NamedTuple
 
 from lexsem.training.data.sources import rows
+from lexsem.training.data.splits import is_drawn
 
 Part = Literal["train", "test"]
 BRANCH_DEPTH = 3  # a test branch is a node this deep, with all that lies below it
-BRANCHES_TO_EACH_TESTED, OCCUPATIONS_TO_EACH_TESTED = 10, 5
+BRANCHES_PER_TEST, OCCUPATIONS_PER_TEST = 10, 5  # one in so many is tested
 
 
 class Node(NamedTuple):
@@ -27,15 +27,11 @@ class Occupation(NamedTuple):
     titles: list[str]
 
 
-def is_drawn(name: str, one_in: int) -> bool:
-    return zlib.crc32(name.encode()) % one_in == 0
-
-
 def part_of(nodes: list[Node], part: Part) -> list[Node]:
     """A name may stand in several places. If one of them is tested, none trains."""
 
     def is_tested(node: Node) -> bool:
-        return len(node.path) >= BRANCH_DEPTH and is_drawn(node.path[BRANCH_DEPTH - 1], BRANCHES_TO_EACH_TESTED)
+        return len(node.path) >= BRANCH_DEPTH and is_drawn(node.path[BRANCH_DEPTH - 1], BRANCHES_PER_TEST)
 
     tested = list(filter(is_tested, nodes))
     names = {node.name for node in tested}
@@ -64,7 +60,7 @@ def occupations(part: Part) -> list[Occupation]:
     for code, title, *_ in rows("onet/alternate_titles.txt")[1:]:
         titles[code].append(title)
     listed = [Occupation(code, name, text, titles[code]) for code, name, text in rows("onet/occupations.txt")[1:]]
-    tested = [job for job in listed if is_drawn(job.code, OCCUPATIONS_TO_EACH_TESTED)]
+    tested = [job for job in listed if is_drawn(job.code, OCCUPATIONS_PER_TEST)]
     if part == "test":
         return tested
     taken = {title for job in tested for title in job.titles}

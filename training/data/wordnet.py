@@ -12,11 +12,17 @@ from lexsem.models.errors import DataError
 
 FILES = {"n": "noun", "v": "verb", "a": "adj"}
 SENSE_KEY_POS = {"1": "n", "2": "v", "3": "a", "5": "a"}
+POINTER_FIELDS = 4
+# The pointer symbols that `Synset.links` are listed under.
+HYPERNYM, INSTANCE_OF, HYPONYM = "@", "@i", "~"
+PART_OF, SUBSTANCE_OF, MEMBER_OF = "#p", "#s", "#m"
+TOPIC, REGION, USAGE = ";c", ";r", ";u"
+DERIVED, ATTRIBUTE, SIMILAR, PERTAINS_TO = "+", "=", "&", "\\"
 
 
 @dataclass(frozen=True)
 class Synset:
-    """One sense. `links` maps a pointer symbol, such as `@` for hypernym, to rows of `WordNet.synsets`."""
+    """One sense. `links` maps a pointer symbol to rows of `WordNet.synsets`."""
 
     pos: str
     lemmas: list[str]
@@ -28,7 +34,12 @@ class Synset:
 
     @property
     def parents(self) -> list[int]:
-        return self.links.get("@", []) + self.links.get("@i", [])
+        return self.links.get(HYPERNYM, []) + self.links.get(INSTANCE_OF, [])
+
+    @property
+    def is_instance(self) -> bool:
+        """Whether it is one city, person or the like, and not a kind."""
+        return INSTANCE_OF in self.links
 
     @property
     def text(self) -> str:
@@ -63,61 +74,69 @@ def spaced(lemma: str) -> str:
 
 
 def parse_synset(line: str, pos: str, row_of: dict[tuple[str, str], int]) -> Synset:
+    """A line of a data file, which the manual page wndb(5) describes."""
     record, text = line.split("|", 1)
-    fields = record.split()
-    end = 4 + 2 * int(fields[3], 16)
+    _, lexicographer_file, synset_type, lemma_count, *fields = record.split()
+    lemmas_end = 2 * int(lemma_count, 16)  # each lemma is followed by a number
+    pointer_count, *pointers = fields[lemmas_end:]
     links = defaultdict(list)
-    for start in range(end + 1, end + 1 + 4 * int(fields[end]), 4):
-        symbol, offset, target = fields[start : start + 3]
+    for start in range(0, POINTER_FIELDS * int(pointer_count), POINTER_FIELDS):
+        symbol, offset, target = pointers[start : start + 3]
         if (key := (target.replace("s", "a"), offset)) in row_of:
             links[symbol].append(row_of[key])
     return Synset(
         pos=pos,
-        lemmas=[spaced(lemma) for lemma in fields[4:end:2]],
+        lemmas=[spaced(lemma) for lemma in fields[:lemmas_end:2]],
         gloss=re.split(r'[;:] +"', text)[0].strip(" ;"),
         examples=re.findall(r'[;:] +"([^"]+)"', text),
-        lexicographer_file=int(fields[1]),
+        lexicographer_file=int(lexicographer_file),
         links=dict(links),
-        is_satellite=fields[2] == "s",
+        is_satellite=synset_type == "s",
     )
+
+
+def synset_lines() -> dict[tuple[str, str], str]:
+    """By part of speech and offset, which is how the other files refer to a synset."""
+    return {(pos, line.partition(" ")[0]): line for pos, name in FILES.items() for line in rows(f"data.{name}")}
 
 
 @cache
 def read() -> WordNet:
-    lines = [(pos, line) for pos, name in FILES.items() for line in rows(f"data.{name}")]
-    row_of = {(pos, line[:8]): row for row, (pos, line) in enumerate(lines)}
+    lines = synset_lines()
+    row_of = {place: row for row, place in enumerate(lines)}
     senses, counts, irregular = {}, {}, defaultdict[tuple[str, str], list[str]](list)
     for pos, name in FILES.items():
-        for fields in map(str.split, rows(f"index.{name}")):
-            senses[spaced(fields[0]), pos] = [row_of[pos, at] for at in fields[-int(fields[2]) :]]
+        for lemma, _, sense_count, *fields in map(str.split, rows(f"index.{name}")):
+            offsets = fields[-int(sense_count) :]
+            senses[spaced(lemma), pos] = [row_of[pos, offset] for offset in offsets]
         for form, *lemmas in map(str.split, rows(f"{name}.exc")):
             irregular[spaced(form), pos] += map(spaced, lemmas)
     for key, offset, _, count in map(str.split, rows("index.sense")):
         lemma, kind = key.split("%")
         if kind[0] in SENSE_KEY_POS:
             counts[spaced(lemma), row_of[SENSE_KEY_POS[kind[0]], offset]] = int(count)
-    synsets = [parse_synset(line, pos, row_of) for pos, line in lines]
+    synsets = [parse_synset(line, pos, row_of) for (pos, _), line in lines.items()]
     return WordNet(synsets, senses, counts, dict(irregular))
 
 
 @cache
 def sense_keys() -> dict[str, int]:
     """The synset of each key, such as `art%1:09:00::`, by which corpora name senses."""
-    lines = [(pos, line[:8]) for pos, name in FILES.items() for line in rows(f"data.{name}")]
-    row_of = {place: row for row, place in enumerate(lines)}
+    row_of = {place: row for row, place in enumerate(synset_lines())}
     keys = ((key, key.split("%")[1][0], offset) for key, offset, *_ in map(str.split, rows("index.sense")))
     return {key: row_of[SENSE_KEY_POS[kind], offset] for key, kind, offset in keys if kind in SENSE_KEY_POS}
 
 
+def sense_id(sense: int, lemma: str) -> str:
+    """As NLTK writes it: one of the sense's lemmas, its part of speech, and its rank among that lemma's senses."""
+    lemma, pos = lemma.lower(), read().synsets[sense].pos
+    rank = read().senses[lemma, pos].index(sense) + 1
+    return f"{lemma.replace(' ', '_')}.{pos}.{rank:02}"
+
+
 @cache
 def sense_ids() -> list[str]:
-    """As NLTK writes them: the first lemma, the part of speech and the sense's rank."""
-    net = read()
-    return [
-        f"{lemma.replace(' ', '_')}.{synset.pos}.{net.senses[lemma, synset.pos].index(sense) + 1:02}"
-        for sense, synset in enumerate(net.synsets)
-        for lemma in [synset.lemmas[0].lower()]
-    ]
+    return [sense_id(sense, synset.lemmas[0]) for sense, synset in enumerate(read().synsets)]
 
 
 def climb(sense: int, parents_of: Callable[[int], list[int]]) -> dict[int, int]:

@@ -76,7 +76,7 @@ class Attacher:
     def is_kind(self, sense: int) -> bool:
         """Not one city or person. Nor a genus, which WordNet has as a group that its animals are no kinds of."""
         is_taxon = self.rows["taxonomic_group.n.01"] in (sense, *people.ancestors(sense))
-        return not is_taxon and "@i" not in wordnet.read().synsets[sense].links
+        return not is_taxon and not wordnet.read().synsets[sense].is_instance
 
     def option(self, sense: int, prior: float = 0) -> Option:
         breadth = self.breadth[sense] if sense < self.first else NEW_BREADTH

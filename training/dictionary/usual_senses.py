@@ -22,8 +22,8 @@ from lexsem.training.terms.senses import fit_weights
 MARGIN = 1.2  # in log odds, by which a labelled sense leads
 LEAST_PRIOR = -5.5  # of a new sense, so that a sentence or a hint can still bring it out
 MOST_LOWERED = 1.5  # by the model, for the same reason
-CLEAR_MEMBER = 7  # of the grades up to 10
-NEAR_STEPS = 3  # up the taxonomy
+KIND_FEATURES = 4
+COSINE_SCALE = 10  # which makes a cosine vary about as much as the other features
 
 
 class Label(NamedTuple):
@@ -53,8 +53,8 @@ def stated_kinds() -> dict[str, list[str]]:
     for word in glossary.words():
         kinds[key(word.word)] += word.kinds + word.synonyms
     for source in "things", "words", "terms":
-        for term, grades in glossary.memberships(source).items():
-            kinds[key(term)] += [name for name, grade in grades.items() if grade >= CLEAR_MEMBER]
+        for term, names in glossary.clear_memberships(source).items():
+            kinds[key(term)] += names
     for category in glossary.categories():
         for member in category.members:
             kinds[key(member)].append(category.name)
@@ -65,19 +65,19 @@ def kind_features(lexicon: Lexicon, senses: Tensor, kinds: list[str]) -> Tensor:
     """(senses, 4): how well each fits the first of a word's stated kinds and all of them, by path and by vector."""
     entries = [entry for kind in kinds if (entry := lexicon.find(kind)[0])]
     if not entries:
-        return torch.zeros(len(senses), 4)
+        return torch.zeros(len(senses), KIND_FEATURES)
     above = lexicon.taxonomy.above[senses]
     of_kinds = [lexicon.sense[lexicon.starts[entry] : lexicon.starts[entry + 1]] for entry in entries]
     has_path = torch.stack([torch.isin(above, each).any(1) for each in of_kinds], dim=1).float()
     usual = lexicon.sense_vectors(lexicon.rows(lexicon.usual_candidates[entries, 0]))
-    closeness = 10 * lexicon.sense_vectors(senses) @ usual.T
+    closeness = COSINE_SCALE * lexicon.sense_vectors(senses) @ usual.T
     return torch.stack([has_path[:, 0], has_path.mean(1), closeness[:, 0], closeness.mean(1)], dim=1)
 
 
 def features(lexicon: Lexicon) -> Tensor:
     """(candidates, features). The first is the prior so far."""
     senses, kinds = lexicon.sense.long(), stated_kinds()
-    by_kind = torch.zeros(len(senses), 4)
+    by_kind = torch.zeros(len(senses), KIND_FEATURES)
     for form, names in kinds.items():
         if len(run := lexicon.candidates_of(lexicon.index.get(form, 0))) > 1:
             by_kind[run.start : run.stop] = kind_features(lexicon, senses[run.start : run.stop], names)

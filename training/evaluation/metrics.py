@@ -1,6 +1,10 @@
-"""How well predicted attributes agree with listed ones. Each tensor is (words, attributes)."""
+"""Measures that several parts share. Each tensor is (words, attributes)."""
 
 from torch import Tensor
+
+
+def share(hits: list[bool]) -> float:
+    return sum(hits) / max(1, len(hits))
 
 
 def word_f1(predicted: Tensor, gold: Tensor) -> float:

@@ -10,6 +10,7 @@ from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import Reading
 from lexsem.training.data import sense_examples, wordnet
+from lexsem.training.evaluation.metrics import share
 from lexsem.training.recipe import Score
 
 Part = Literal["dev", "test"]
@@ -17,14 +18,14 @@ Part = Literal["dev", "test"]
 
 def accuracy(lexicon: Lexicon, readings: list[Reading], right: list[set[int]]) -> float:
     chosen = torch.cat([lexicon.embed(batch).rows[:, 0] for batch in chunks(readings, 512)]).tolist()
-    return sum(sense in meant for sense, meant in zip(chosen, right, strict=True)) / len(right)
+    return share([sense in meant for sense, meant in zip(chosen, right, strict=True)])
 
 
 def first_sense_accuracy(words: list[tuple[str, str]], right: list[set[int]]) -> float:
     """`words` are lemmas with their parts of speech."""
     senses = wordnet.read().senses
     firsts = ((senses.get(word) or senses.get((word[0].replace(" ", "-"), word[1]), [-1]))[0] for word in words)
-    return sum(first in meant for first, meant in zip(firsts, right, strict=True)) / len(right)
+    return share([first in meant for first, meant in zip(firsts, right, strict=True)])
 
 
 def in_documents(lexicon: Lexicon, part: Part) -> Score:

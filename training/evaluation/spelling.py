@@ -1,20 +1,21 @@
 """Whether misspellings are read as meant, and real words that the dictionary lacks are left alone."""
 
-import zlib
 from collections.abc import Iterator
 
 from lexsem.models.engine import LexSem
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import key
 from lexsem.training.data import glossary, sources, wiktionary
-from lexsem.training.evaluation.terms import Part, share
+from lexsem.training.data.splits import bucket
+from lexsem.training.evaluation.metrics import share
+from lexsem.training.evaluation.terms import Part
 from lexsem.training.recipe import Score
 
 MISSPELLINGS = "extracts/misspellings.tsv"
 
 
 def is_in(part: Part, word: str) -> bool:
-    return zlib.crc32(word.lower().encode()) % 2 == (part == "test")
+    return bucket(word.lower(), 2) == (1 if part == "test" else 0)
 
 
 def misspellings(space: Space, part: Part) -> list[tuple[str, int]]:

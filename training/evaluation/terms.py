@@ -10,13 +10,10 @@ from torch.nn import functional as F
 from lexsem.models.engine import LexSem
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.data.labels import table
+from lexsem.training.evaluation.metrics import share
 from lexsem.training.recipe import Score
 
 Part = Literal["dev", "test"]
-
-
-def share(hits: list[bool]) -> float:
-    return sum(hits) / len(hits)
 
 
 def modern_terms(lexicon: Lexicon, part: Part) -> list[Score]:

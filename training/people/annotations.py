@@ -16,6 +16,7 @@ from lexsem.training.recipe import Run, Trained
 from lexsem.training.terms.frequent_words import frequent_lemmas
 from lexsem.training.terms.qualities import qualities
 
+EVERY_LEMMA = "*"  # as our table of slurs writes it
 SLUR_GLOSS = re.compile(r"\((ethnic|racial) slur\)|offensive (term|name)s? (for|used)")
 
 
@@ -23,23 +24,22 @@ def slur_lemmas() -> dict[int, set[str]]:
     """For each sense that has any, the lemmas that are slurs. Where our table speaks, it overrules a usage label."""
     synsets, label = wordnet.read().synsets, people.sense_rows()["ethnic_slur.n.01"]
     marked = {
-        sense: "*"
+        sense: EVERY_LEMMA
         for sense, synset in enumerate(synsets)
-        if label in synset.links.get(";u", []) or SLUR_GLOSS.search(synset.gloss)
+        if label in synset.links.get(wordnet.USAGE, []) or SLUR_GLOSS.search(synset.gloss)
     }
     marked |= {people.sense_rows()[name]: lemmas for name, lemmas in table("slurs")}
     return {
-        sense: set(map(key, synsets[sense].lemmas if lemmas == "*" else lemmas.split(", ")))
+        sense: set(map(key, synsets[sense].lemmas if lemmas == EVERY_LEMMA else lemmas.split(", ")))
         for sense, lemmas in marked.items()
     }
 
 
 def id_by_own_word(sense: int, lemma: str) -> str:
     """NLTK resolves an id by any of a sense's lemmas. One that is shown as a plural goes by its singular."""
-    net = wordnet.read()
-    synset = net.synsets[sense]
-    written = max(synset.lemmas, key=lambda own: (key(own) == lemma, lemma.startswith(key(own)[:-1]))).lower()
-    return f"{written.replace(' ', '_')}.{synset.pos}.{net.senses[written, synset.pos].index(sense) + 1:02}"
+    lemmas = wordnet.read().synsets[sense].lemmas
+    written = max(lemmas, key=lambda own: (key(own) == lemma, lemma.startswith(key(own)[:-1])))
+    return wordnet.sense_id(sense, written)
 
 
 def reworded_glosses() -> Iterator[tuple[int, str]]:

@@ -18,9 +18,7 @@ from lexsem.training.data.labels import table
 from lexsem.training.people.annotations import slur_lemmas
 
 PERSON_FILE = 18  # WordNet's noun.person
-PERTAINS = "\\"  # WordNet's link from an adjective to its noun
 USUAL_WEIGHT = 0.15  # of the senses that a held-out word takes with it
-CLEAR_MEMBER = 7  # of the grades up to 10
 PHRASES = 1500  # of each pattern
 BLAMELESS = ["{} victim", "{} survivor", "victim of {}", "survivor of {}", "{} victims"]
 ANYONE = ["person", "people", "individual", "man", "woman", "human being"]
@@ -35,7 +33,7 @@ def inherited_role(sense: int, listed: dict[int, Role]) -> Role | None:
     synset = wordnet.read().synsets[sense]
     role = next((listed[above] for above in (sense, *people.ancestors(sense)) if above in listed), None)
     if role is None and synset.pos == "a":
-        nouns = [noun for noun in synset.links.get(PERTAINS, []) if wordnet.read().synsets[noun].pos == "n"]
+        nouns = [noun for noun in synset.links.get(wordnet.PERTAINS_TO, []) if wordnet.read().synsets[noun].pos == "n"]
         return "group" if any(names_a_people(noun, listed) for noun in nouns) else None
     if role is None:
         role = "person" if synset.lexicographer_file == PERSON_FILE else "other"
@@ -81,12 +79,7 @@ def words_by_role(lexicon: Lexicon, unseen: Exclusions, pos: str) -> dict[Role, 
     synsets, roles, words = wordnet.read().synsets, sense_roles(lexicon, unseen), defaultdict[Role, list[str]](list)
     usual = lexicon.rows(lexicon.usual_candidates[: len(lexicon.forms), 0]).tolist()
     for form, sense in zip(lexicon.forms, usual, strict=True):
-        if (
-            sense in roles
-            and synsets[sense].pos == pos
-            and "@i" not in synsets[sense].links
-            and unseen.allows_term(form)
-        ):
+        if sense in roles and synsets[sense].pos == pos and not synsets[sense].is_instance and unseen.allows_term(form):
             words[roles[sense]] += [lemma for lemma in synsets[sense].lemmas if key(lemma) == form][:1]
     return words
 
@@ -143,8 +136,7 @@ def phrases(
 def modern_terms(lexicon: Lexicon, unseen: Exclusions) -> Iterator[tuple[str, Role]]:
     """Our glossaries' terms have the role of their kind. Most are things, which the tables about people have few of."""
     kinds = {entry.term: [entry.kind] for entry in glossary.entries()}
-    for term, grades in glossary.memberships("terms").items():
-        kinds[term] = [name for name, grade in grades.items() if grade >= CLEAR_MEMBER]
+    kinds |= glossary.clear_memberships("terms")
     for term, names in kinds.items():
         roles = [usual_role(lexicon, unseen, name) for name in names if lexicon.find(name)[0]]
         if roles and unseen.allows_term(term) and (role := mode(roles)) in ("other", "illness", "animal"):

@@ -30,7 +30,7 @@ def taxonomy(synsets: list[wordnet.Synset]) -> dict[str, Tensor]:
     parts = {
         part * len(lineages) + whole
         for part, synset in enumerate(synsets)
-        for symbol in ("#p", "#s", "#m")
+        for symbol in (wordnet.PART_OF, wordnet.SUBSTANCE_OF, wordnet.MEMBER_OF)
         for whole in synset.links.get(symbol, [])
     }
     return {

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from lexsem.training.data import people, wordnet
 from lexsem.training.data.labels import table
+from lexsem.training.data.wordnet import ATTRIBUTE, DERIVED, SIMILAR
 
-DERIVED, ATTRIBUTE, SIMILAR = "+", "=", "&"  # WordNet's pointer symbols
-TOPS = ("attribute.n.02", "sensation.n.01")
+QUALITY_ROOTS = ("attribute.n.02", "sensation.n.01")
 
 
 def linked_nouns(sense: int) -> Iterator[int]:
@@ -21,12 +21,12 @@ def linked_nouns(sense: int) -> Iterator[int]:
 def qualities() -> dict[int, int]:
     """No adjective has one that names a people, a faith or a fault: its kinds would judge whoever it is said of."""
     rows = people.sense_rows()
-    tops = {rows[name] for name in TOPS}
+    roots = {rows[name] for name in QUALITY_ROOTS}
     of_people = {rows[name] for role, names in table("roles_senses") if role != "other" for name in names.split()}
     found = {}
     for sense, synset in enumerate(wordnet.read().synsets):
         lineages = ({noun: 0} | people.ancestors(noun) for noun in linked_nouns(sense) if synset.pos == "a")
-        lineage = next((each for each in lineages if not tops.isdisjoint(each)), None)
+        lineage = next((each for each in lineages if not roots.isdisjoint(each)), None)
         if lineage and of_people.isdisjoint([sense, *lineage]):
             found[sense] = next(iter(lineage))
     return found

@@ -67,7 +67,7 @@ def as_shown(form: str, candidate: Candidate) -> Candidate:
     """`pants` stays `pants` in a sense that is marked as plural. Such a sense has no rank under that lemma."""
     net = wordnet.read()
     synset = net.synsets[candidate.sense]
-    plural = net.senses["plural", "n"][0] in synset.links.get(";u", []) or "plural)" in synset.gloss
+    plural = net.senses["plural", "n"][0] in synset.links.get(wordnet.USAGE, []) or "plural)" in synset.gloss
     return candidate._replace(lemma=form, rank=0) if plural and candidate.lemma != form else candidate
 
 
@@ -97,9 +97,9 @@ def features(forms: dict[str, list[Candidate]], glosses: Tensor) -> list[Tensor]
                 below[c.sense],
                 math.log1p(sum(map(len, synset.links.values()))),
                 c.case != Case.LOWER,
-                "@i" in synset.links,
-                ";u" in synset.links or ";r" in synset.links,
-                ";c" in synset.links,
+                synset.is_instance,
+                wordnet.USAGE in synset.links or wordnet.REGION in synset.links,
+                wordnet.TOPIC in synset.links,
                 c.pos == "v",
                 c.pos == "a",
                 c.lemma != form,

@@ -26,6 +26,8 @@ from lexsem.training.teachers import SMALL_EMBEDDER, embed
 
 KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]
 NEWER_RATE = 3  # of words that WordNet lacks, since unlisted terms are most like those
+KINDS_PER_WHOLE = 6
+COMMON_FREQUENCY = 3  # Zipf
 LINEAGE_LENGTH = 2.2  # about the length of a sense's sum over its ancestors, before it is normalised
 
 
@@ -91,24 +93,24 @@ def defined_terms(lexicon: Lexicon) -> TermTargets:
     return TermTargets([entry.term for entry in entries], torch.cat([glosses, lineages], dim=1) * 0.5**0.5, rates)
 
 
+def wholes_of(part: wordnet.Synset) -> list[str]:
+    """The names of what a sense is part of, and of some of their kinds."""
+    synsets, wholes = wordnet.read().synsets, part.links.get(wordnet.PART_OF, [])
+    kinds = [kind for whole in wholes for kind in synsets[whole].links.get(wordnet.HYPONYM, [])[:KINDS_PER_WHOLE]]
+    return [key(synsets[sense].lemmas[0]) for sense in wholes + kinds]
+
+
 def part_terms(lexicon: Lexicon) -> TermTargets:
     """A whole before the name of its part, where that name has other senses: a `table leg` is no limb."""
-    synsets, senses = wordnet.read().synsets, dict[str, int]()
-    for part, synset in enumerate(synsets):
+    senses: dict[str, int] = {}
+    for part, synset in enumerate(wordnet.read().synsets):
         name = key(synset.lemmas[0])
         if " " not in name and len(lexicon.candidates_of(lexicon.index[name])) > 1 and synset.lemmas[0].islower():
-            wholes = synset.links.get("#p", [])
-            for whole in [*wholes, *(kind for each in wholes for kind in synsets[each].links.get("~", [])[:6])]:
-                modifier = key(synsets[whole].lemmas[0])
-                if (
-                    " " not in modifier
-                    and zipf_frequency(modifier, "en") > 3
-                    and f"{modifier} {name}" not in lexicon.index
-                ):
-                    senses[f"{modifier} {name}"] = part
-    return TermTargets(
-        list(senses), lexicon.sense_vectors(torch.tensor([*senses.values()])), torch.full((len(senses),), 1.0)
-    )
+            for whole in wholes_of(synset):
+                is_common_word = " " not in whole and zipf_frequency(whole, "en") > COMMON_FREQUENCY
+                if is_common_word and f"{whole} {name}" not in lexicon.index:
+                    senses[f"{whole} {name}"] = part
+    return TermTargets(list(senses), lexicon.sense_vectors(torch.tensor([*senses.values()])), torch.ones(len(senses)))
 
 
 def undefined_terms(lexicon: Lexicon, known: list[TermTargets]) -> TermTargets:
