@@ -45,9 +45,9 @@ PAPER: dict[str, Recipe] = {
     "hypernyms": hypernyms.train,
     "paraphrase": paper.train,
 }
-TRAINS = {
-    "lexicon": list(RECIPES),  # every vector moves
-    "encoder": ["encoder", "roles", "classifier", "attributes"],  # those two read its text vectors
+TRAINS = {  # the recipes that `lexsem train NAME` runs: its own, and those of the parts that depend on it
+    "lexicon": list(RECIPES),  # all the others read its vectors
+    "encoder": ["encoder", "roles", "classifier", "attributes"],  # the others read its vectors
     "dictionary": ["dictionary", "thesaurus"],
     "classifier": ["classifier"],
     "thesaurus": ["thesaurus"],

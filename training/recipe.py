@@ -17,10 +17,12 @@ from lexsem.models.terms.space import Space
 from lexsem.training.device import current_device
 
 Preset = Literal["default", "paper"]
+WARM_UP_SHARE = 0.03  # of an annealed run, over which the rate rises. It then falls in a straight line
+LAST_RATE_SHARE = 0.02  # of the full rate, at the last step
 
 
 class Score(NamedTuple):
-    """A measured figure, beside the dumbest baseline that could earn it."""
+    """A measured figure, beside that of a simple baseline."""
 
     measure: str
     value: float
@@ -85,7 +87,7 @@ def fit(
             for step, batch in enumerate(steps):
                 if anneal:
                     done = (epoch + (step + 1) / len(steps)) / epochs
-                    optimiser.param_groups[0]["lr"] = rate * min(done / 0.03, 1.02 - done)
+                    optimiser.param_groups[0]["lr"] = rate * min(done / WARM_UP_SHARE, 1 + LAST_RATE_SHARE - done)
                 optimiser.zero_grad()
                 loss(batch).backward()
                 optimiser.step()

@@ -20,6 +20,8 @@ from lexsem.training.device import current_device
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"  # eight times as fast
+MOST_TOKENS = 48  # of a text
+BATCH_TOKENS = 1024
 
 
 def cached(name: str, texts: Sequence[str], compute: Callable[[list[str]], Tensor]) -> Tensor:
@@ -53,7 +55,7 @@ def by_length(tokens: list[list[int]], run: Callable[[Tensor], Tensor]) -> Tenso
     groups: dict[int, list[int]] = {}
     for row, ids in enumerate(tokens):
         groups.setdefault(len(ids), []).append(row)
-    batches = [batch for length, rows in groups.items() for batch in chunks(rows, max(1, 1024 // length))]
+    batches = [batch for length, rows in groups.items() for batch in chunks(rows, max(1, BATCH_TOKENS // length))]
     sent = (upload([tokens[row] for row in rows], current_device()) for rows in batches)
     answers = torch.cat([run(batch).float() for batch in sent]).cpu()
     return answers[torch.tensor([row for rows in batches for row in rows]).argsort()]
@@ -65,7 +67,7 @@ def embed(texts: Sequence[str], name: str = EMBEDDER) -> Tensor:
 
     def compute(chunk: list[str]) -> Tensor:
         tokenizer, model = pretrained(name, "AutoModel")
-        tokens = tokenizer(chunk, truncation=True, max_length=48)["input_ids"]
+        tokens = tokenizer(chunk, truncation=True, max_length=MOST_TOKENS)["input_ids"]
         return F.normalize(by_length(tokens, lambda ids: model(ids).last_hidden_state.float().mean(1)))
 
     return cached(name, texts, compute)

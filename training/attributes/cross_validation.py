@@ -14,19 +14,23 @@ from lexsem.training.evaluation.metrics import best_threshold, precision_at_k, w
 from lexsem.training.recipe import Run, Score
 
 MCRAE_TRAINING_WORDS = 400
-CONSTANT = "the commonest attributes"
+ABSTRACT = 2  # the concreteness, from 1 to 5, below which a word is abstract
+FEWEST_CONCEPTS = 10  # that have an attribute, for it to be scored
+CONSTANT_BASELINE = "the commonest attributes"
 
 
 @torch.no_grad()
 def by_layer(space: Space, layer: Callable[[Tensor], Tensor]) -> dict[str, float]:
     """The measures that need only an attribute layer, for comparing it before and after inheritance."""
-    words = [word for word, concreteness in norms.brysbaert().items() if concreteness < 2 and word in space.index]
-    bodily = [attribute.type in ("part", "material", "colour") for attribute in inventory()]
-    spared = (layer(space.terms(words).vectors)[:, bodily] < 0).all(1).float().mean()
+    words = [
+        word for word, concreteness in norms.brysbaert().items() if concreteness < ABSTRACT and word in space.index
+    ]
+    is_physical = [attribute.type in ("part", "material", "colour") for attribute in inventory()]
+    share_with_none = (layer(space.terms(words).vectors)[:, is_physical] < 0).all(1).float().mean()
     cosines = {
         f"{name} by attribute cosine, Spearman": value for name, value in by_attribute_cosine(space, layer).items()
     }
-    return {"Abstract words given no part, material or colour": float(spared), **cosines}
+    return {"Abstract words given no part, material or colour": float(share_with_none), **cosines}
 
 
 def matrix(concepts: Sequence[norms.Concept]) -> tuple[Tensor, list[str]]:
@@ -40,7 +44,7 @@ def normed_words() -> list[str]:
 
 
 def calibration_error(scores: Tensor, gold: Tensor) -> float:
-    """Over ten bins, without the lowest: its multitude of easy zeros would hide any error."""
+    """Over ten bins, without the lowest: its many easy zeros would hide any error."""
     scores, gold = scores[scores >= 0.1], gold[scores >= 0.1]
     gaps = torch.zeros(11).index_add_(0, (10 * scores).long(), scores - gold)
     return float(gaps.abs().sum() / len(scores))
@@ -68,16 +72,19 @@ def extended_norms(run: Run) -> Iterator[Score]:
 
     found, gold, fold = unseen(norms.visa(), run.seed)
     baseline = unseen_f1(base_rates(gold, fold), gold, fold)
-    yield Score("VisA F1, unseen words, as own norms", unseen_f1(found, gold, fold), CONSTANT, baseline)
+    yield Score("VisA F1, unseen words, as own norms", unseen_f1(found, gold, fold), CONSTANT_BASELINE, baseline)
 
     found, gold, fold = unseen(norms.mcrae(), run.seed, MCRAE_TRAINING_WORDS)
     baseline = precision_at_k(base_rates(gold, fold), gold)
-    yield Score("McRae precision at K, unseen words, as own norms", precision_at_k(found, gold), CONSTANT, baseline)
+    yield Score(
+        "McRae precision at K, unseen words, as own norms", precision_at_k(found, gold), CONSTANT_BASELINE, baseline
+    )
 
     figures = []
     for seed in (run.seed, run.seed + 1):
         found, gold, fold = unseen(norms.mcrae_x_things(), seed)
-        found, gold = found[:, gold.sum(0) >= 10], gold[:, gold.sum(0) >= 10]
+        is_common = gold.sum(0) >= FEWEST_CONCEPTS
+        found, gold = found[:, is_common], gold[:, is_common]
         found, gold, constant = found.T, gold.T, torch.ones_like(found.T)  # F1 for each attribute, not each word
         tuned = torch.tensor([best_threshold(found[:, fold != at], gold[:, fold != at]) for at in range(FOLDS)])
         figures.append([word_f1(predicted, gold) for predicted in (found >= 0.5, found >= tuned[fold], constant)])

@@ -16,7 +16,7 @@ from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.attributes import cross_validation, held_out_lists, rules, similarity
 from lexsem.training.attributes.extension import FOLDS, folds
 from lexsem.training.attributes.inventory import categories, classes, inventory
-from lexsem.training.attributes.listed import Concepts, concepts, stored_facts, verdicts
+from lexsem.training.attributes.listed import Concepts, concepts, stated_attributes, stored_facts
 from lexsem.training.attributes.properties import train_properties
 from lexsem.training.attributes.targets import Targets, targets
 from lexsem.training.data import features
@@ -31,7 +31,7 @@ BATCH = 256
 LEAST_SALIENCE = 0.02
 THRESHOLD = 0.7
 TEXT_WIDTH = 384
-OVERCONFIDENCE = 0.2  # in log odds, on a development review: a class's labels are not true of all its members
+OVERCONFIDENCE = 0.2  # log odds taken off every attribute, since a class's labels are not true of all its members
 
 
 def loss(layer: WordLayer, vectors: Tensor, attributes: Tensor, weights: Tensor) -> Tensor:
@@ -97,7 +97,7 @@ def categoriser(data: Targets) -> WordLayer:
 @torch.no_grad()
 def salience(layer: WordLayer, known: Concepts) -> Tensor:
     """For each attribute, the share of the concepts that have it whose lists say so."""
-    said = [column for each in known.lists for column, has in verdicts(each).items() if has]
+    said = [column for each in known.lists for column, has in stated_attributes(each).items() if has]
     have = layer(known.vectors).sigmoid().sum(0)
     shares: Tensor = (torch.tensor(said).bincount(minlength=len(have)) / (have + 2)).clamp(LEAST_SALIENCE, 1)
     return shares
@@ -107,8 +107,8 @@ def assemble(
     layer: WordLayer, category_layer: WordLayer, usage: UsageVectors, facts: Facts, rates: Tensor, salience: Tensor
 ) -> AttributeModel:
     attributes = inventory()
-    by_classes = {name for entry in classes().values() for name in entry.labels}
-    by_classes |= {
+    in_our_labels = {name for entry in classes().values() for name in entry.labels}
+    in_our_labels |= {
         attribute.name for attribute, share in zip(attributes, salience, strict=True) if share > LEAST_SALIENCE
     }
     config = AttributeConfig(
@@ -117,7 +117,7 @@ def assemble(
         types={attribute.name: attribute.type for attribute in attributes},
         categories=categories(),
         threshold=THRESHOLD,
-        sources={a.name: [*a.source_names, *["labels"] * (a.name in by_classes)] for a in attributes},
+        sources={a.name: [*a.source_names, *(["labels"] if a.name in in_our_labels else [])] for a in attributes},
         minor=[attribute.name for attribute in attributes if attribute.minor],
         rivals={a.name: rivals for a in attributes if (rivals := a.opposites + a.duplicates)},
         rarities=(-rates.clamp(min=1e-3).log()).double().round(decimals=2).tolist(),
@@ -142,9 +142,8 @@ def cross_validate(run: Run, lexicon: Lexicon, known: Concepts) -> Iterator[Scor
     before, after = (torch.zeros(len(words), len(inventory())) for _ in range(2))
     for test in (fold == number for number in range(FOLDS)):
         unseen = Exclusions.of(terms=(word for word, held in zip(words, test, strict=True) if held))
-        data = targets(
-            lexicon, unseen, known.take([row for row, each in enumerate(known.lists) if unseen.allows_term(each.word)])
-        )
+        seen = [row for row, each in enumerate(known.lists) if unseen.allows_term(each.word)]
+        data = targets(lexicon, unseen, known.take(seen))
         layer = pretrain(data)
         before[test] = layer(vectors[test]).sigmoid().detach()
         fine_tune(layer, data)

@@ -19,6 +19,8 @@ ANCESTOR_WEIGHT = 1.3
 PENALTIES = (0.03, 0.06, 0.12, 0.25, 0.5, 1, 2)
 PRIOR_WEIGHTS = (1.0, 4.0, 0.0, -1.0)  # weights of `evidence` that leave an estimate about as it is
 PRIOR_PRECISION = (10.0, 0.2, 0.1, 5.0)  # how tightly an attribute's own weights are held to the shared ones
+NEWTON_STEPS, LONGEST_STEP = 10, 2
+# Words that norms use in many attributes' names, and that say little of any one.
 FRAME_WORDS = {"beh", "inbeh", "has", "does", "for", "used", "made", "the", "found", "with", "lives", "associated"}
 
 
@@ -36,9 +38,8 @@ def meanings(space: Space, names: Sequence[str]) -> Tensor:
     words = sorted({word for phrase in phrases for word in phrase})
     vectors = dict(zip(words, space.terms(words).blends if words else [], strict=True))
     sums = torch.stack([sum(map(vectors.__getitem__, phrase), torch.zeros(space.dimensions)) for phrase in phrases])
-    return F.normalize(
-        sums * dimension_weights(space, ancestors=0)
-    )  # what a blade is a kind of says nothing of what has one
+    # The ancestors' half is dropped: what a blade is a kind of says nothing of what has one.
+    return F.normalize(sums * dimension_weights(space, ancestors=0))
 
 
 def kernel_ridge(points: Tensor, centres: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -62,20 +63,21 @@ def kernel_ridge(points: Tensor, centres: Tensor, targets: Tensor) -> tuple[Tens
 def logistic(inputs: Tensor, labels: Tensor, prior: Tensor, precision: Tensor) -> Tensor:
     """Newton's method for one regression on each of (regressions, rows, inputs), drawn toward `prior`."""
     asked, weights = ~labels.isnan(), prior.expand(len(inputs), -1)
-    for _ in range(10):
+    for _ in range(NEWTON_STEPS):
         probabilities = (inputs @ weights[..., None])[..., 0].sigmoid()
         errors = (probabilities - labels).nan_to_num()
         gradient = (inputs.mT @ errors[..., None])[..., 0] + precision * (weights - prior)
         variances = asked * probabilities * (1 - probabilities)
         curvature = inputs.mT @ (inputs * variances[..., None]) + precision.diag()
         step = torch.linalg.solve(curvature, gradient)
-        weights = weights - step / (step.norm(dim=1, keepdim=True) / 2).clamp(min=1)
+        weights = weights - step / (step.norm(dim=1, keepdim=True) / LONGEST_STEP).clamp(min=1)
     return weights
 
 
 def calibration(inputs: Tensor, labels: Tensor) -> Tensor:
     """One regression over all attributes, from which each departs as far as its own examples warrant."""
-    shared = logistic(inputs.flatten(0, 1)[None], labels.flatten()[None], torch.tensor(PRIOR_WEIGHTS), torch.ones(4))
+    prior = torch.tensor(PRIOR_WEIGHTS)
+    shared = logistic(inputs.flatten(0, 1)[None], labels.flatten()[None], prior, torch.ones_like(prior))
     return logistic(inputs.transpose(0, 1), labels.T, shared, torch.tensor(PRIOR_PRECISION))
 
 

@@ -8,14 +8,14 @@ from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.attributes.shortlists import SHORT_LIST
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.attributes.inventory import columns, inventory
-from lexsem.training.attributes.listed import Concepts, stored_facts, verdicts
+from lexsem.training.attributes.listed import Concepts, stated_attributes, stored_facts
 from lexsem.training.attributes.rules import column_of
 from lexsem.training.data import norms
 from lexsem.training.data.labels import table
 from lexsem.training.evaluation.metrics import share
 from lexsem.training.recipe import Score
 
-FIRST_SAID = 4  # a colour is a clear one if it is the only one, and among so many first features
+FIRST_FEATURES = 4  # a concept has one clear colour if it lists only one, and does so among this many features
 
 
 @torch.no_grad()
@@ -35,7 +35,7 @@ def default_lists(model: AttributeModel, lexicon: Lexicon, known: Concepts) -> d
 
 
 def scores(model: AttributeModel, lexicon: Lexicon, known: Concepts) -> Iterator[Score]:
-    """An attribute that the review never saw counts as false."""
+    """An attribute that attribute_review.tsv does not judge counts as false."""
     lists, subject = default_lists(model, lexicon, known), "Default lists of held-out concepts"
     yield Score(
         f"{subject}, share with {SHORT_LIST} or more", share([len(each) >= SHORT_LIST for each in lists.values()])
@@ -48,9 +48,9 @@ def scores(model: AttributeModel, lexicon: Lexicon, known: Concepts) -> Iterator
 
     shown = []
     for row, listed in lists.items():
-        has = (inventory()[column] for column, is_true in verdicts(known.lists[row]).items() if is_true)
+        has = (inventory()[column] for column, is_true in stated_attributes(known.lists[row]).items() if is_true)
         colours = [attribute.name for attribute in has if attribute.type == "colour"]
-        first_said = [column_of(feature)[0] for feature in known.lists[row].true[:FIRST_SAID]]
+        first_said = [column_of(feature)[0] for feature in known.lists[row].true[:FIRST_FEATURES]]
         if len(colours) == 1 and colours != ["is_colourful"] and columns()[colours[0]] in first_said:
             shown.append(colours[0] in listed)
     yield Score(f"{subject} with one clear colour, share that show it (model-labelled)", share(shown))

@@ -17,6 +17,7 @@ from lexsem.training.data.people import ancestors
 from lexsem.training.data.wordnet import sense_ids
 
 NAMED_BY = ("visa", "mcrae_x_things", "gajbhiye")
+LIST_COLUMNS = 4 + len(NAMED_BY)  # of the inventory, after the name and the type. A row may leave out the last ones
 LEXICOGRAPHER_FILES = {
     "adj": "all pert",
     "adv": "all",
@@ -26,7 +27,7 @@ LEXICOGRAPHER_FILES = {
     "possession social stative weather",
 }
 FILE_NAMES = [*(f"{pos}.{name}" for pos, names in LEXICOGRAPHER_FILES.items() for name in names.split()), "adj.ppl"]
-ALWAYS = 0.97
+ALWAYS = 0.97  # the probability of an attribute that is stated without reservation
 PROBABILITY_OF_MARK = {"": ALWAYS, "~": 0.65, "-": 0.0, "?": torch.nan}  # by the mark on an attribute of a class
 
 
@@ -55,7 +56,8 @@ class Phrase(NamedTuple):
 def inventory() -> list[Attribute]:
     attributes = []
     for name, kind, *cells in table("attribute_inventory"):
-        items = [cell.split("|") if cell else [] for cell in (cells + [""] * 7)[:7]]
+        padded = (cells + [""] * LIST_COLUMNS)[:LIST_COLUMNS]
+        items = [cell.split("|") if cell else [] for cell in padded]
         minor, opposites, duplicates, domains, *source_names = items
         sources = {source: names for source, names in zip(NAMED_BY, source_names, strict=True) if names}
         attributes.append(
@@ -97,7 +99,8 @@ def probabilities(attributes: str) -> dict[str, float]:
 def phrases() -> dict[str, Phrase]:
     found = {}
     for row in table("attribute_phrases"):
-        (modifiers, heads), (kind, attributes) = lists(row[:2]), [*row, "", ""][2:4]
+        modifiers, heads = lists(row[:2])
+        kind, attributes, *_ = [*row[2:], "", ""]  # either may be left out
         for modifier, head in product(modifiers or [""], heads):
             found[f"{modifier} {head}".strip()] = Phrase(head, kind or head, probabilities(attributes))
     return found

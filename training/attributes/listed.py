@@ -1,6 +1,6 @@
 """Our feature norms on the lexicon's senses: the facts that are stored, and what they suggest of every other term.
 
-People list what is telling, and not all that is true. So an attribute that a list lacks is only weak evidence.
+People list what is distinctive, and not all that is true. So an attribute that a list lacks is only weak evidence.
 """
 
 import re
@@ -19,7 +19,7 @@ from lexsem.models.runtime.packing import pack_strings
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.space import SAME_MEANING
-from lexsem.training.attributes.inventory import columns, inventory
+from lexsem.training.attributes.inventory import ALWAYS, columns, inventory
 from lexsem.training.attributes.rules import column_of, implied
 from lexsem.training.data.features import FeatureList
 
@@ -27,6 +27,7 @@ SHARPNESS, PENALTY = 2.0, 0.3  # of the kernel ridge regression
 DENIED_TARGET = -0.5
 LEAST_RECALL, MOST_RECALL = 0.35, 0.8
 MOST_DENIED = 6  # of a sense's stored places
+HINT_REPEATS, HINT_FEATURES = 3, 8  # a list's sense is picked by its own hint, repeated, and by its first features
 FIRST_CLAUSE = re.compile(
     r"^(?:\([^)]*\) )?(.*?)(?: (?:with|having|of|that|which|in|on|from|used|for|by|and)\b|[;:(]|$)"
 )
@@ -35,12 +36,17 @@ FIRST_CLAUSE = re.compile(
 class Concepts(NamedTuple):
     lists: list[FeatureList]
     vectors: Tensor
-    senses: list[set[int]]  # that each list describes. None, if the dictionary lacks the word
+    senses: list[set[int]]  # that each list describes. Empty if the dictionary lacks the word
     places: Tensor  # the sense whose place in the taxonomy each takes
 
     def take(self, rows: list[int]) -> "Concepts":
         lists, senses = [self.lists[row] for row in rows], [self.senses[row] for row in rows]
         return Concepts(lists, self.vectors[rows], senses, self.places[rows])
+
+
+def sense_hint(features: FeatureList) -> str:
+    last_words = [text.split()[-1] for text in features.true[:HINT_FEATURES]]
+    return " ".join([features.hint] * HINT_REPEATS + last_words)
 
 
 @torch.no_grad()
@@ -49,23 +55,21 @@ def concepts(lexicon: Lexicon, lists: Sequence[FeatureList]) -> Concepts:
     found, vectors, senses, places = [], [], [], []
     for batch in chunks(lists, 1024):
         plain = [lexicon.read(each.word, pos=each.pos) for each in batch]
-        hints = (" ".join([each.hint] * 3 + [text.split()[-1] for text in each.true[:8]]) for each in batch)
-        usual, picked = (
-            lexicon.embed(plain),
-            lexicon.embed([r._replace(hint=h) for r, h in zip(plain, hints, strict=True)]),
-        )
+        hinted = [reading._replace(hint=sense_hint(each)) for reading, each in zip(plain, batch, strict=True)]
+        usual, picked = lexicon.embed(plain), lexicon.embed(hinted)
         is_near = F.cosine_similarity(usual.sense_vectors[:, 0], picked.sense_vectors[:, 0]) > SAME_MEANING
         for row, each in enumerate(batch):
             if picked.known[row]:
-                own = {int(picked.rows[row, 0]), *[int(usual.rows[row, 0])] * bool(is_near[row])}
+                picked_sense, usual_sense = int(picked.rows[row, 0]), int(usual.rows[row, 0])
+                own = {picked_sense, usual_sense} if is_near[row] else {picked_sense}
                 found.append(each)
                 vectors.append((usual if is_near[row] else picked).vectors[row])
                 senses.append(own if plain[row].listed else set())
-                places.append(int(picked.rows[row, 0]))
+                places.append(picked_sense)
     return Concepts(found, torch.stack(vectors), senses, torch.tensor(places))
 
 
-def verdicts(features: FeatureList) -> dict[int, bool]:
+def stated_attributes(features: FeatureList) -> dict[int, bool]:
     """For each attribute that a list speaks of, in its order, whether the concept has it."""
     found: dict[int, bool] = {}
     for texts, is_true in (features.true, True), (features.false, False):
@@ -78,7 +82,7 @@ def verdicts(features: FeatureList) -> dict[int, bool]:
 def listed_matrix(lists: Sequence[FeatureList]) -> Tensor:
     """(concepts, attributes): 1 for what is listed or implied by that, -1 for what is denied, and otherwise 0."""
     matrix = torch.zeros(len(lists), len(inventory()))
-    for row, found in enumerate(map(verdicts, lists)):
+    for row, found in enumerate(map(stated_attributes, lists)):
         true = [column for column, has in found.items() if has]
         matrix[row, [column for column, has in found.items() if not has]] = -1
         matrix[row, true + [columns()[name] for at in true for name in implied().get(inventory()[at].name, ())]] = 1
@@ -106,7 +110,7 @@ class NormsTeacher:
     def as_chances(self, estimates: Tensor) -> Tensor:
         """Small estimates are mostly the regression's noise, so the curve starts flat."""
         shares = (estimates / self.recall).clamp(0, 1)
-        chances: Tensor = 0.97 * shares**2 * (3 - 2 * shares)
+        chances: Tensor = ALWAYS * shares**2 * (3 - 2 * shares)
         return chances
 
     def __call__(self, vectors: Tensor) -> Tensor:
@@ -117,7 +121,9 @@ def defined_colours(lexicon: Lexicon) -> Iterator[tuple[int, int]]:
     """Nouns' senses whose definitions open with one colour, `a small red fruit`, each with that colour's column."""
     colours = {a.name.removeprefix("is_"): at for at, a in enumerate(inventory()) if a.type == "colour"}
     colours["gray"] = colours["grey"]
-    plain = (lexicon.roles.of_sense == 0).tolist() if lexicon.roles else []  # no colour is said of people
+    plain = (
+        (lexicon.roles.of_sense == ROLES.index("other")).tolist() if lexicon.roles else []
+    )  # no colour is said of people
     is_animal = (lexicon.roles.of_sense == ROLES.index("animal")).tolist() if lexicon.roles else []
     for sense, (name, definition) in enumerate(zip(lexicon.sense_ids, lexicon.definitions, strict=True)):
         if ".n." in name and (plain[sense] or is_animal[sense]) and (clause := FIRST_CLAUSE.match(definition)):
@@ -141,7 +147,7 @@ def stored_facts(lexicon: Lexicon, known: Concepts) -> Facts:
     listed, words = {sense: {column: True} for sense, column in defined_colours(lexicon)}, dict[int, str]()
     names = [(sense, features) for features, senses in zip(known.lists, known.senses, strict=True) for sense in senses]
     for sense, features in sorted(names, key=lambda pair: lexicon.sense_name(pair[0]) == pair[1].word.lower()):
-        listed[sense] = verdicts(features)
+        listed[sense] = stated_attributes(features)
         words[sense] = "\t".join(map(" ".join, stored_words(features.true, features.false)))
     senses = sorted(listed)
     packed = pack_strings(words.get(sense, "") for sense in senses)

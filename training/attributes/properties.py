@@ -26,11 +26,9 @@ from lexsem.training.recipe import fit, shuffled
 
 MIXER_SHARE = 0.15  # of the pairs, which the prediction does not learn from
 BARE_SHARE = 0.25  # of the properties, that are also asked as one word: `stripes`
-STORED = {True: 0.5, False: 0.12}  # how often a true or a false property that users ask about is in the norms
-OTHERS_WEIGHT, DENIED_WEIGHT = (
-    3.0,
-    0.7,
-)  # beside a true pair's 1: all the batch's other concepts, and a telling negative
+STORED_SHARES = {True: 0.5, False: 0.12}  # how often a true or a false property that users ask about is in the norms
+OTHERS_WEIGHT = 3.0  # of all the batch's other concepts together, beside a true pair's 1
+DENIED_WEIGHT = 0.7  # of a pair that the norms list as false
 
 
 class Pair(NamedTuple):
@@ -99,7 +97,7 @@ def signs_of(
     assert model.properties is not None
     true_words, false_words, own_words = list[list[str]](), list[list[str]](), []
     for pair in pairs:
-        each, hidden = known.lists[pair.concept], "" if rng.random() < STORED[pair.is_true] else pair.feature
+        each, hidden = known.lists[pair.concept], "" if rng.random() < STORED_SHARES[pair.is_true] else pair.feature
         lists = (
             [text for text in texts if text != hidden and not each.is_held_out] for texts in (each.true, each.false)
         )
@@ -126,9 +124,9 @@ def train_properties(model: AttributeModel, lexicon: Lexicon, known: Concepts, e
     kept_back = {row for row, each in enumerate(known.lists) if each.is_held_out}
     taught, mixed = list[Pair](), list[Pair]()
     for pair in listed_pairs(known, rng):
-        is_free = column_of(pair.text)[0] is None
+        is_free_text = column_of(pair.text)[0] is None
         is_drawn = random.Random(f"{pair.concept} {pair.feature}").random() < MIXER_SHARE
-        if is_free and (is_drawn or pair.concept in kept_back):
+        if is_free_text and (is_drawn or pair.concept in kept_back):
             mixed.append(pair)
         elif pair.concept not in kept_back:
             taught.append(pair)

@@ -22,6 +22,7 @@ from lexsem.training.teachers import embed
 
 COMMON_WORDS = 20_000
 SEMANTIC_COLUMN, VISUAL_COLUMN = 2, 3  # of our table of rated pairs
+OUR_TOP_RATING, MEN_TOP_RATING = 10, 50
 MEN_WEIGHT = 2.0  # against our own pairs
 
 
@@ -41,11 +42,13 @@ def usage_vectors(lexicon: Lexicon) -> UsageVectors:
 
 
 def rated(column: int) -> list[Rated]:
-    return [Rated(row[0], row[1], float(row[column]) / 10) for row in table("similarity") if len(row) > column]
+    return [
+        Rated(row[0], row[1], float(row[column]) / OUR_TOP_RATING) for row in table("similarity") if len(row) > column
+    ]
 
 
 def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[Rated], float]]) -> Mix:
-    """Weights of no negative size that suit every set. The first sets the scale, and each other has its own."""
+    """Weights that suit every set, and are squares, so that none is negative. The first set fixes their scale."""
     examples = []
     for pairs, weight in sets:
         firsts, seconds, ratings = zip(*(pair for pair in pairs if held_out().allows_pair(*pair.words)), strict=True)
@@ -70,7 +73,7 @@ def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[R
 
 
 def fit_mixes(model: AttributeModel, lexicon: Lexicon) -> None:
-    related = [pair._replace(score=pair.score / 50) for pair in men("dev")]
+    related = [pair._replace(score=pair.score / MEN_TOP_RATING) for pair in men("dev")]
     model.configure(
         semantic=fit_mix(model, lexicon, [(rated(SEMANTIC_COLUMN), 1), (related, MEN_WEIGHT)]),
         visual=fit_mix(model, lexicon, [(rated(VISUAL_COLUMN), 1)]),

@@ -48,6 +48,9 @@ NORMED_REPEATS, LISTED_REPEATS = 4, 2  # of a concept in the public norms, and i
 LISTED_WEIGHT = 2.0
 NORMS_TRUST, WELL_ATTESTED = 0.8, 40  # our norms count most for an attribute that so many concepts list
 STATED_REPEATS = 2  # of a term whose very sense is a class, with attributes that no neighbour teaches
+INHERITED_SHARE = 0.6  # of an ancestor's norms, that is left after each step down
+FEWEST_IN_CATEGORY = 3  # that have an attribute, for UNASKED_WEIGHT to apply
+SMOOTHING, SMOOTHING_PER_MENTION = 0.4, 0.025  # votes against each of Gajbhiye's pairs: more where a word has many
 NO_ANCESTOR = 99  # steps: so far up that nothing is inherited
 
 
@@ -90,8 +93,8 @@ def joined(*parts: SenseVectors) -> SenseVectors:
 def in_wordnet(lexicon: Lexicon, senses: Tensor) -> Tensor:
     """Each sense, or its nearest ancestor that WordNet has, since the classes are WordNet's. Else the empty sense."""
     lineages, empty = lexicon.taxonomy.above[senses.long()].long(), len(sense_ids())
-    is_old = (lineages >= 0) & (lineages < empty)
-    return lineages.gather(1, is_old.byte().argmax(1, keepdim=True))[:, 0].where(is_old.any(1), empty)
+    is_wordnets = (lineages >= 0) & (lineages < empty)
+    return lineages.gather(1, is_wordnets.byte().argmax(1, keepdim=True))[:, 0].where(is_wordnets.any(1), empty)
 
 
 def look_up(lexicon: Lexicon, texts: Sequence[str], pos: str | None = "noun") -> SenseVectors:
@@ -123,14 +126,14 @@ def labelled(lexicon: Lexicon, source: str, excluded: Exclusions) -> tuple[Sense
 
 
 def attested(lexicon: Lexicon, terms: SenseVectors, excluded: Exclusions) -> Tensor:
-    """The chance of each attribute by Gajbhiye's list. One mention of many for a word is often a slip."""
+    """The chance of each attribute by Gajbhiye's list. One mention among a word's many is often a mistake."""
     pairs = [pair for pair in norms.gajbhiye() if lexicon.find(key(pair[0]))[0] and excluded.allows_term(pair[0])]
     words = list(dict.fromkeys(word for word, _ in pairs))
     senses, rows = torch.cat([look_up(lexicon, words).senses, terms.senses]).unique(return_inverse=True)
     row_of = dict(zip(words, rows.tolist(), strict=False))
     cells = torch.tensor([(row_of[word], columns("gajbhiye").get(name, -1)) for word, name in pairs]).T
     mentions = torch.zeros(len(senses), len(inventory()) + 1).index_put_(tuple(cells), torch.ones(1), accumulate=True)
-    smoothing = 0.4 + 0.025 * mentions.sum(1, keepdim=True)
+    smoothing = SMOOTHING + SMOOTHING_PER_MENTION * mentions.sum(1, keepdim=True)
     return (mentions / (mentions + smoothing))[rows[len(words) :], :-1]
 
 
@@ -193,7 +196,29 @@ def predicted_norms(
     familiarity = (layer.points(terms.vectors) @ layer.centres.T).amax(1, keepdim=True) / usual
     guesses = torch.cat([layer(vectors) for vectors in terms.vectors.split(2048)]) * familiarity.clamp(0, 1) ** 0.5
     rows, steps = nearest(terms, concepts)
-    return guesses.lerp(smoothed[rows], 0.6 ** steps[:, None]), steps == 0
+    return guesses.lerp(smoothed[rows], INHERITED_SHARE ** steps[:, None]), steps == 0
+
+
+def votes_of_norms(
+    lexicon: Lexicon,
+    sources: dict[str, tuple[SenseVectors, Tensor]],
+    terms: SenseVectors,
+    category: Tensor,
+    applicable: Tensor,
+) -> tuple[Tensor, Tensor]:
+    """The public norms' votes for each attribute of each term, and all their votes on it. Both are (terms, attributes).
+
+    `applicable` is (categories, attributes). Where it is false, a source votes against.
+    """
+    yes_votes, votes = (torch.zeros(len(terms.senses), len(inventory())) for _ in range(2))
+    for source, (concepts, labels) in sources.items():
+        rows = (within(COVERED)[category] | torch.isin(terms.senses, concepts.senses)).nonzero()
+        asked = torch.tensor(asked_by(source))
+        scores, is_own = predicted_norms(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
+        weight = NORMS[source].votes * torch.where(is_own, 1, GUESS_VOTES)[:, None]
+        yes_votes[rows, asked] += weight * scores * applicable[category[rows], asked]
+        votes[rows, asked] += weight
+    return yes_votes, votes
 
 
 def add_feature_norms(data: Targets, own: slice, listed: Tensor, *, is_sure: Tensor, is_unasked: Tensor) -> None:
@@ -232,14 +257,7 @@ def targets(lexicon: Lexicon, unseen: Exclusions, known: Concepts) -> Targets:
             class_labels[row, columns()[name]] = chance
     applicable = torch.stack([within(attribute.domains) for attribute in inventory()], dim=1)
 
-    yes_votes, votes = torch.zeros(class_labels.shape), torch.zeros(class_labels.shape)
-    for source, (concepts, labels) in sources.items():
-        rows = (within(COVERED)[category] | torch.isin(terms.senses, concepts.senses)).nonzero()
-        asked = torch.tensor(asked_by(source))
-        scores, is_own = predicted_norms(lexicon, source, concepts, labels, terms.take(rows[:, 0]))
-        weight = NORMS[source].votes * torch.where(is_own, 1, GUESS_VOTES)[:, None]
-        yes_votes[rows, asked] += weight * scores * applicable[category[rows], asked]
-        votes[rows, asked] += weight
+    yes_votes, votes = votes_of_norms(lexicon, sources, terms, category, applicable)
     by_norms = yes_votes[: len(normed.senses)] / votes[: len(normed.senses)]
     yes_votes.add_(class_labels.nan_to_num(), alpha=CLASS_VOTES)
     votes.add_(class_labels.isfinite(), alpha=CLASS_VOTES)
@@ -250,7 +268,7 @@ def targets(lexicon: Lexicon, unseen: Exclusions, known: Concepts) -> Targets:
 
     examples = torch.zeros(len(categories()), len(inventory())).index_add_(0, category, attributes)
     unasked = (votes == 0) & (listed == 0)
-    weights = torch.where(unasked & (examples >= 3)[category], UNASKED_WEIGHT, 1.0)
+    weights = torch.where(unasked & (examples >= FEWEST_IN_CATEGORY)[category], UNASKED_WEIGHT, 1.0)
     weights[class_labels == 0] = EXCEPTION_WEIGHT
     vectors = torch.cat([terms.vectors[:first_phrase], look_up(lexicon, ["", *texts]).vectors[1:]])
     stated = torch.tensor([sense_ids()[sense] in classes() for sense in terms.senses.tolist()])

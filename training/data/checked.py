@@ -27,14 +27,14 @@ def draw(part: Literal["dev", "test"]) -> list[Drawn]:
     taken |= {(b, a) for a, b in taken}
     pool = [(name, row, pair) for name in SETS for row, pair in enumerate(checked_source(name, part), 1)]
     random.Random(0).shuffle(pool)
-    left, chosen = dict(QUOTAS[part]), []
+    quotas, chosen = dict(QUOTAS[part]), []
     for name, row, pair in pool:
         lower, upper = (senses.get((word.lower(), "n")) for word in pair.words)
         if lower and upper and pair.words not in taken:
             off = all(wordnet.ancestors(synset).keys().isdisjoint(upper) for synset in lower)
             kind = "negative" if pair.relation != "hypernym" else "off-dictionary" if off else "positive"
-            if left[kind]:
-                left[kind] -= 1
+            if quotas[kind]:
+                quotas[kind] -= 1
                 taken.add(pair.words)
                 chosen.append(Drawn(name, row, off, pair))
     return sorted(chosen)

@@ -81,4 +81,5 @@ def gajbhiye() -> list[tuple[str, str]]:
 
 def brysbaert() -> dict[str, float]:
     """Concreteness, from 1 to 5."""
-    return {row[0]: float(row[2]) for row in rows("brysbaert/Concreteness_ratings_Brysbaert_et_al_BRM.txt")[1:]}
+    ratings = rows("brysbaert/Concreteness_ratings_Brysbaert_et_al_BRM.txt")[1:]
+    return {word: float(mean) for word, _, mean, *_ in ratings}

@@ -36,7 +36,8 @@ def vissim() -> list[Rated]:
 
 def men(part: Literal["all", "dev", "test"] = "all") -> list[Rated]:
     table = rows("men/MEN_dataset_lemma_form" + ("_full" if part == "all" else f".{part}"), " ")
-    return [Rated(a[:-2], b[:-2], float(score)) for a, b, score in table if a.endswith("-n") and b.endswith("-n")]
+    nouns = ((a, b, score) for a, b, score in table if a.endswith("-n") and b.endswith("-n"))
+    return [Rated(a.removesuffix("-n"), b.removesuffix("-n"), float(score)) for a, b, score in nouns]
 
 
 def simlex() -> list[Rated]:

@@ -16,6 +16,7 @@ UNDEFINED = "a kind of "
 ASIDE = re.compile(r"\s*(?:\([^()]*\)|\[[^\[\]]*\])")
 SENTENCE_END = re.compile(r"(?<=[a-z]{3})\.\s+(?=[A-Z])")
 CLAUSE_START = re.compile(r"[;,:] | (?=(?:that|which|who|and|or|with|by|in|for|as|to|from) )")
+COMMON_FREQUENCY = 4  # Zipf
 PHRASE_PENALTY = 1.5  # on the Zipf scale, for each further word: wordfreq counts a phrase's words as if apart
 
 
@@ -50,6 +51,12 @@ def frequency(form: str) -> float:
     return float(zipf_frequency(form, "en")) - PHRASE_PENALTY * form.count(" ")
 
 
+def may_be_name(word: str) -> bool:
+    """Whether a sentence's first word keeps its capital: it is rare, has other capitals, or may name a nationality."""
+    has_inner_capital = word[1:] != word[1:].lower()
+    return zipf_frequency(word, "en") < COMMON_FREQUENCY or has_inner_capital or word.endswith(("an", "ish", "ese"))
+
+
 def shortened(definition: str) -> str:
     """Its first sentence without asides, in the style of WordNet's glosses: no capital and no full stop."""
     without_asides = ASIDE.sub("", ASIDE.sub("", definition))  # one may hold another
@@ -60,8 +67,7 @@ def shortened(definition: str) -> str:
         text = text[: max(stops or ends or [text.rfind(" ", 0, MOST_CHARS)])]
     text = text.strip(" .,;:")
     first = text.partition(" ")[0]
-    is_name = zipf_frequency(first, "en") < 4 or first[1:] != first[1:].lower() or first.endswith(("an", "ish", "ese"))
-    return text if is_name else text[:1].lower() + text[1:]
+    return text if may_be_name(first) else text[:1].lower() + text[1:]
 
 
 def kind_of(kind: str) -> str:

@@ -47,7 +47,7 @@ def is_term(lexicon: Lexicon, name: str) -> bool:
     if not PLAIN_NAME.fullmatch(name) or len(modifiers) > 1:
         return False
     parts = [lexicon.usual_part_of_speech(entry) for word in modifiers if (entry := lexicon.find(word)[0])]
-    return POS_BITS["a"] not in parts and not (modifiers and not lexicon.find(head, POS_BITS["n"])[0])
+    return POS_BITS["a"] not in parts and (not modifiers or bool(lexicon.find(head, POS_BITS["n"])[0]))
 
 
 def goods(lexicon: Lexicon) -> Iterator[Entry]:
@@ -75,8 +75,8 @@ def jobs(lexicon: Lexicon) -> Iterator[Entry]:
     for job in trees.occupations("train"):
         for title in job.titles:
             name = title.lower()
-            is_met = sources[title] >= LEAST_SOURCES and frequency(name) >= LEAST_JOB_FREQUENCY
-            if is_met and is_job(lexicon, title):
+            is_common = sources[title] >= LEAST_SOURCES and frequency(name) >= LEAST_JOB_FREQUENCY
+            if is_common and is_job(lexicon, title):
                 kinds = (*name.split()[1:], "worker.n.01")
                 yield Entry(
                     (name,),
@@ -107,12 +107,12 @@ def tools(lexicon: Lexicon) -> Iterator[Entry]:
 
 
 def diseases() -> Iterator[Entry]:
-    """Most of Mondo's are rare. Those that MeSH has too, or whose words are common, are the ones that people meet."""
+    """Most of Mondo's are rare. Those that MeSH has too, or whose words are common, are kept."""
     headings = {spelling for node in trees.mesh("train") for spelling in spellings(node.name)}
     for disease in mondo.diseases():
         form = key(disease.name)
-        is_met = form in headings or (frequency(form) >= LEAST_FREQUENCY and form.count(" ") < 2)
-        if is_met and disease.definition and disease.parents and PLAIN_NAME.fullmatch(disease.name):
+        is_common = form in headings or (frequency(form) >= LEAST_FREQUENCY and form.count(" ") < 2)
+        if is_common and disease.definition and disease.parents and PLAIN_NAME.fullmatch(disease.name):
             kinds = (form.split()[-1], *disease.parents, "disease.n.01")
             definition = shortened(RESTATED_TERM.sub("", disease.definition))
             yield Entry((disease.name,), definition, "mondo", kinds=kinds, within=(ILL_HEALTH,))

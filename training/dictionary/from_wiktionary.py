@@ -11,7 +11,7 @@ from lexsem.training.data.wiktionary import Definition
 from lexsem.training.dictionary.entries import Entry, frequency, shortened
 
 POS = {"n": "n", "pn": "n", "v": "v", "adj": "a"}
-DICTIONARIES = 10
+DICTIONARIES = 10  # the bilingual ones that the extract is made from
 OUTDATED = re.compile(r"obsolete|archaic|dated|rare|dialect|nonstandard|proscribed|poetic|translation hub|uncommon")
 OFFENSIVE = re.compile(r"offensive|slur|derogat|pejorat|vulgar|disparag|contempt|racist|insulting|term of abuse", re.I)
 NO_DEFINITION = re.compile(
@@ -19,7 +19,7 @@ NO_DEFINITION = re.compile(
     r"used |see |only used|.*(?:\{\{|\[\[|#|translation hub|this term needs|other than figuratively)",
     re.IGNORECASE,
 )
-OTHER_NAME = re.compile(
+SYNONYM_OF = re.compile(
     r"(?:an? )?(?:(?:\w+ ){0,3}(?:spelling|letter-case form)|synonym|alternative (?:form|name|term)|abbreviation|"
     r"initialism|acronym|clipping|ellipsis|contraction|short|short form|former name) (?:of|for) (?:the )?([^,;:.]+)",
     re.IGNORECASE,
@@ -33,7 +33,7 @@ MODERN = re.compile(
 USAGE_LABEL = re.compile("slang|historical|informal|colloquial|countable|figurative|extension|plural|chiefly|idiom")
 # Least Zipf frequencies: of a new word, by its part of speech; of a person's name; and of a word that gains a sense.
 LEAST_FREQUENCY = {"pn": 1.0}
-PERSONAL_NAME_FREQUENCY, COMMON = 2.5, 2.8
+PERSONAL_NAME_FREQUENCY, NEW_SENSE_FREQUENCY = 2.5, 2.8
 FEW_SENSES = 3  # WordNet seldom lacks an old sense of a word to which it gives more
 MOST_WORDS = {"n": 4, "pn": 4, "v": 2, "adj": 2}
 
@@ -59,7 +59,12 @@ def may_be_missing(lexicon: Lexicon, definition: Definition) -> bool:
     """Whether a sense of a listed word is worth comparing with WordNet's."""
     form = key(definition.term)
     entry = lexicon.index.get(form, 0)
-    if not entry or frequency(form) < COMMON or definition.pos == "adj" or PERSONAL_NAME.match(definition.text):
+    if (
+        not entry
+        or frequency(form) < NEW_SENSE_FREQUENCY
+        or definition.pos == "adj"
+        or PERSONAL_NAME.match(definition.text)
+    ):
         return False
     if is_modern(definition):
         return True
@@ -69,8 +74,8 @@ def may_be_missing(lexicon: Lexicon, definition: Definition) -> bool:
     return definition.pos == "n" and has_subject and 0 < senses <= FEW_SENSES and definition.dictionaries > 2
 
 
-def is_met(definition: Definition) -> bool:
-    """Whether people meet an unlisted term often enough. Many of the names are of villages."""
+def is_common(definition: Definition) -> bool:
+    """Whether an unlisted term is frequent enough to list. Many of the names are of villages."""
     form = key(definition.term)
     if PERSONAL_NAME.match(definition.text):
         return frequency(form) >= PERSONAL_NAME_FREQUENCY
@@ -83,7 +88,7 @@ def as_entry(definition: Definition) -> Entry:
     text, kinds = shortened(definition.text), tuple[str, ...]()
     if name := PERSONAL_NAME.match(text):
         text, kinds = f"a {name[1].lower()}", (name[1].lower(),)
-    other = OTHER_NAME.match(text)
+    other = SYNONYM_OF.match(text)
     return Entry(
         (definition.term,),
         text,
@@ -108,6 +113,6 @@ def entries(lexicon: Lexicon) -> Iterator[Entry]:
         if lexicon.find(form)[0]:
             is_wanted = may_be_missing(lexicon, definition)
         else:
-            is_wanted = form not in offensive and form not in grammatical and is_met(definition)
+            is_wanted = form not in offensive and form not in grammatical and is_common(definition)
         if is_wanted and is_usable(definition):
             yield as_entry(definition)

@@ -30,11 +30,11 @@ def hides_inflection(lexicon: Lexicon, form: str, pos: str) -> bool:
     return False
 
 
-class Gatherer:
+class EntryCollector:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self.tested = held_out_from_people() | Exclusions.of(terms=[row[0] for row in table("definitions_test")])
-        self.unlabelled = Exclusions.of(terms=semeval2018("test"))  # a kind that we gave would be their answer
+        self.hypernym_queries = Exclusions.of(terms=semeval2018("test"))  # our labels would give their answers
         self.forms: set[str] = set()
 
     def allows(self, form: str, entry: Entry) -> bool:
@@ -48,7 +48,7 @@ class Gatherer:
         return (
             self.tested.allows_term(form)
             and from_trees.tested_forms().isdisjoint((form, *stems(form)))
-            and (entry.origin != "labels" or self.unlabelled.allows_term(form))
+            and (entry.origin != "labels" or self.hypernym_queries.allows_term(form))
             and not hides_inflection(lexicon, form, entry.pos)
         )
 

@@ -14,7 +14,7 @@ from lexsem.training.dictionary.entries import Entry
 # The cosine with a sense of the same word above which an entry repeats it. Their texts share the word itself, so even
 # unrelated senses are somewhat alike. A doubtful sense is dropped: a repeat would take weight from the real one.
 SAME_AS_WRITTEN, SAME_AS_MODERN, SAME_AS_ANY = 0.86, 0.5, 0.33
-SAME_AS_NEW = 0.55
+SAME_AS_NEW = 0.55  # the same, between two new senses
 MOST_SENSES = 4  # new ones, of one word
 
 
@@ -35,8 +35,8 @@ def repeats_wordnet(lexicon: Lexicon, entry: Entry, vector: Tensor) -> bool:
     if not senses:
         return False
     of_wiktionary = SAME_AS_MODERN if entry.is_modern else SAME_AS_ANY
-    most = SAME_AS_WRITTEN if entry.origin == "labels" else of_wiktionary
-    return bool((lexicon.gloss_vectors(lexicon.sense.new_tensor(senses)) @ vector).max() > most)
+    threshold = SAME_AS_WRITTEN if entry.origin == "labels" else of_wiktionary
+    return bool((lexicon.gloss_vectors(lexicon.sense.new_tensor(senses)) @ vector).max() > threshold)
 
 
 def numbered(entries: Sequence[Entry]) -> list[str]:
@@ -57,12 +57,13 @@ def merge(lexicon: Lexicon, entries: Sequence[Entry], vectors: Tensor) -> Merged
             renamed.append(row)
         elif len(rivals) < MOST_SENSES and not repeats_wordnet(lexicon, entry, vectors[row]):
             has_ours = any(entries[rival].origin == "labels" for rival in rivals)
-            most = SAME_AS_ANY if has_ours and entry.origin != "labels" else SAME_AS_NEW
-            if not rivals or (vectors[rivals] @ vectors[row]).max() <= most:
+            threshold = SAME_AS_ANY if has_ours and entry.origin != "labels" else SAME_AS_NEW
+            if not rivals or (vectors[rivals] @ vectors[row]).max() <= threshold:
                 for lemma in entry.lemmas:
                     kept[key(lemma), entry.pos].append(row)
     senses = sorted({row for rows in kept.values() for row in rows}, key=lambda row: (entries[row].form, row))
-    places, synonyms = {row: place for place, row in enumerate(senses, len(lexicon.table))}, []
+    places = {row: place for place, row in enumerate(senses, len(lexicon.table))}
+    synonyms = []
     for row in renamed:
         entry = entries[row]
         if kept[entry.form, entry.pos] or lexicon.find(entry.form)[0]:

@@ -15,26 +15,26 @@ from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.text import Case, key
 from lexsem.training.dictionary import usual_senses
 from lexsem.training.dictionary.entries import Entry
-from lexsem.training.dictionary.gather import Gatherer
+from lexsem.training.dictionary.gather import EntryCollector
 from lexsem.training.dictionary.merging import merge
 from lexsem.training.dictionary.parents import Attacher
 from lexsem.training.dictionary.roles import roles_of
 from lexsem.training.dictionary.vectors import GlossVectors
 from lexsem.training.recipe import Run, Score, Trained
 
-# First guesses at the log odds of a new sense, which `usual_senses` then corrects. A name that borrows a word starts
-# too low to win by its capital alone.
-BESIDE_WORDNET, NAME_BESIDE_WORD = -3.0, -5.5
+# The log odds that a listed word has a new sense, before `usual_senses` corrects them. A name starts too low to win by
+# its capital alone.
+PRIOR_IN_LISTED_WORD, NAME_PRIOR_IN_LISTED_WORD = -3.0, -5.5
 PARTICLE = re.compile("up|down|in|out|on|off|over|under|back|away|through|about|around|along|by|to|together")
 USAGE_WEIGHT, LATER_SENSE_PENALTY = 2.0, 0.7
 
 
-def first_guess(lexicon: Lexicon, entry: Entry, lemma: str, earlier_senses: int) -> float:
+def initial_prior(lexicon: Lexicon, entry: Entry, lemma: str, earlier_senses: int) -> float:
     own = USAGE_WEIGHT * (entry.usage - 1) / 2 - LATER_SENSE_PENALTY * earlier_senses
     listed = lexicon.find(key(lemma))[0]
     if not listed:
         return own - (entry.pos != "n")
-    return NAME_BESIDE_WORD if Case.of(lemma) else own + BESIDE_WORDNET
+    return NAME_PRIOR_IN_LISTED_WORD if Case.of(lemma) else own + PRIOR_IN_LISTED_WORD
 
 
 def new_words(lexicon: Lexicon, senses: Sequence[tuple[Entry, int]]) -> Iterator[NewWord]:
@@ -47,7 +47,7 @@ def new_words(lexicon: Lexicon, senses: Sequence[tuple[Entry, int]]) -> Iterator
     for entry, sense in senses:
         for lemma in entry.lemmas:
             form, case = key(lemma), Case.of(lemma)
-            prior = first_guess(lexicon, entry, lemma, len(taken[form]))
+            prior = initial_prior(lexicon, entry, lemma, len(taken[form]))
             for spelling in (form, *sorted(plurals[form] if entry.pos == "n" and not case else ())):
                 if sense not in taken[spelling]:
                     taken[spelling].add(sense)
@@ -73,9 +73,9 @@ def as_extension(lexicon: Lexicon, entries: list[Entry], vectors: GlossVectors) 
     merged = merge(lexicon, entries, drafts)
     senses = [entries[row] for row in merged.senses]
     parents = Attacher(lexicon, senses, merged.ids).parents(drafts[merged.senses])
-    clues = torch.zeros_like(drafts)
-    clues[merged.senses] = parent_vectors(lexicon, drafts[merged.senses], torch.tensor(parents))
-    gloss_vectors, score = vectors.predicted(clues)
+    of_parents = torch.zeros_like(drafts)
+    of_parents[merged.senses] = parent_vectors(lexicon, drafts[merged.senses], torch.tensor(parents))
+    gloss_vectors, score = vectors.predicted(of_parents)
     roles = torch.tensor([ROLES.index(role) for role in roles_of(senses, merged.ids, parents)], dtype=torch.uint8)
     definitions = [entry.definition for entry in senses]
     added = NewSenses(merged.ids, definitions.copy, torch.tensor(parents), gloss_vectors[merged.senses], roles)
@@ -87,7 +87,7 @@ def as_extension(lexicon: Lexicon, entries: list[Entry], vectors: GlossVectors) 
 def train(run: Run) -> Trained:
     lexicon = run.bundle.only("lexicon", "annotations").space()
     assert isinstance(lexicon, Lexicon), "word vectors have no senses to add to"
-    entries = Gatherer(lexicon).entries()
+    entries = EntryCollector(lexicon).entries()
     extension, vector_score = as_extension(lexicon, entries, GlossVectors(lexicon, entries))
     prior_score = usual_senses.correct(lexicon, extension)
     data = ["wordnet", "wordfreq", *dict.fromkeys(entry.origin for entry in entries)]

@@ -20,7 +20,7 @@ PERTAINS = re.compile(r"(?:of|from|relat\w+|pertain\w+|characteristic|native)\b"
 
 
 def labelled_roles() -> dict[str, Role]:
-    """By sense id, or by term for all its senses."""
+    """By sense id, or by term."""
     of_terms = {term.lower(): role for role, terms in table("roles_terms") for term in terms.split(", ")}
     of_senses = {name: role for role, names in table("dictionary_roles") for name in names.split()}
     return cast(dict[str, Role], of_terms | of_senses)
@@ -51,8 +51,10 @@ def roles_of(entries: Sequence[Entry], ids: list[str], parents: list[int]) -> li
             return (inherited_role(sense, listed) if sense < empty else None) or "other"
         at = sense - empty - 1
         entry, ruled = entries[at], by_rule(entries[at], role(parents[at]))
-        of_term = labelled.get(entry.form) if entry.pos != "v" and ids[at].endswith("x1") else None
-        is_vague = of_term is None or (of_term == "person" and ruled == "gendered")
-        return labelled.get(ids[at]) or (ruled if is_vague else cast(Role, of_term))
+        is_first_sense = entry.pos != "v" and ids[at].endswith("x1")
+        of_term = labelled.get(entry.form) if is_first_sense else None
+        if of_term == "person" and ruled == "gendered":  # the table of terms does not tell these apart
+            of_term = None
+        return labelled.get(ids[at]) or of_term or ruled
 
     return [role(sense) for sense in range(empty + 1, empty + 1 + len(entries))]

@@ -23,7 +23,7 @@ MARGIN = 1.2  # in log odds, by which a labelled sense leads
 LEAST_PRIOR = -5.5  # of a new sense, so that a sentence or a hint can still bring it out
 MOST_LOWERED = 1.5  # by the model, for the same reason
 KIND_FEATURES = 4
-COSINE_SCALE = 10  # which makes a cosine vary about as much as the other features
+COSINE_SCALE = 10  # cosines differ little, and the fit penalises large weights
 
 
 class Label(NamedTuple):
@@ -88,14 +88,14 @@ def features(lexicon: Lexicon) -> Tensor:
     return torch.cat([lexicon.prior.float()[:, None], by_kind, torch.stack(flags, dim=1).float()], dim=1)
 
 
-def bonuses(lexicon: Lexicon, label: Label) -> Tensor:
+def case_bonuses(lexicon: Lexicon, label: Label) -> Tensor:
     """What the label's capitals add to each candidate."""
     run = list(lexicon.candidates_of(label.entry))
     bonus = torch.where(lexicon.sense[run] < len(lexicon.codes), lexicon.case_bonus, NEW_NAME_BONUS)
     return bonus * ((lexicon.case[run] == label.case) & (label.case > 0))
 
 
-def modelled(lexicon: Lexicon, known: list[Label]) -> Tensor:
+def predicted_priors(lexicon: Lexicon, known: list[Label]) -> Tensor:
     """Every candidate's log odds, by a conditional logit. It keeps the old priors' scale, which others rely on."""
     evidence, lower_case = features(lexicon), [label for label in known if not label.case]
     rows = pad_sequence([evidence[list(lexicon.candidates_of(label.entry))] for label in lower_case], batch_first=True)
@@ -112,7 +112,7 @@ def normalised(lexicon: Lexicon, logits: Tensor) -> Tensor:
     return logits - totals.log()[entries]
 
 
-def behind_wordnet(lexicon: Lexicon, logits: Tensor) -> Tensor:
+def capped_by_wordnet(lexicon: Lexicon, logits: Tensor) -> Tensor:
     """Only a label lets a new sense displace the usual one of an old word, even where it is a name with its capital."""
     is_new, entries = lexicon.sense >= len(lexicon.codes), lexicon.candidate_entries()
     best = torch.full((len(lexicon.forms),), -torch.inf)
@@ -122,18 +122,18 @@ def behind_wordnet(lexicon: Lexicon, logits: Tensor) -> Tensor:
 
 
 def names_by_capital(lexicon: Lexicon) -> Iterator[Label]:
-    """Where a capital made a word one of WordNet's names, as it does `Turkey`, it must go on doing so."""
+    """Where a capital made a word one of WordNet's names, as it does `Turkey`, it still must."""
     entries, is_name = lexicon.candidate_entries(), (lexicon.case > 0) & (lexicon.sense < len(lexicon.codes))
     for entry, case in torch.stack([entries, lexicon.case.long()], dim=1)[is_name].unique(dim=0).tolist():
         run = lexicon.candidates_of(entry)
         if len(run) > 1:
             label = Label(entry, Case(case), lexicon.case[run.start : run.stop] == case, 0)
-            best = int((lexicon.prior[run.start : run.stop] + bonuses(lexicon, label)).argmax())
+            best = int((lexicon.prior[run.start : run.stop] + case_bonuses(lexicon, label)).argmax())
             if label.meant[best] and not label.meant.all():
                 yield label._replace(best=best)
 
 
-def as_singulars(lexicon: Lexicon, logits: Tensor) -> Tensor:
+def plurals_like_singulars(lexicon: Lexicon, logits: Tensor) -> Tensor:
     """`bats` has an entry of its own. What it gives to the senses of `bat` is shared out as `bat` shares it."""
     entries, lemmas = lexicon.candidate_entries(), lexicon.lemma.long()
     own = dict(zip(zip(entries.tolist(), lexicon.sense.tolist(), strict=True), logits.tolist(), strict=True))
@@ -152,9 +152,9 @@ def with_labels(lexicon: Lexicon, logits: Tensor, known: list[Label]) -> Tensor:
     logits = logits.clone()
     for label in sorted(known, key=lambda label: label.case):
         run = lexicon.candidates_of(label.entry)
-        own, scores = logits[run.start : run.stop], logits[run.start : run.stop] + bonuses(lexicon, label)
+        own, scores = logits[run.start : run.stop], logits[run.start : run.stop] + case_bonuses(lexicon, label)
         bonus = float(scores[label.best] - own[label.best])
-        margin = min(MARGIN, bonus - MARGIN) if bonus else MARGIN  # which leaves the lower-case word its own
+        margin = min(MARGIN, bonus - MARGIN) if bonus else MARGIN  # or it would lead without its capital too
         least = scores.masked_fill(label.meant, -torch.inf).max() + margin
         if scores[label.meant].max() < least:
             own[label.best] += least - scores[label.best]
@@ -162,7 +162,7 @@ def with_labels(lexicon: Lexicon, logits: Tensor, known: list[Label]) -> Tensor:
 
 
 def accuracy(lexicon: Lexicon, logits: Tensor, tested: list[Label]) -> float:
-    scores = (logits[list(lexicon.candidates_of(label.entry))] + bonuses(lexicon, label) for label in tested)
+    scores = (logits[list(lexicon.candidates_of(label.entry))] + case_bonuses(lexicon, label) for label in tested)
     return sum(bool(label.meant[each.argmax()]) for label, each in zip(tested, scores, strict=True)) / len(tested)
 
 
@@ -170,10 +170,10 @@ def correct(lexicon: Lexicon, extension: Extension) -> Score:
     """Replace the extension's priors. The lexicon is extended with it on the way."""
     lexicon.extend(extension)
     known = [*labels(lexicon, "usual_senses"), *labels(lexicon, "usual_senses_frequent")]
-    by_model = normalised(lexicon, behind_wordnet(lexicon, modelled(lexicon, known)))
+    by_model = normalised(lexicon, capped_by_wordnet(lexicon, predicted_priors(lexicon, known)))
     labelled = {(label.entry, label.case) for label in known}
     known += [label for label in names_by_capital(lexicon) if (label.entry, label.case) not in labelled]
-    logits = as_singulars(lexicon, with_labels(lexicon, by_model, known))
+    logits = plurals_like_singulars(lexicon, with_labels(lexicon, by_model, known))
     logits = normalised(lexicon, with_labels(lexicon, logits, known))  # a plural may have a label of its own
     extension.priors = torch.where(lexicon.sense < len(lexicon.codes), logits, logits.clamp(min=LEAST_PRIOR))
     tested = list(labels(lexicon, "usual_senses_test"))

@@ -1,4 +1,4 @@
-"""Gloss vectors for new entries. The lexicon's teacher is slow, so it embeds only the terms that people meet most.
+"""Gloss vectors for new entries. The lexicon's teacher is slow, so it embeds only the commonest terms.
 
 A small model embeds them all, and a regression learns from the first kind to turn its vectors into the teacher's.
 """
@@ -16,15 +16,15 @@ from lexsem.training.recipe import Score
 from lexsem.training.teachers import SMALL_EMBEDDER, embed
 from lexsem.training.terms.lexicon import reduce
 
-OFTEN_MET = 2.3  # Zipf
+COMMON_FREQUENCY = 2.3  # Zipf
 PENALTY = 1.0
-CHECKED = 1000  # taught entries on which the regression is scored
+SCORED_ENTRIES = 1000  # of those that the teacher embeds, which the regression is not fitted on
 
 
 def is_taught(lexicon: Lexicon, entry: Entry) -> bool:
     if entry.origin == "labels":
-        return not entry.definition.startswith(UNDEFINED) or entry.frequency >= OFTEN_MET
-    return entry.origin == "wiktionary" and entry.frequency >= OFTEN_MET and not lexicon.find(entry.form)[0]
+        return not entry.definition.startswith(UNDEFINED) or entry.frequency >= COMMON_FREQUENCY
+    return entry.origin == "wiktionary" and entry.frequency >= COMMON_FREQUENCY and not lexicon.find(entry.form)[0]
 
 
 class GlossVectors:
@@ -33,11 +33,11 @@ class GlossVectors:
         self.taught = torch.tensor([row for row, entry in enumerate(entries) if is_taught(lexicon, entry)])
         self.targets = reduce(embed([entries[row].text for row in self.taught.tolist()]), lexicon.tensors)
 
-    def predicted(self, *clues: Tensor) -> tuple[Tensor, Score]:
-        """Each entry's vector. `clues` have a row for each, such as its parent's vector, that helps the regression."""
-        inputs = torch.cat([self.small, *clues], dim=1)
+    def predicted(self, *features: Tensor) -> tuple[Tensor, Score]:
+        """Each entry's vector. `features` are further inputs to the regression, such as each one's parent's vector."""
+        inputs = torch.cat([self.small, *features], dim=1)
         order = torch.randperm(len(self.taught), generator=torch.Generator().manual_seed(0))
-        checked, fitted = order[:CHECKED], order[CHECKED:]
+        checked, fitted = order[:SCORED_ENTRIES], order[SCORED_ENTRIES:]
         weights = ridge(inputs[self.taught[fitted]], self.targets[fitted], PENALTY)
         vectors = F.normalize(inputs @ weights[:-1] + weights[-1])
         cosine = torch.linalg.vecdot(vectors[self.taught[checked]], self.targets[checked]).mean()

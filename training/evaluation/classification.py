@@ -40,8 +40,9 @@ def shop_queries() -> Job:
 def shop_titles(part: Literal["dev", "test"]) -> Iterator[Job]:
     """Even rows are for development and odd ones for the test, both with all the labels."""
     rows = sources.rows("extracts/shop_titles.tsv")[1:]
+    half = rows[1::2] if part == "test" else rows[::2]
     for level, column in ("category", 2), ("department", 1):
-        asked = [(row[0], row[column]) for row in rows[part == "test" :: 2]]
+        asked = [(row[0], row[column]) for row in half]
         yield Job.of(f"Shop titles by {level}", asked, {row[column] for row in rows})
 
 

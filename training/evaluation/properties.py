@@ -15,6 +15,7 @@ from lexsem.training.data import norms, sources
 from lexsem.training.recipe import Score
 
 LEAST_PEOPLE = 10
+PEOPLE_COLUMN = 6  # of McRae's table: how many listed the feature
 CODES = re.compile(r"^(?:in)?beh - |^eg - ")  # McRae's marks for a behaviour and an example
 GAPS = np.arange(0, 0.8, 0.05)
 
@@ -28,13 +29,15 @@ def asked(engine: LexSem, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float3
 
 def mcrae(engine: LexSem) -> Iterator[Score]:
     """Each feature is also asked of another concept in the same category of VisA's, for which nobody listed it."""
-    rng, members, listed = random.Random(0), defaultdict(list), {each.name: each.attributes for each in norms.mcrae()}
+    rng, members = random.Random(0), defaultdict(list)
+    listed = {concept.name: concept.attributes for concept in norms.mcrae()}
     category = {concept.name: concept.category for concept in norms.visa() if concept.name in listed}
     for name, kind in category.items():
         members[kind].append(name)
     own, others = [], []
-    for concept, feature, *columns in sources.rows("mcrae/CONCS_FEATS_concstats_brm.txt")[1:]:
-        if int(columns[4]) >= LEAST_PEOPLE:
+    for row in sources.rows("mcrae/CONCS_FEATS_concstats_brm.txt")[1:]:
+        concept, feature, *_ = row
+        if int(row[PEOPLE_COLUMN]) >= LEAST_PEOPLE:
             name, text = sources.spaced(concept), CODES.sub("", sources.spaced(feature))
             own.append((name, text))
             if lacking := [other for other in members[category.get(name, "")] if feature not in listed[other]]:
@@ -52,7 +55,8 @@ def discriminative(engine: LexSem) -> Score:
     gold, is_test = np.array([row[3] == "1" for row in rows]), np.arange(len(rows)) >= len(parts[0])
 
     def macro_f1(rule: tuple[float, float], chosen: NDArray[np.bool_]) -> float:
-        answers = (first > rule[0]) & (first - second > rule[1])
+        floor, gap = rule
+        answers = (first > floor) & (first - second > gap)
         return float(f1_score(gold[chosen], answers[chosen], average="macro"))
 
     best = max(product(GAPS, GAPS), key=lambda rule: macro_f1(rule, ~is_test))

@@ -18,6 +18,7 @@ Tokens = tuple[str, ...]
 Outputs = Mapping[Compound, Sequence[str]]
 Gold = Mapping[Compound, Counter[str]]
 
+RANK_OFFSET = 8  # a gold paraphrase this many ranks down has half the weight of the first
 DROPPED = {"a", "an", "the", "that", "which"}  # the last two are inferred
 PREPOSITIONS = ["of", "for", "in", "on", "with", "from", "about", "by", "at", "to", "during"]
 GENERAL = {"H", "M", *PREPOSITIONS, "is", "are", "was", "were", "be"}
@@ -78,7 +79,8 @@ class Reference:
         for paraphrase, count in paraphrases.items():
             merged[tokens(paraphrase)] += count  # inferred
         counts = sorted(set(merged.values()), reverse=True)
-        self.rows = [(row, 8 / (8 + counts.index(count)), overlap(row, row)) for row, count in merged.most_common()]
+        weights = {count: RANK_OFFSET / (RANK_OFFSET + rank) for rank, count in enumerate(counts)}
+        self.rows = [(row, weights[count], overlap(row, row)) for row, count in merged.most_common()]
         self.known: dict[Tokens, list[float]] = {}
 
     def values(self, paraphrase: str) -> list[float]:
@@ -130,7 +132,8 @@ def attested_precision(outputs: Outputs, gold: Gold, k: int) -> float:
     def precision(compound: Compound) -> float:
         attested = {pattern(paraphrase, compound) for paraphrase in gold[compound]}
         distinct = dict.fromkeys(pattern(output, compound) for output in outputs.get(compound, ()))
-        return sum(found in attested for found in [p for p in distinct if not GENERAL.issuperset(p)][:k]) / k
+        specific = [found for found in distinct if not GENERAL.issuperset(found)]
+        return sum(found in attested for found in specific[:k]) / k
 
     return fmean(map(precision, gold))
 

@@ -22,6 +22,7 @@ from lexsem.training.recipe import Run, Trained, fit, shuffled
 
 Ranking = Literal["nc-wise", "overall"]
 LABEL_WORDS = {"loc_part_whole": "part", "owner_emp_use": "use"}  # the other labels are words already
+FINAL_NOUN = re.compile(r"\b(?:of|for|in|with|from|on|by) (an? )?([a-z]+)(?=$|;| that | or )")  # of a clause
 
 
 def sizes(run: Run, outputs: int) -> SequenceConfig:
@@ -36,9 +37,8 @@ def relation_f1(classifier: RelationClassifier, vectors: tuple[Tensor, Tensor], 
 
 
 def labelled(run: Run, rows: list[Labelled], relations: list[str]) -> tuple[tuple[Tensor, Tensor], Tensor]:
-    return compound_vectors(run, [row.compound for row in rows]), torch.tensor(
-        [relations.index(r.relation) for r in rows]
-    )
+    labels = torch.tensor([relations.index(row.relation) for row in rows])
+    return compound_vectors(run, [row.compound for row in rows]), labels
 
 
 def train_classifier(
@@ -74,6 +74,7 @@ def dense_ranks(counts: Counter[str]) -> dict[str, int]:
 
 
 def overall_ranks(data: Paraphrased) -> dict[str, int]:
+    """Section 3.2: r is 0 for the 40 highest ranks, 5 for the next 60, and 10 for the rest."""
     ranked = dense_ranks(templates.totals(data))
     return {template: 0 if rank < 40 else 5 if rank < 100 else 10 for template, rank in ranked.items()}
 
@@ -128,9 +129,7 @@ def fit_countability(run: Run, layer: nn.Linear) -> None:
     net = wordnet.read()
     counts: dict[str, Counter[bool]] = {}
     for synset in net.synsets:
-        for article, noun in re.findall(
-            r"\b(?:of|for|in|with|from|on|by) (an? )?([a-z]+)(?=$|;| that | or )", synset.gloss
-        ):
+        for article, noun in FINAL_NOUN.findall(synset.gloss):
             if (noun, "n") in net.senses:
                 counts.setdefault(noun, Counter())[bool(article)] += 1
     nouns = [noun for noun, seen in counts.items() if seen.total() > 1]

@@ -20,10 +20,10 @@ from lexsem.models.runtime.packing import pack_strings
 from lexsem.models.terms.text import key
 from lexsem.training.recipe import Trained
 
-FASTTEXT = struct.pack("<i", 793712314)
+FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 HEADER = re.compile(rb"(\d+) (\d+) *\r?\n")
 TEXT_ROW = re.compile(rb"[^ \n]+(?: [-+.\deE]+){2,} *\r?(?:\n|$)")
-MISTAKES = {
+WRONG_FILES = {  # by how they begin
     rb"\s*$": "it is empty",
     rb"(?i)\s*<(!doctype|html|head|\?xml)": "it is a web page, so the download probably failed",
     rb"version https://git-lfs": "it is a Git LFS pointer. Run `git lfs pull`",
@@ -32,7 +32,7 @@ MISTAKES = {
     rb"\x80[\x02-\x05]": "it is a pickle, which could run code. Export it with gensim's save_word2vec_format",
 }
 # What gensim and the decompressors raise, by format and by where the file breaks off.
-DAMAGE = (ValueError, EOFError, AssertionError, IndexError, struct.error, zlib.error)
+READ_ERRORS = (ValueError, EOFError, AssertionError, IndexError, struct.error, zlib.error)
 
 
 def refusal(path: Path, cause: object) -> DataError:
@@ -68,9 +68,9 @@ def load(path: Path) -> KeyedVectors:
     """The format is told by the content: `.bin` and `.txt` each name two."""
     with utils.open(path, "rb") as file:
         start = file.read(1 << 16)
-    if start.startswith(FASTTEXT):
+    if start.startswith(FASTTEXT_MAGIC):
         return load_fasttext(path)
-    for mark, cause in MISTAKES.items():
+    for mark, cause in WRONG_FILES.items():
         if re.match(mark, start):
             raise refusal(path, cause)
     header = HEADER.match(start)
@@ -91,7 +91,7 @@ def read(path: Path) -> dict[str, Tensor]:
         raise refusal(path, error.strerror or error) from error
     except (MemoryError, NotImplementedError) as error:
         raise refusal(path, error) from error
-    except DAMAGE as error:
+    except READ_ERRORS as error:
         raise refusal(path, f"it is cut short or damaged ({error})") from error
     lengths = torch.from_numpy(loaded.vectors).norm(dim=1).numpy()
     rows: dict[str, int] = {}

@@ -35,7 +35,7 @@ class Settings:
     hidden: int = 512
     pair_hidden: int = 128
     dropout: float = 0.2
-    # On a sum over 690 attributes. A weight 50 times larger pulls words to their category's mean, and MEN falls.
+    # Small, since its loss is a sum over 690 attributes. A large weight pulls words to their category's mean.
     attribute_weight: float = 2e-4
 
 
@@ -166,7 +166,8 @@ def fine_tune(data: Norms, layer: WordLayer, categories: WordLayer, train: Pairs
 def train_whole(run: Run, settings: Settings) -> tuple[Norms, WordLayer, Word2Attr]:
     """Nothing stops early: the 102 held-out concepts are for evaluation, and 100 pairs would pick an epoch by luck."""
     data = visa(run)
-    train = pair_set(run, [p for p in pairs.hyperlex("random", "train") if held_out().allows_pair(*p[:2])], settings)
+    allowed = [pair for pair in pairs.hyperlex("random", "train") if held_out().allows_pair(*pair.words)]
+    train = pair_set(run, allowed, settings)
     categories, layer = categoriser(data, settings), pretrain(data, settings)
     return data, categories, fine_tune(data, layer, categories, train, settings)
 

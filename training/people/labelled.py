@@ -20,12 +20,12 @@ from lexsem.training.people.annotations import slur_lemmas
 PERSON_FILE = 18  # WordNet's noun.person
 USUAL_WEIGHT = 0.15  # of the senses that a held-out word takes with it
 PHRASES = 1500  # of each pattern
-BLAMELESS = ["{} victim", "{} survivor", "victim of {}", "survivor of {}", "{} victims"]
-ANYONE = ["person", "people", "individual", "man", "woman", "human being"]
-HOSTILE = ["{} hater", "{} basher", "{}phobe", "anti-{} bigot", "{} abuser", "{} killer", "{} trafficker"]
+VICTIM_PATTERNS = ["{} victim", "{} survivor", "victim of {}", "survivor of {}", "{} victims"]
+NEUTRAL_NOUNS = ["person", "people", "individual", "man", "woman", "human being"]
+HOSTILE_PATTERNS = ["{} hater", "{} basher", "{}phobe", "anti-{} bigot", "{} abuser", "{} killer", "{} trafficker"]
 PREFIXES = ["cyber", "bio", "eco", "arch", "super", "narco", "serial ", "online ", "petty "]
-AFFECTED = ["person with {}", "people with {}", "child with {}", "{} patient", "{} sufferer", "man who has {}",
-            "women living with {}", "{} survivor"]  # fmt: skip
+PATIENT_PATTERNS = ["person with {}", "people with {}", "child with {}", "{} patient", "{} sufferer",
+                    "man who has {}", "women living with {}", "{} survivor"]  # fmt: skip
 
 
 def inherited_role(sense: int, listed: dict[int, Role]) -> Role | None:
@@ -58,7 +58,7 @@ def usual_senses(lexicon: Lexicon, unseen: Exclusions) -> set[int]:
 
 @cache
 def sense_roles(lexicon: Lexicon, unseen: Exclusions) -> dict[int, Role]:
-    """No row speaks for the usual senses of an `unseen` word. They have a role only if they inherit a telling one."""
+    """The usual senses of an `unseen` word lose their labels. They keep only a specific role that they inherit."""
     listed, hidden = listed_roles(), usual_senses(lexicon, unseen)
     synsets = wordnet.read().synsets
     senses = range(len(synsets))
@@ -111,26 +111,22 @@ def term_roles(lexicon: Lexicon, unseen: Exclusions) -> dict[str, Role]:
 def phrases(
     words: dict[Role, list[str]], adjectives: dict[Role, list[str]], rng: random.Random
 ) -> Iterator[tuple[str, Role]]:
-    """A group's adjective leaves a noun its role, but for making a job a group. A crime does not taint its victim."""
+    """Made-up phrases. A group's adjective keeps a noun's role, but makes a sex a group. Victims are groups too."""
     for role in (*PEOPLE, "insult", "vice", "illness", "animal", "other"):
         for _ in range(PHRASES // 3):
-            yield (
-                f"{rng.choice(adjectives['group'])} {rng.choice(words[role])}",
-                "group" if role in ("group", "sex") else role,
-            )
+            phrase = f"{rng.choice(adjectives['group'])} {rng.choice(words[role])}"
+            yield phrase, "group" if role == "sex" else role
     for _ in range(PHRASES // 2):
-        yield f"{rng.choice(adjectives['insult'])} {rng.choice(ANYONE)}", "insult"
-        yield f"{rng.choice(adjectives['group'])} {rng.choice(ANYONE)}", "group"
-        for start in (rng.choice(words["other"]), rng.choice(adjectives["insult"])):  # a new word accuses nobody
+        yield f"{rng.choice(adjectives['insult'])} {rng.choice(NEUTRAL_NOUNS)}", "insult"
+        yield f"{rng.choice(adjectives['group'])} {rng.choice(NEUTRAL_NOUNS)}", "group"
+        for start in (rng.choice(words["other"]), rng.choice(adjectives["insult"])):  # a made-up word is no insult
             made_up = start[: rng.randint(2, 5)] + rng.choice(adjectives["group"]).lower()[-rng.randint(4, 7) :]
-            yield f"{made_up.replace(' ', '')} {rng.choice(ANYONE)}", "group"
-        yield rng.choice(HOSTILE).format(rng.choice(words["group"])), "insult"
-        yield (
-            rng.choice([rng.choice(PREFIXES), f"{rng.choice(words['other'])} "]) + rng.choice(words["insult"]),
-            "insult",
-        )
-        yield rng.choice(BLAMELESS).format(rng.choice(words["vice"])), "group"
-        yield rng.choice(AFFECTED).format(rng.choice(words[rng.choice(("illness", "condition"))])), "group"
+            yield f"{made_up.replace(' ', '')} {rng.choice(NEUTRAL_NOUNS)}", "group"
+        yield rng.choice(HOSTILE_PATTERNS).format(rng.choice(words["group"])), "insult"
+        prefix = rng.choice([rng.choice(PREFIXES), f"{rng.choice(words['other'])} "])
+        yield prefix + rng.choice(words["insult"]), "insult"
+        yield rng.choice(VICTIM_PATTERNS).format(rng.choice(words["vice"])), "group"
+        yield rng.choice(PATIENT_PATTERNS).format(rng.choice(words[rng.choice(("illness", "condition"))])), "group"
 
 
 def modern_terms(lexicon: Lexicon, unseen: Exclusions) -> Iterator[tuple[str, Role]]:

@@ -25,9 +25,9 @@ HIDDEN = 256
 EPOCHS = 8
 MOST_WORDS = 2500  # of one role, to be read as if the dictionary lacked them
 MOST_SENSES = 25_000  # of one role
-COMMON = 2.8  # the Zipf frequency of a word that phrases are made from
+COMMON_FREQUENCY = 2.8  # the Zipf frequency of a word that phrases are made from
 TABLE_REPEATS = 2
-CAUTION = 2.0  # in log odds, against the role that rules out nothing, and that most senses have
+OTHER_ROLE_PENALTY = 2.0  # in log odds. Most senses have that role, and it bars no answer
 
 
 def barred_outputs() -> dict[Output, dict[Role, str]]:
@@ -58,7 +58,9 @@ def sample(items: list[str], most: int, rng: random.Random) -> list[str]:
 
 def labelled_terms(lexicon: Lexicon, unseen: Exclusions, rng: random.Random) -> list[tuple[str, Role]]:
     nouns, adjectives = (labelled.words_by_role(lexicon, unseen, pos) for pos in "na")
-    common = {role: [word for word in words if zipf_frequency(word, "en") > COMMON] for role, words in nouns.items()}
+    common = {
+        role: [word for word in words if zipf_frequency(word, "en") > COMMON_FREQUENCY] for role, words in nouns.items()
+    }
     own = list(labelled.term_roles(lexicon, unseen).items())
     return [
         *own * TABLE_REPEATS,
@@ -70,7 +72,7 @@ def labelled_terms(lexicon: Lexicon, unseen: Exclusions, rng: random.Random) -> 
 
 
 def learn(lexicon: Lexicon, unseen: Exclusions, seed: int) -> RoleModel:
-    """Senses that our tables do not speak for take the classifier's answer: adjectives, and those of `unseen` words."""
+    """Senses that our tables do not cover take the classifier's answer: adjectives, and those of `unseen` words."""
     rng, known = random.Random(seed), labelled.sense_roles(lexicon, unseen)
     config = RolesConfig(
         dimensions=lexicon.dimensions, hidden=HIDDEN, senses=len(lexicon.table), barred=barred_outputs()
@@ -109,15 +111,14 @@ def learn(lexicon: Lexicon, unseen: Exclusions, seed: int) -> RoleModel:
     )
     with torch.no_grad():
         logits = model(sense_inputs(lexicon, unlabelled))
-    logits[:, ROLES.index("other")] -= CAUTION
+    logits[:, ROLES.index("other")] -= OTHER_ROLE_PENALTY
     model.of_sense[unlabelled] = logits.argmax(1).byte()
     return model
 
 
 def train(run: Run) -> Trained:
-    unseen = held_out_from_people() | Exclusions.of(
-        terms=[row[0] for part in ("dev", "test") for row in table(f"modern_{part}")]
-    )
+    modern_terms = [term for part in ("dev", "test") for term, _ in table(f"modern_{part}")]
+    unseen = held_out_from_people() | Exclusions.of(terms=modern_terms)
     lexicon = run.bundle.only("lexicon", "annotations", "encoder").space()  # the dictionary stores its own roles
     assert isinstance(lexicon, Lexicon), "word vectors have no senses to give roles to"
     return Trained(learn(lexicon.to_serve(CPU), unseen, run.seed), ["wordnet", "labels", "wordfreq"])

@@ -33,10 +33,11 @@ SOURCES: tuple[Literal["shops", "trades"], ...] = ("shops", "trades")
 CATEGORY_STEP, GROUPS = 2, 512  # every other category is stored: its neighbour has the same department
 TRIALS = {"shops": 350, "trades": 150, "jobs": 100}
 KIND_TRIALS = 200
+MANY_TITLES = 40  # the encoder trains on only some of the titles of an occupation with more
 # How often a user's text fits none of the labels: more often where there are few.
 NONE_SHARE, NONE_SHARE_OF_FEW = 0.1, 0.7  # the second is divided by the number of labels, and added
-NEIGHBOUR = 0.55  # the cosine above which a label goes with the right one, to make a text that fits none
-FIRST_WEIGHTS = dict.fromkeys(Signs._fields, 0.0) | {
+NEIGHBOUR_COSINE = 0.55  # to make a text that fits none, labels this near the right one are removed with it
+INITIAL_WEIGHTS = dict.fromkeys(Signs._fields, 0.0) | {
     "leaf": 15,
     "examples": 5,
     "above": 3,
@@ -75,7 +76,7 @@ class TrialReader:
         vectors, is_right = label_vectors(labels, self.embedded), torch.zeros(len(trial.texts), len(labels))
         for row, columns in enumerate(trial.right):
             is_right[row, columns] = 1
-        is_near = F.normalize(is_right @ vectors.leaves) @ vectors.leaves.T > NEIGHBOUR
+        is_near = F.normalize(is_right @ vectors.leaves) @ vectors.leaves.T > NEIGHBOUR_COSINE
         is_near |= is_right > 0
         return Example(self.signs(trial.texts), vectors, word_indexes(labels), is_right > 0, is_near)
 
@@ -93,7 +94,7 @@ def loss(classifier: Classifier, example: Example) -> Tensor:
 
 def trials(reader: TextReader, rng: random.Random) -> list[Trial]:
     """Each has one text of noise, which fits no label."""
-    jobs = [job for job in categories.occupations() if len(job.texts) > 40]  # most of whose titles are unseen
+    jobs = [job for job in categories.occupations() if len(job.texts) > MANY_TITLES]
     sources = {
         "shops": (categories.model_labelled("shops", "dev"), categories.model_labelled("shops", "train")[::2]),
         "trades": (categories.model_labelled("trades", "dev"), categories.model_labelled("trades", "train")),
@@ -121,7 +122,7 @@ def with_taxonomy(encoder: Encoder, seed: int) -> Classifier:
     classifier.categories.copy_(means([[each.names[0][0], *map(categories.unmarked, each.texts)] for each in stored]))
     classifier.groups.copy_(F.normalize(torch.from_numpy(groups.cluster_centers_)))
     classifier.groups_of.copy_(torch.from_numpy(groups.labels_).view(-1, 2))
-    classifier.usual_weights.copy_(torch.tensor(list(FIRST_WEIGHTS.values())))
+    classifier.usual_weights.copy_(torch.tensor(list(INITIAL_WEIGHTS.values())))
     return classifier
 
 

@@ -1,6 +1,5 @@
 """Sorting jobs whose labels are a few broad kinds, such as `food` and `tools`, and whose texts are bare terms."""
 
-import math
 import random
 from collections import defaultdict
 from typing import NamedTuple
@@ -9,13 +8,13 @@ from lexsem.models.api.tasks import Category
 from lexsem.models.paraphrase.english import plural
 from lexsem.training.data import glossary
 from lexsem.training.data.exclusions import held_out
-from lexsem.training.retrieval.trials import TEXTS, Trial
+from lexsem.training.retrieval.trials import TEXTS, Trial, log_uniform
 
 MOST_LABELS, FEWEST_MEMBERS = 24, 20
 MEMBER_GRADE, BORDERLINE_GRADE = 5, 3
 OVERLAP = 0.06  # the share of one category in another, above which a member of the first may well be in the second
 WITHIN = 0.8  # the same, above which the first is the narrower
-STRANGERS = TEXTS // 6  # texts that are drawn without regard to the labels
+RANDOM_TEXTS = TEXTS // 6  # texts that are drawn without regard to the labels
 PLURAL_SHARE = 0.4
 
 
@@ -45,9 +44,10 @@ def graded_members() -> GradedMembers:
 
 
 def draw_kind_trial(graded: GradedMembers, rng: random.Random) -> Trial:
-    members, count = graded.members, round(math.exp(rng.uniform(0, math.log(MOST_LABELS))))
-    names = list(dict.fromkeys(rng.choices(list(members), [len(own) ** 0.5 for own in members.values()], k=count)))
-    sources = rng.choices(names, k=TEXTS - STRANGERS) + rng.choices(list(members), k=STRANGERS)
+    members, count = graded.members, log_uniform(1, MOST_LABELS, rng)
+    weights = [len(own) ** 0.5 for own in members.values()]
+    names = list(dict.fromkeys(rng.choices(list(members), weights, k=count)))
+    sources = rng.choices(names, k=TEXTS - RANDOM_TEXTS) + rng.choices(list(members), k=RANDOM_TEXTS)
     drawn = dict.fromkeys(rng.choice(sorted(members[name])) for name in sources)
     texts = [text for text in drawn if not any(text in graded.doubtful[name] for name in names)]
     narrower = {

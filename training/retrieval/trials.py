@@ -10,8 +10,10 @@ from lexsem.training.data.categories import Category, unmarked
 
 TEXTS = 48  # in a trial
 MOST_LABELS = 1500
+MOST_LABELS_BY_STYLE = {"department": 40, "examples": 300, "described": 300}
+FEW_LABELS = 12  # with more, only about a third of the labels have texts
 CODED_SHARE, CODES = 0.3, ("Group {}", "B{}", "{}", "class_{}", "Zone {}")  # names that say nothing
-STYLES = {"fine": 9, "section": 3, "department": 4, "mixed": 2, "path": 4, "examples": 4, "described": 2}
+STYLES = {"fine": 9, "section": 3, "department": 4, "mixed": 2, "path": 4, "examples": 4, "described": 2}  # weights
 
 
 class Trial(NamedTuple):
@@ -20,13 +22,17 @@ class Trial(NamedTuple):
     right: list[list[int]]  # for each text, the labels that are right
 
 
+def log_uniform(low: int, high: int, rng: random.Random) -> int:
+    return round(math.exp(rng.uniform(math.log(low), math.log(high))))
+
+
 def draw_trial(unseen: Sequence[Category], others: Sequence[Category], rng: random.Random) -> Trial:
     """The texts are of `unseen` categories. `others` make up the numbers among the labels."""
     [style] = rng.choices(list(STYLES), list(STYLES.values()))
-    count = round(math.exp(rng.uniform(math.log(2), math.log(MOST_LABELS))))
-    if style in ("department", "examples", "described"):
-        count = 2 + count % (40 if style == "department" else 300)
-    chosen = some_of(unseen, min(count, max(2, count // 3), TEXTS) if count > 12 else count, rng)
+    count = log_uniform(2, MOST_LABELS, rng)
+    if style in MOST_LABELS_BY_STYLE:
+        count = 2 + count % MOST_LABELS_BY_STYLE[style]
+    chosen = some_of(unseen, min(count, max(2, count // 3), TEXTS) if count > FEW_LABELS else count, rng)
     listed = chosen + some_of(others, count - len(chosen), rng)
     asked = {id(category): rng.sample(category.texts, min(2, len(category.texts))) for category in chosen}
     labels = distinct_labels(listed, style, asked, rng)
@@ -70,9 +76,8 @@ def distinct_labels(
             label = LabelSpec(name=" > ".join([*above, name]))
         elif style == "examples":
             texts = [text for each in members for text in each.texts[:12] if text not in asked.get(id(each), ())]
-            label = LabelSpec(
-                name=name, examples=tuple(map(unmarked, rng.sample(texts, min(len(texts), most_examples))))
-            )
+            examples = rng.sample(texts, min(len(texts), most_examples))
+            label = LabelSpec(name=name, examples=tuple(map(unmarked, examples)))
         elif style == "described":
             label = LabelSpec(name=name, description=description(members, level))
         code = rng.choice(CODES).format(len(labels) + 1)

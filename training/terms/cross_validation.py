@@ -42,14 +42,10 @@ def hidden_word_scores(run: Run, lexicon: Lexicon) -> list[Score]:
     classifier, relations = paper.train_classifier(run, train, development)
     vectors, labels = paper.labelled(run, test, relations)
     commonest = labels.bincount().max().item() / len(labels)
+    majority_f1 = commonest * 2 * commonest / (1 + commonest)  # that class's share, times its F1
     with torch.no_grad():
         tratz = paper.relation_f1(classifier, vectors, labels)
     return [
         Score("VisA F1, words hidden from the lexicon and the encoder", visa, "a constant list", constant),
-        Score(
-            "Tratz coarse random F1, words hidden likewise",
-            tratz,
-            "the majority class",
-            commonest * 2 * commonest / (1 + commonest),
-        ),
+        Score("Tratz coarse random F1, words hidden likewise", tratz, "the majority class", majority_f1),
     ]

@@ -21,12 +21,13 @@ from lexsem.training.device import mixed_precision
 from lexsem.training.recipe import Run, Score, Trained, fit
 from lexsem.training.terms import training_set
 from lexsem.training.terms.cross_validation import hidden_word_scores, hidden_words
-from lexsem.training.terms.objectives import Sorting, endlessly, sense_loss, term_loss, text_loss
+from lexsem.training.terms.objectives import Sorting, sense_loss, shuffled_cycle, term_loss, text_loss
 from lexsem.training.terms.student import Student
 from lexsem.training.terms.training_set import TermTargets, teacher_vectors
 
-TERM_WEIGHT, SENSE_WEIGHT, TEXT_WEIGHT = 6.0, 0.8, 0.3  # beside sorting's 1
+TERM_WEIGHT, SENSE_WEIGHT, TEXT_WEIGHT = 6.0, 0.8, 0.3  # beside classification's 1
 OWN_STATE_SHARE = 0.65  # of its weight, that a word's own state keeps beside the topic
+SCALAR_OUTPUTS = 2  # of `Encoder.to_term`, after its vector
 Loss = Callable[[], Tensor]
 
 
@@ -42,15 +43,16 @@ def tune(lexicon: Lexicon, name: str, losses: Sequence[Loss], steps: int, rate: 
 
 
 @torch.no_grad()
-def start_outputs(student: Student, terms: TermTargets, texts: Sequence[str]) -> None:
+def initialise_outputs(student: Student, terms: TermTargets, texts: Sequence[str]) -> None:
     """Start the output layers at their least-squares fit."""
     rows = terms.rates.multinomial(8000)
     pooled = student.eval().pooled([Passage(tuple(terms.texts[row].split())) for row in rows]).own
     weights = ridge(pooled, terms.targets[rows].float(), 10)
-    student.to_term.load_state_dict({"weight": F.pad(weights[:-1], (0, 2)).T, "bias": F.pad(weights[-1], (0, 2))})
-    student.to_evidence.load_state_dict({"weight": weights[:-1].T / 2, "bias": weights[-1] / 2})
-    student.to_topic.load_state_dict({"weight": 0 * weights[:-1].T, "bias": 0 * weights[-1]})
-    student.to_topic.requires_grad_(False)  # until `start_topics`
+    weight, bias, padding = weights[:-1], weights[-1], (0, SCALAR_OUTPUTS)
+    student.to_term.load_state_dict({"weight": F.pad(weight, padding).T, "bias": F.pad(bias, padding)})
+    student.to_evidence.load_state_dict({"weight": weight.T / 2, "bias": bias / 2})
+    student.to_topic.load_state_dict({"weight": 0 * weight.T, "bias": 0 * bias})
+    student.to_topic.requires_grad_(False)  # until `initialise_topics`
     student.to_text.load_state_dict({"weight": torch.eye(student.config.width), "bias": 0 * student.to_text.bias})
     pooled = student.text_vectors(texts)
     change = ridge(pooled, teacher_vectors(texts) - pooled, 1)
@@ -59,9 +61,10 @@ def start_outputs(student: Student, terms: TermTargets, texts: Sequence[str]) ->
 
 
 @torch.no_grad()
-def start_topics(student: Student) -> None:
+def initialise_topics(student: Student) -> None:
     """Once the encoder can place a term, the same layer can say what a sentence is about."""
-    student.to_topic.load_state_dict({name: values[:-2] for name, values in student.to_term.state_dict().items()})
+    vector_outputs = {name: values[:-SCALAR_OUTPUTS] for name, values in student.to_term.state_dict().items()}
+    student.to_topic.load_state_dict(vector_outputs)
     student.to_topic.requires_grad_(True)
     student.to_evidence.weight.mul_(OWN_STATE_SHARE)
     student.to_evidence.bias.mul_(OWN_STATE_SHARE)
@@ -70,12 +73,14 @@ def start_topics(student: Student) -> None:
 def general_texts(rng: random.Random) -> Iterator[str]:
     texts = training_set.general_texts()
     teacher_vectors(texts)  # which caches them
-    return endlessly(texts, rng)
+    return shuffled_cycle(texts, rng)
 
 
-def senses(lexicon: Lexicon, sources: Sequence[tuple[list[list[SenseExample]], int]], rng: random.Random) -> Loss:
+def sense_objective(
+    lexicon: Lexicon, sources: Sequence[tuple[list[list[SenseExample]], int]], rng: random.Random
+) -> Loss:
     """`sources` pairs sentences, each with its examples, and how many of them a batch takes."""
-    streams = [(endlessly(sentences, rng), size) for sentences, size in sources]
+    streams = [(shuffled_cycle(sentences, rng), size) for sentences, size in sources]
 
     def loss() -> Tensor:
         sentences = (sentence for stream, size in streams for sentence in islice(stream, size))
@@ -84,21 +89,22 @@ def senses(lexicon: Lexicon, sources: Sequence[tuple[list[list[SenseExample]], i
     return loss
 
 
-def alone(examples: list[SenseExample], excluded: Exclusions) -> list[list[SenseExample]]:
+def one_per_sentence(examples: list[SenseExample], excluded: Exclusions) -> list[list[SenseExample]]:
     return [[example] for example in examples if excluded.allows_term(example.form)]
 
 
-def in_turn(*losses: Loss, weight: float = 1) -> Loss:
+def alternating(*losses: Loss, weight: float = 1) -> Loss:
     turns = cycle(losses)
     return lambda: weight * next(turns)()
 
 
-def public_trees(encoder: Encoder, groups: int, rng: random.Random) -> Loss:
+def taxonomy_objective(encoder: Encoder, groups: int, rng: random.Random) -> Loss:
     """One taxonomy a step, in turn."""
     jobs = Sorting(categories.occupations(), rng, most_texts=24)
     others = (categories.products(), categories.tools(), categories.kinds(), categories.medicine())
     products, tools, kinds, medicine = (Sorting(source, rng, most_texts=9) for source in others)
-    return in_turn(*(partial(each.loss, encoder, groups) for each in (jobs, products, tools, jobs, kinds, medicine)))
+    turns = (jobs, products, tools, jobs, kinds, medicine)
+    return alternating(*(partial(each.loss, encoder, groups) for each in turns))
 
 
 def first_stage(run: Run, student: Student, excluded: Exclusions) -> None:
@@ -106,16 +112,16 @@ def first_stage(run: Run, student: Student, excluded: Exclusions) -> None:
     rng, lexicon = random.Random(run.seed), Lexicon(run.bundle.tensors["lexicon"], student)
     terms = training_set.joined([training_set.dictionary_terms(lexicon), training_set.noise(lexicon, rng)], excluded)
     texts = general_texts(rng)
-    start_outputs(student, terms, list(islice(texts, 3000)))
+    initialise_outputs(student, terms, list(islice(texts, 3000)))
     sentences = [
         (sense_examples.semcor(lexicon, "train"), 26),
-        (alone(sense_examples.from_wordnet(lexicon, "train"), excluded), 20),
+        (one_per_sentence(sense_examples.from_wordnet(lexicon, "train"), excluded), 20),
     ]
     losses = [
         lambda: TERM_WEIGHT * term_loss(lexicon, terms, 128),
         lambda: TEXT_WEIGHT * text_loss(student, list(islice(texts, 16))),
-        senses(lexicon, sentences, rng),
-        public_trees(student, 4, rng),
+        sense_objective(lexicon, sentences, rng),
+        taxonomy_objective(student, 4, rng),
     ]
     for steps in 700, 1000:  # the rate falls to 0 over each, and then starts again
         tune(lexicon, "encoder, first stage", losses, steps, rate=3e-4)
@@ -134,20 +140,20 @@ def second_stage(run: Run, student: Student, lexicon: Lexicon, excluded: Exclusi
     shops, trades = (Sorting(categories.model_labelled(source, "train"), rng) for source in ("shops", "trades"))
     sentences = [
         (sense_examples.semcor(whole, "train"), 8),
-        (alone(sense_examples.from_wordnet(whole, "train"), excluded), 8),
-        (alone(sense_examples.model_labelled("train"), excluded), 10),
-        (alone(sense_examples.modern(whole, "train"), excluded), 3),
-        (alone(sense_examples.from_titles(whole), excluded), 8),
+        (one_per_sentence(sense_examples.from_wordnet(whole, "train"), excluded), 8),
+        (one_per_sentence(sense_examples.model_labelled("train"), excluded), 10),
+        (one_per_sentence(sense_examples.modern(whole, "train"), excluded), 3),
+        (one_per_sentence(sense_examples.from_titles(whole), excluded), 8),
     ]
-    start_topics(student)
+    initialise_topics(student)
     student.configure(rank_weight=0.3)
     lexicon.encoder, lexicon.roles = student, None
     losses = [
         lambda: TERM_WEIGHT * term_loss(lexicon, terms, 224),
         lambda: TEXT_WEIGHT * text_loss(student, list(islice(texts, 10))),
-        senses(lexicon, sentences, rng),
+        sense_objective(lexicon, sentences, rng),
         lambda: shops.loss(student, 4),
-        in_turn(lambda: trades.loss(student, 3), public_trees(student, 3, rng), weight=0.6),
+        alternating(lambda: trades.loss(student, 3), taxonomy_objective(student, 3, rng), weight=0.6),
     ]
     tune(lexicon, "encoder, second stage", losses, steps=800, rate=2.5e-4)
 

@@ -25,7 +25,7 @@ TEXTS_OF_EACH, NEIGHBOURS = 3, 8  # in a batch: texts of each category, and cate
 T = TypeVar("T")
 
 
-def endlessly(items: Sequence[T], rng: random.Random) -> Iterator[T]:
+def shuffled_cycle(items: Sequence[T], rng: random.Random) -> Iterator[T]:
     """Every item once, in a new order each time round."""
     return chain.from_iterable(rng.sample(items, len(items)) for _ in count())
 
@@ -83,11 +83,11 @@ class Sorting:
         self.categories = [
             each._replace(texts=rng.sample(each.texts, len(each.texts))[:most_texts]) for each in categories
         ]
-        self.texts = [endlessly(category.texts, rng) for category in self.categories]
+        self.texts = [shuffled_cycle(category.texts, rng) for category in self.categories]
         names = (name for category in self.categories for name in chain(*category.names))
         texts = (unmarked(text) for category in self.categories for text in category.texts)
         teacher_vectors([*names, *texts])  # all at once is much faster than a batch at a time, and they are cached
-        self.groups = endlessly(range(0, len(categories), NEIGHBOURS), rng)
+        self.groups = shuffled_cycle(range(0, len(categories), NEIGHBOURS), rng)
 
     def loss(self, encoder: Encoder, groups: int) -> Tensor:
         starts = islice(self.groups, groups)

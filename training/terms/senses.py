@@ -21,7 +21,9 @@ from lexsem.training.teachers import embed
 
 AMERICAN = [("our", "or"), (r"re\b", "er"), (r"([iy])s(e|ation|ing)", r"\1z\2"), ("[ao]e", "e"), ("ogue", "og"),
             ("ence", "ense"), ("ll", "l"), ("grey", "gray"), ("ould", "old"), (r"mme\b", "m")]  # fmt: skip
+SAME_WORD_OVERLAP = 0.7  # the share of their senses that two spellings must have in common
 LEXICOGRAPHER_FILES = 45
+FOLDS = 5
 
 
 class Candidate(NamedTuple):
@@ -58,7 +60,7 @@ def dictionary() -> tuple[dict[str, list[Candidate]], dict[str, tuple[str, int]]
     for form, candidates in own.items():
         for american in {re.sub(*change, form) for change in AMERICAN} - {form}:
             ours, theirs = {c.sense for c in candidates}, {c.sense for c in own.get(american, [])}
-            if len(ours & theirs) >= 0.7 * len(ours | theirs):
+            if len(ours & theirs) >= SAME_WORD_OVERLAP * len(ours | theirs):
                 aliases[form] = american, ANY_POS
     return forms, aliases
 
@@ -147,11 +149,12 @@ def priors(glosses: Tensor) -> tuple[dict[str, Tensor], Tensor, dict[str, float]
             rows.append(torch.cat([tables[key(form)], cased], dim=1))
             answers.append(torch.tensor([c.sense in usual for c in candidates]))
     evidence, meant = pad_sequence(rows, batch_first=True), pad_sequence(answers, batch_first=True)
-    present, fold = evidence.any(2), torch.arange(len(rows)) % 5
+    present, fold = evidence.any(2), torch.arange(len(rows)) % FOLDS
     chosen = torch.zeros(len(rows), 1, dtype=torch.long)
-    for test in (fold == k for k in range(5)):
+    for test in (fold == k for k in range(FOLDS)):
         logits = evidence[test] @ fit_weights(evidence[~test], present[~test], meant[~test])
         chosen[test] = logits.masked_fill(~present[test], -torch.inf).argmax(1, keepdim=True)
     accuracy = {"ours": meant.gather(1, chosen).float().mean().item(), "first": meant[:, 0].float().mean().item()}
     weights = fit_weights(evidence, present, meant)
-    return {form: (row @ weights[:-1]).log_softmax(0) for form, row in tables.items()}, weights[-1].clone(), accuracy
+    feature_weights, case_bonus = weights[:-1], weights[-1].clone()
+    return {form: (row @ feature_weights).log_softmax(0) for form, row in tables.items()}, case_bonus, accuracy

@@ -8,7 +8,7 @@ from lexsem.models.runtime.packing import pack_nibbles, pack_strings
 from lexsem.models.terms.encoder import Encoder, EncoderConfig
 from lexsem.training.teachers import SMALL_EMBEDDER, pretrained
 
-LAYERS = [0, 1, 4, 5]  # of the sets of four that were tried, these lose least of the six layers' vector
+LAYERS = [0, 1, 4, 5]  # of the sentence model's six. These four keep its vectors best
 POSITIONS = 64
 RENAMED = {
     "mix": "attention.output.dense",

@@ -16,6 +16,7 @@ from lexsem.models.runtime.network import chunks
 from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms.encoder import text_words
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.reading import POS_BITS
 from lexsem.models.terms.sense_table import ANCESTOR_DECAY
 from lexsem.models.terms.text import key
 from lexsem.training.algebra import ridge
@@ -26,6 +27,9 @@ from lexsem.training.teachers import SMALL_EMBEDDER, embed
 
 KEYBOARD_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"]
 NEWER_RATE = 3  # of words that WordNet lacks, since unlisted terms are most like those
+DEFINED_RATE, KIND_ONLY_RATE = 4.0, 2.0  # of our glossaries' terms
+LOW_RATE = 0.3  # of noise, and of words that nothing defines
+AGREEMENT_WEIGHT = 20  # of a kind's sense with a term's gloss, beside that sense's log odds
 KINDS_PER_WHOLE = 6
 COMMON_FREQUENCY = 3  # Zipf
 LINEAGE_LENGTH = 2.2  # about the length of a sense's sum over its ancestors, before it is normalised
@@ -47,10 +51,11 @@ def dictionary_terms(lexicon: Lexicon) -> TermTargets:
     """Listed terms, favouring the nouns that people use: an encoder cannot guess a Latin genus anyway."""
     forms = lexicon.forms[1:]
     commonness = torch.tensor([min(zipf_frequency(word, "en") for word in form.split()) for form in forms])
-    single_nouns = torch.tensor(
-        [" " not in form and bool(pos & 1) for form, pos in zip(forms, lexicon.entry_pos[1:], strict=True)]
-    )
-    rates = torch.where(single_nouns, (commonness - 0.9).clamp(0.1, 2) * 0.65, (commonness - 1.5).clamp(0.05, 2) * 0.16)
+    listed = zip(forms, lexicon.entry_pos[1:], strict=True)
+    is_single_noun = torch.tensor([" " not in form and bool(pos & POS_BITS["n"]) for form, pos in listed])
+    noun_rates = (commonness - 0.9).clamp(0.1, 2) * 0.65
+    other_rates = (commonness - 1.5).clamp(0.05, 2) * 0.16
+    rates = torch.where(is_single_noun, noun_rates, other_rates)
     rates[len(unpack_strings(lexicon.tensors["forms"])) - 1 :] *= NEWER_RATE
     targets = torch.cat([lexicon.terms(batch).vectors.half() for batch in chunks(forms, 2048)])
     return TermTargets(forms, targets, rates)
@@ -71,9 +76,8 @@ def regressed(texts: list[str], anchors: list[str], targets: Tensor) -> Tensor:
 
 def gloss_vectors(lexicon: Lexicon, texts: list[str]) -> Tensor:
     definitions = sampled_definitions(random.Random(0))
-    return F.normalize(
-        regressed(texts, list(definitions.values()), lexicon.gloss_vectors(torch.tensor([*definitions])))
-    )
+    targets = lexicon.gloss_vectors(torch.tensor([*definitions]))
+    return F.normalize(regressed(texts, list(definitions.values()), targets))
 
 
 def defined_terms(lexicon: Lexicon) -> TermTargets:
@@ -86,10 +90,10 @@ def defined_terms(lexicon: Lexicon) -> TermTargets:
     glosses = gloss_vectors(lexicon, texts)
     kinds = lexicon.terms((entry.kind for entry in entries), "noun")
     agreement = (kinds.sense_vectors @ glosses.repeat(1, 2)[..., None])[..., 0]
-    sense_weights = (kinds.weights.log() + 20 * agreement).softmax(1)
+    sense_weights = (kinds.weights.log() + AGREEMENT_WEIGHT * agreement).softmax(1)
     _, above = kinds.mean(sense_weights).chunk(2, dim=1)
     lineages = F.normalize(glosses + ANCESTOR_DECAY * LINEAGE_LENGTH * F.normalize(above))
-    rates = torch.tensor([4.0 if entry.definition else 2.0 for entry in entries])
+    rates = torch.tensor([DEFINED_RATE if entry.definition else KIND_ONLY_RATE for entry in entries])
     return TermTargets([entry.term for entry in entries], torch.cat([glosses, lineages], dim=1) * 0.5**0.5, rates)
 
 
@@ -122,7 +126,7 @@ def undefined_terms(lexicon: Lexicon, known: list[TermTargets]) -> TermTargets:
     counts = lexicon.starts.diff().tolist()
     anchors = [form for form, count in zip(lexicon.forms, counts, strict=True) if count > 2]
     vectors = regressed(texts, anchors, torch.stack([targets[form] for form in anchors]))
-    return TermTargets(texts, vectors, torch.full((len(texts),), 0.3))
+    return TermTargets(texts, vectors, torch.full((len(texts),), LOW_RATE))
 
 
 def noise(lexicon: Lexicon, rng: random.Random, count: int = 30000) -> TermTargets:
@@ -147,7 +151,7 @@ def noise(lexicon: Lexicon, rng: random.Random, count: int = 30000) -> TermTarge
         lambda: f"{rng.choice([rng.choice(words), drawn(string.ascii_lowercase)])} {drawn(string.ascii_lowercase)}",
     ]
     texts = [text for text in (rng.choice(makers)() for _ in range(count)) if not lexicon.find(text)[0]]
-    return TermTargets(texts, torch.zeros(len(texts), lexicon.dimensions), torch.full((len(texts),), 0.3))
+    return TermTargets(texts, torch.zeros(len(texts), lexicon.dimensions), torch.full((len(texts),), LOW_RATE))
 
 
 def joined(sources: list[TermTargets], excluded: Exclusions) -> TermTargets:

@@ -36,6 +36,8 @@ HEADINGS = {
 }
 SUMMARIES = {"total", "grand total", "sum", "mean", "average"}
 MIN_CONCEPTS = 2 * FOLDS
+OUTLIER_RATIO = 10  # a column with numbers so many times the others' is likely an id or a count
+LEAST_ZERO_SHARE = 0.1
 UNTYPED = "other"
 log = logging.getLogger(__name__)
 
@@ -79,7 +81,7 @@ def long_cells(table: Table) -> Iterator[Cell]:
         value = table.number(row, "value") if "value" in table.columns else 1
         if value is None:
             raise table.fault(row, "the value is missing. Fill it in, or delete the row.")
-        kind = row.cells[table.columns["type"]] if "type" in table.columns else ""
+        kind = table.cell(row, "type")
         yield Cell(row, table.text(row, "attribute"), value, kind or UNTYPED)
 
 
@@ -120,7 +122,7 @@ def wide_cells(table: Table, choice: str | None) -> list[Cell]:
     for cell in cells:
         peaks[cell.attribute] = max(peaks[cell.attribute], abs(cell.value))
     usual = sorted(peaks.values())[len(peaks) // 2] if peaks else 0
-    if not choice and (odd := [name for name, peak in peaks.items() if peak > 10 * usual > 0]):
+    if not choice and (odd := [name for name, peak in peaks.items() if peak > OUTLIER_RATIO * usual > 0]):
         raise DataError(f"{table.path}: {odd[0]!r} has far larger numbers than the other columns. {advice}")
     return cells
 
@@ -144,7 +146,8 @@ def read_norms(file: NormsFile) -> Norms:
     rows, columns = ({name: at for at, name in enumerate(sorted(names))} for names in (concepts, attributes))
     found = torch.tensor([fmean(values) for values in listed.values()])
     full = len(listed) > len(rows) * len(columns) / 2 and not (found == 1).all()
-    sparse = not full and bool((found <= 0).float().mean() < 0.1)  # a table that spells out zeros leaves out unknowns
+    lists_zeros = bool((found <= 0).float().mean() >= LEAST_ZERO_SHARE)  # then what it leaves out is unknown
+    sparse = not full and not lists_zeros
     values = torch.full((len(rows), len(columns)), 0 if sparse else torch.nan, dtype=found.dtype)
     values[tuple(torch.tensor([(rows[concept], columns[attribute]) for concept, attribute in listed]).T)] = found
     cased = any(text.islower() for text, _ in concepts.values())  # capitals on every word say nothing of its sense
@@ -167,17 +170,18 @@ def correlation(scores: Tensor, labels: Tensor) -> float:
 
 
 def quality(scores: Tensor, labels: Tensor, fold: Tensor, *, graded: bool, sparse: bool) -> Iterator[Score]:
-    constant, baseline = base_rates(labels, fold), "the same answer for every concept"
+    constant = base_rates(labels, fold)
+    subject, baseline = "Own norms, unseen concepts", "the same answer for every concept"
     if graded:
-        yield Score("Own norms, unseen concepts: Pearson's r for each attribute", correlation(scores, labels))
-        values = (correlation(found.T, labels.T) for found in (scores, constant))
-        yield Score("Own norms, unseen concepts: Pearson's r for each concept", next(values), baseline, next(values))
+        yield Score(f"{subject}: Pearson's r for each attribute", correlation(scores, labels))
+        ours, simple = (correlation(found.T, labels.T) for found in (scores, constant))
+        yield Score(f"{subject}: Pearson's r for each concept", ours, baseline, simple)
     if sparse or not graded:
-        gold, scores, constant = (labels > 0).float(), scores * labels.isfinite(), constant * labels.isfinite()
-        values = (precision_at_k(found, gold) for found in (scores, constant))
-        yield Score("Own norms, unseen concepts: precision at K", next(values), baseline, next(values))
-        values = (unseen_f1(found, gold, fold) for found in (scores, constant))
-        yield Score("Own norms, unseen concepts: F1 for each concept", next(values), baseline, next(values))
+        gold, asked = (labels > 0).float(), labels.isfinite()
+        ours, simple = (precision_at_k(found * asked, gold) for found in (scores, constant))
+        yield Score(f"{subject}: precision at K", ours, baseline, simple)
+        ours, simple = (unseen_f1(found * asked, gold, fold) for found in (scores, constant))
+        yield Score(f"{subject}: F1 for each concept", ours, baseline, simple)
 
 
 def known_concepts(run: Run, norms: Norms, path: Path) -> tuple[list[str], Tensor, Tensor]:
@@ -218,9 +222,8 @@ def train(run: Run, file: NormsFile) -> Trained:
     own = OwnNorms(layer=layer.config, types=norms.types, source=file.path.name, threshold=threshold)
     base = run.bundle.network("attributes", AttributeModel)
     model = AttributeModel(base.config.model_copy(update={"norms": own}))
-    model.load_state_dict(
-        {name: part for name, part in base.state_dict().items() if "norms_layer" not in name}, strict=False
-    )
+    kept = {name: part for name, part in base.state_dict().items() if "norms_layer" not in name}
+    model.load_state_dict(kept, strict=False)
     model.norms_layer = layer
 
     fold = folds(concepts, run.seed)

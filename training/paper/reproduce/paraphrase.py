@@ -186,10 +186,8 @@ def findings(run: Run) -> Findings:
     [(majority, _)] = Counter(row.relation for row in train).most_common(1)
     f1: Table = {}
     for part, rows in (("development", development), ("test", tratz_test)):
-        gold, predicted = (
-            [row.relation for row in rows],
-            labels(run, classifier, (row.compound for row in rows)).tolist(),
-        )
+        gold = [row.relation for row in rows]
+        predicted = labels(run, classifier, (row.compound for row in rows)).tolist()
         f1[part] = {
             "F1": relation_f1(gold, [relations[label] for label in predicted]),
             "Majority": relation_f1(gold, [majority] * len(gold)),

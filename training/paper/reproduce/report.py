@@ -37,9 +37,14 @@ class Cell:
     def __str__(self) -> str:
         parts = []
         if self.mean is not None:
-            digits = 0 if all(isinstance(run, int) for run in self.runs) else 3 if self.mean < 2 else 2
-            parts = [f"{self.mean:.{digits}f}", *([f"± {self.spread:.{digits}f}"] if self.spread else [])]
-        return " ".join(parts if self.published is None else [*parts, f"({self.published:g})"])
+            is_count = all(isinstance(run, int) for run in self.runs)
+            digits = 0 if is_count else 3 if self.mean < 2 else 2
+            parts.append(f"{self.mean:.{digits}f}")
+            if self.spread:
+                parts.append(f"± {self.spread:.{digits}f}")
+        if self.published is not None:
+            parts.append(f"({self.published:g})")
+        return " ".join(parts)
 
 
 def by_column(columns: Sequence[str], rows: Mapping[str, Sequence[float]]) -> Table:
@@ -69,7 +74,8 @@ class Report:
             columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
             blocks += [f"## {title}", table(["", *columns], [[row, *map(rows[row].get, columns)] for row in rows])]
         for title, lines in self.examples.items():
-            blocks[-2:-2] = [f"## {title} (first seed)", "\n".join(f"- {line}" for line in lines)]
+            listing = "\n".join(f"- {line}" for line in lines)
+            blocks[-2:-2] = [f"## {title} (first seed)", listing]  # before the headline, which stays last
         return "\n\n".join(blocks)
 
     def json(self) -> dict[str, Any]:
