@@ -20,6 +20,7 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("lexsem.ray needs Ray. In a clone, run: pip install '.[ray]'", name="ray") from error
 
 LONGEST_REQUEST_SECONDS = 90
+MOST_REQUESTS = 1024  # that a replica works on, and that wait for one
 
 
 class Scale(BaseSettings):
@@ -56,8 +57,8 @@ def application(settings: Settings, scale: Scale) -> Any:
 
     deployment = serve.deployment(
         name="lexsem",
-        max_ongoing_requests=1024,  # Ray's default of 5 would leave the batcher nothing to merge
-        max_queued_requests=1024,
+        max_ongoing_requests=MOST_REQUESTS,  # Ray's default of 5 would leave the batcher nothing to merge
+        max_queued_requests=MOST_REQUESTS,
         autoscaling_config={
             "min_replicas": scale.min_replicas,
             "max_replicas": scale.max_replicas,
@@ -96,11 +97,10 @@ class Answers:
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         texts = [batch[column] for column in self.columns]
-        answers = self.engine.ask(self.task, zip(*texts, strict=True) if texts[1:] else texts[0], **self.options)
-        return {
-            **batch,
-            self.task.name: np.array([msgspec.json.encode(answer).decode() for answer in answers], dtype=object),
-        }
+        items = zip(*texts, strict=True) if len(texts) > 1 else texts[0]
+        answers = self.engine.ask(self.task, items, **self.options)
+        encoded = [msgspec.json.encode(answer).decode() for answer in answers]
+        return {**batch, self.task.name: np.array(encoded, dtype=object)}
 
 
 app = application(read_settings(), Scale())

@@ -26,8 +26,8 @@ from lexsem.models.errors import InputError
 
 Worker = Coroutine[Any, Any, None]  # sends batches one after another, until none is left
 OnAnswers = Callable[[int, Answers[Any]], None]  # called with the index of a batch's first item, and its answers
-BATCH = 1024  # small enough to decode one while the service computes the next, and to leave its queue room for others
-LONGEST_WAIT = 60
+BATCH_ITEMS = 1024  # few enough to decode a batch while the next is computed, and to leave room in the queue
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 60
 JITTER = random.SystemRandom()  # leaves the host's seeded generator alone, and differs between forked processes
 JSON = {"Content-Type": "application/json"}
 encode = msgspec.json.Encoder(enc_hook=dict).encode
@@ -45,7 +45,8 @@ def sendable(item: Any) -> Any:
 def retry_delay(error: ServiceError, attempt: int) -> float:
     """What the service asked for, or more as attempts fail. Jitter keeps clients from returning together."""
     asked = error.retry_after if isinstance(error, BusyError) else 0
-    return max(asked, min(0.5 * 2.0**attempt, LONGEST_WAIT / 2)) * JITTER.uniform(1, 1.2)
+    backoff = min(FIRST_WAIT_SECONDS * 2.0**attempt, LONGEST_WAIT_SECONDS / 2)
+    return max(asked, backoff) * JITTER.uniform(1, 1.2)
 
 
 @dataclass
@@ -141,9 +142,9 @@ class Session(ABC, Generic[H]):
     async def _run_concurrently(self, workers: list[Worker]) -> None: ...
 
     def _is_retryable(self, error: ServiceError) -> bool:
-        """A service that has never answered is a wrong address, and one that has is restarting."""
+        """An unreachable service may be restarting if it has answered before. If not, the address is likely wrong."""
         if isinstance(error, BusyError):
-            return error.retry_after <= LONGEST_WAIT
+            return error.retry_after <= LONGEST_WAIT_SECONDS
         return error.code == UnreachableError.code and self.limits is not None
 
     async def _attempt(self, request: httpx.Request) -> bytes:
@@ -179,7 +180,7 @@ class Session(ABC, Generic[H]):
         return {entry.sense: entry.gloss for entry in found.senses}
 
     async def _send_batches(self, queue: BatchQueue, *, alone: bool) -> None:
-        """One of several workers stops when the service is busy, since the others may be what keeps it so."""
+        """Unless it is `alone`, a worker stops when the service is busy, since the other workers may be the cause."""
         while taken := queue.take():
             span, body = taken
             request = self.http.build_request("POST", queue.task.name, params=queue.query, content=body, headers=JSON)
@@ -203,7 +204,7 @@ class Session(ABC, Generic[H]):
         in_body = validated(task.options, options).model_dump(exclude_defaults=True)
         query = {name: in_body.pop(name) for name in (task.query or task.options).model_fields if name in in_body}
         limits = self.limits or msgspec.convert((await self._info())["limits"], replies.RequestLimits)
-        queue = BatchQueue(task, items, query, in_body, limits, on_answers, min(BATCH, limits.max_items))
+        queue = BatchQueue(task, items, query, in_body, limits, on_answers, min(BATCH_ITEMS, limits.max_items))
         indices = range(len(items))
         queue.spans += (indices[start : start + queue.size] for start in indices[:: queue.size])
         try:

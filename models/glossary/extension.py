@@ -16,7 +16,7 @@ from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Space
 
 Words = dict[str, tuple[NewWord, Node]]  # by form
-ALWAYS = 1000.0  # log odds that leave a word's dictionary senses no weight, whatever a sentence or a pair suggests
+GLOSSARY_PRIOR = 1000.0  # in log odds. No sentence or pair can then bring back a word's dictionary senses
 
 
 def sense_id(node: Node) -> str:
@@ -30,10 +30,8 @@ def new_senses(lexicon: Lexicon, nodes: list[Node], senses: dict[Node, int]) -> 
     placer = Placer(lexicon)
     meanings = meanings_of(lexicon, [node.description for node in nodes], [node.unlisted_genus for node in nodes])
     roots = [at for at, node in enumerate(nodes) if node.parent is None]
-    genera, stated = (
-        [nodes[at].genera for at in roots],
-        [nodes[at].is_phrase or bool(nodes[at].row.kind) for at in roots],
-    )
+    genera = [nodes[at].genera for at in roots]
+    stated = [nodes[at].is_phrase or bool(nodes[at].row.kind) for at in roots]
     found = iter(placer.parents(genera, meanings[roots], stated))
     parents = [senses[node.parent] if node.parent else next(found) for node in nodes]
     ids = list(map(sense_id, nodes))
@@ -41,11 +39,10 @@ def new_senses(lexicon: Lexicon, nodes: list[Node], senses: dict[Node, int]) -> 
         node.row.definition or f"a kind of {parent_name(lexicon, node, parent)}"
         for node, parent in zip(nodes, parents, strict=True)
     ]
-    # A sense with no description has its parent's vector, which would draw in all its siblings.
+    # A sense with no description has its parent's vector, so its siblings would pass for kinds of it.
     closed = tuple(senses[node] for node in nodes if not node.description)
-    return NewSenses(
-        ids, definitions.copy, torch.tensor(parents), placer.gloss_vectors(ids, meanings, parents), None, closed
-    )
+    vectors = placer.gloss_vectors(ids, meanings, parents)
+    return NewSenses(ids, definitions.copy, torch.tensor(parents), vectors, None, closed)
 
 
 def parent_name(lexicon: Lexicon, node: Node, parent: int) -> str:
@@ -62,7 +59,7 @@ def own_words(lexicon: Lexicon, node: Node, sense: int) -> Iterator[NewWord]:
         lemma = node.forms[0]
     else:
         lemma = lexicon.forms[lexicon.on_host.lemma[node.candidate]]
-    return (NewWord(form, lemma, sense, ALWAYS, pos) for form in node.forms)
+    return (NewWord(form, lemma, sense, GLOSSARY_PRIOR, pos) for form in node.forms)
 
 
 def listed_inflections(lexicon: Lexicon, words: Words) -> Words:

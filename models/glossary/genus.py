@@ -27,8 +27,9 @@ TOKEN = re.compile(r"[^\s,;:.!?/\"]+(?:\.\w+)*|[,;:.!?/]")
 JOINERS = {",", "/", "and", "or", "but"}
 ENDS_PHRASE = re.compile(
     r"[;:.!?]|of|for|with|without|in|on|at|by|to|from|into|onto|over|under|between|among|about|against|around|through|"
-    r"during|within|inside|beyond|behind|after|before|near|along|across|like|as|than|per|via|that|which|who|whom|whose|where|when|whereby|"
-    r"while|an?|the|our|its|their|we|you|they|it|is|are|can|native|similar|able|capable|due|such|used|found|made|responsible"
+    r"during|within|inside|beyond|behind|after|before|near|along|across|like|as|than|per|via|that|which|who|whom|whose|"
+    r"where|when|whereby|while|an?|the|our|its|their|we|you|they|it|is|are|can|native|similar|able|capable|due|such|"
+    r"used|found|made|responsible"
 )
 PARTICIPLE = re.compile(r"\w{2,}(?:ing|ed)|worn|held|built|sold|kept|given|taken|known|grown|sent|paid")
 NOUN = POS_BITS["n"]
@@ -73,7 +74,8 @@ class GenusFinder:
         entry, allowed = self.lexicon.find(normalise(word))
         if not entry:
             return 0
-        return int(self.lexicon.on_host.pos[self.lexicon.usual_candidates[entry, 0]]) & allowed or allowed
+        usual = int(self.lexicon.on_host.pos[self.lexicon.usual_candidates[entry, 0]])
+        return (usual & allowed) or allowed  # an inflection may rule out the usual one
 
     def is_modifier(self, word: str) -> bool:
         pos = self.usual_pos(word)

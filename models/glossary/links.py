@@ -12,7 +12,7 @@ from lexsem.models.terms.reading import ANY_POS, Reading
 from lexsem.models.terms.space import HINT
 from lexsem.models.terms.text import ARTICLE, key, normalise
 
-NAMED_IN_CYCLE = 8
+NAMED_IN_CYCLE = 8  # the most terms that an error lists
 
 
 @dataclass(eq=False)
@@ -24,7 +24,7 @@ class Node:
     is_phrase: bool = False
     candidate: int | None = None  # the dictionary's, if the row adds no sense
     parent: "Node | None" = None
-    genera: list[Reading] = field(default_factory=list)  # for want of a parent
+    genera: list[Reading] = field(default_factory=list)  # the nouns that may name its parent, if no node is that
 
     @property
     def description(self) -> str:
@@ -98,7 +98,8 @@ class Linker:
             return self.lexicon.read(text)
         hinted = HINT.fullmatch(text)
         word, hint = (hinted[1], normalise(hinted[2])) if hinted else (text, "")
-        form = normalise(word.partition(" ")[2] if ARTICLE.match(word) and not self.lexicon.find(word)[0] else word)
+        has_article = ARTICLE.match(word) and not self.lexicon.find(word)[0]
+        form = normalise(word.partition(" ")[2] if has_article else word)
         entry, allowed = self.lexicon.find(form, pos)
         return Reading(text, form, entry, True, allowed, hint=hint) if entry else None
 
@@ -153,7 +154,8 @@ class Linker:
                 while node and node not in ordered and node not in path:
                     path[node], node = None, node.parent
                 if node in path:
-                    self.break_cycle(list(path)[list(path).index(node) :])
+                    climbed = list(path)
+                    self.break_cycle(climbed[climbed.index(node) :])
                 else:
                     ordered |= dict.fromkeys(reversed(path))
         return list(ordered)
@@ -165,5 +167,6 @@ class Linker:
             inferred[-1].parent = None
             return
         steps = [f"{node.row.term} (row {node.row.number})" for node in cycle]
-        steps[NAMED_IN_CYCLE:] = ["..."] * (len(cycle) > NAMED_IN_CYCLE)
+        if len(steps) > NAMED_IN_CYCLE:
+            steps = [*steps[:NAMED_IN_CYCLE], "..."]
         raise self.glossary.fault(cycle[0].row, f"the kinds form a cycle: {' > '.join([*steps, cycle[0].row.term])}.")

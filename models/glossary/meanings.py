@@ -15,9 +15,9 @@ from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.sense_table import sum_rows
 
 MOST_GLOSSES = 200  # of those that use a word. More would hardly move their mean
-FEW_GLOSSES = 2  # a mean over so many counts for half
+SMOOTHING_GLOSSES = 2  # added to a word's count, which shortens a mean over few glosses
 OWN_SENSES_WEIGHT = 0.15  # of what a word itself means, beside the senses that it helps to define
-FADING = 0.3  # a word's weight is 1 / (1 + FADING * its place)
+POSITION_DECAY = 0.3  # a word's weight is 1 / (1 + POSITION_DECAY * its place)
 ENCODER_WEIGHT = 2.0  # of the guess at a genus that the dictionary lacks, which says more than the other words
 
 
@@ -41,7 +41,7 @@ def word_vectors(lexicon: Lexicon, words: list[str]) -> Tensor:
     """What each word says of a thing whose definition has it: `feathered` points to birds. A rare word's is longer."""
     uses = defined_with(lexicon, words)
     samples = [senses[:: len(senses) // MOST_GLOSSES + 1] for senses in uses]
-    shares = (1 / (len(senses) + FEW_GLOSSES) for senses in samples for _ in senses)
+    shares = (1 / (len(senses) + SMOOTHING_GLOSSES) for senses in samples for _ in senses)
     defined = lexicon.table.sums(*flattened(samples, shares))
     entries = [lexicon.find(word)[0] for word in words]
     own = lexicon.look_up([Reading("", "", entry, True) for entry in entries], entries).blends
@@ -56,7 +56,7 @@ def meanings_of(lexicon: Lexicon, definitions: Sequence[str], unlisted_genera: S
     if not rows:
         return torch.zeros(len(definitions), lexicon.dimensions)
     bags = [[rows[word] for word in words] for words in texts]
-    weights = (1 / (1 + FADING * place) for bag in bags for place in range(len(bag)))
+    weights = (1 / (1 + POSITION_DECAY * place) for bag in bags for place in range(len(bag)))
     meanings = F.normalize(sum_rows(word_vectors(lexicon, list(rows)), *flattened(bags, weights)))
     unlisted = list(dict.fromkeys(filter(None, unlisted_genera)))
     guesses = {

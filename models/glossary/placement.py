@@ -19,8 +19,8 @@ PRIOR_WEIGHT, AGREEMENT_WEIGHT, BREADTH_WEIGHT = 0.3, 20.0, 2.0
 LATER_PHRASE_PENALTY = 1.0
 UNNAMED_PENALTY = 6.0  # for a parent that is merely near the definition
 LEAST_BREADTH = breadth_of(8)  # of such a parent
-FROM_PARENT = 0.4  # the parent's part in a gloss vector, beside the definition's 1
-INDIVIDUALITY = 0.4  # the part that is drawn from the name, without which terms that are defined alike are synonyms
+PARENT_WEIGHT = 0.4  # in a gloss vector, beside the definition's 1
+NOISE_WEIGHT = 0.4  # of noise seeded by the name, without which terms that are defined alike would be synonyms
 
 
 class Parents(NamedTuple):
@@ -74,10 +74,10 @@ class Placer:
         """(terms, dimensions / 2). A parent beyond the lexicon's senses is an earlier one of these terms."""
         first, width = len(self.lexicon.table), self.lexicon.dimensions // 2
         drawn = np.stack([np.random.default_rng(zlib.crc32(name.encode())).normal(size=width) for name in names])
-        individual = INDIVIDUALITY * F.normalize(torch.from_numpy(drawn).float()) * meanings.any(1, keepdim=True)
+        noise = NOISE_WEIGHT * F.normalize(torch.from_numpy(drawn).float()) * meanings.any(1, keepdim=True)
         vectors = F.normalize(meanings[:, :width])
         stored = self.lexicon.gloss_vectors(torch.tensor(parents).clamp(max=first - 1))
         for row, parent in enumerate(parents):
             above = stored[row] if parent < first else vectors[parent - first]
-            vectors[row] = F.normalize(vectors[row] + FROM_PARENT * above, dim=0)
-        return F.normalize(vectors + individual)
+            vectors[row] = F.normalize(vectors[row] + PARENT_WEIGHT * above, dim=0)
+        return F.normalize(vectors + noise)

@@ -32,7 +32,8 @@ class Unrolled(nn.Module):
     def __init__(self, lstm: nn.LSTM) -> None:
         super().__init__()
         size, weights = lstm.hidden_size, lstm.state_dict()
-        doubled = torch.tensor([1.0, 1, 2, 1]).repeat_interleave(size).repeat(2)[:, None]
+        gate_scales = torch.tensor([1.0, 1, 2, 1])  # input, forget, candidate and output. Only the third has a tanh
+        doubled = gate_scales.repeat_interleave(size).repeat(2)[:, None]
         ih, hh, bias_ih, bias_hh = (
             (weights[f"{name}_l0"], weights[f"{name}_l0_reverse"])
             for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -53,9 +54,9 @@ class Unrolled(nn.Module):
             gates = torch.cat(halves, dim=1)
             if states:
                 gates += self.recurrent(states[-1].flatten(1))
-            let_in, keep, new, let_out = gates.sigmoid_().view(len(gates), 2, 4, -1).unbind(2)
-            cell = (keep * cell).addcmul_(let_in, new, value=4).sub_(let_in, alpha=2)
-            states.append(let_out.neg().addcmul_(let_out, cell.sigmoid(), value=2))
+            input_gate, forget_gate, candidate, output_gate = gates.sigmoid_().view(len(gates), 2, 4, -1).unbind(2)
+            cell = (forget_gate * cell).addcmul_(input_gate, candidate, value=4).sub_(input_gate, alpha=2)
+            states.append(output_gate.neg().addcmul_(output_gate, cell.sigmoid(), value=2))
         ahead_states, back_states = torch.stack(states, dim=1).unbind(2)
         return torch.cat([ahead_states, back_states.flip(1)], dim=2), None
 

@@ -44,8 +44,8 @@ class Header(NamedTuple):
                 problem = problem or f"It has more cells than the table's {width}. Quote a cell with a delimiter."
         return Row(number, (cells + [""] * width)[:width], problem)
 
-    def is_above(self, row: Row) -> bool:
-        """Whether the row is data: below the header, and not the header again, as in files joined end to end."""
+    def is_data(self, row: Row) -> bool:
+        """Whether the row is below the header, and is not the header again, as in files joined end to end."""
         repeated = self.row.number and len(row.cells) > 1 and row.cells == self.row.cells
         return row.number > self.row.number and not repeated
 

@@ -31,10 +31,10 @@ def literal_row(number: int, line: str, delimiter: str) -> Row:
 def parse(lines: Iterable[str], delimiter: str, *, spaced: bool) -> Iterator[Row]:
     """Where `csv` fails, the row's first line is taken literally, and the lines that it ran on into are read again."""
     lines, number = iter(lines), 1
-    taken, returned = list[str](), deque[str]()
+    taken, to_reread = list[str](), deque[str]()
 
     def feed() -> Iterator[str]:
-        while line := returned.popleft() if returned else next(lines, ""):
+        while line := (to_reread.popleft() if to_reread else next(lines, "")):
             taken.append(line)
             yield line
 
@@ -49,11 +49,11 @@ def parse(lines: Iterable[str], delimiter: str, *, spaced: bool) -> Iterator[Row
         except csv.Error:
             yield literal_row(number, taken[0], delimiter)
             number += 1
-            returned.extendleft(reversed(taken[1:]))
+            to_reread.extendleft(reversed(taken[1:]))
             taken.clear()
 
 
-def holds_rows(row: Row, header: Header, *, spaced: bool) -> bool:
+def encloses_rows(row: Row, header: Header, *, spaced: bool) -> bool:
     """Whether a row has the delimiters of two, as when stray quotation marks pair up and enclose the rows between.
 
     That is valid CSV, so only the text can tell. A delimiter before a space is taken for punctuation.
@@ -67,7 +67,7 @@ def holds_rows(row: Row, header: Header, *, spaced: bool) -> bool:
     return len(row.cells) - 1 + sum(map(delimiters, row.cells)) >= 2 * (len(header.row.cells) - 1)
 
 
-def flag_cut_end(rows: Iterator[Row], width: int) -> Iterator[Row]:
+def flag_truncation(rows: Iterator[Row], width: int) -> Iterator[Row]:
     """A short last row means a file that was cut, unless earlier rows leave out their last cells too."""
     for row in rows:
         if len(row.cells) >= width:
@@ -82,7 +82,8 @@ def flag_cut_end(rows: Iterator[Row], width: int) -> Iterator[Row]:
 class TextFile(Source):
     def __init__(self, name: str, note: Note, stream: io.BufferedReader, encoding: str) -> None:
         super().__init__(name, note)
-        self.stream, self.size = stream, os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+        self.stream = stream
+        self.size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
         self.delimiters = DELIMITERS  # those to try
         self.rest = read_lines(stream, encoding, name, self.note)
         self.first_lines: list[str] = []
@@ -111,13 +112,13 @@ class TextFile(Source):
 
     def body(self, header: Header) -> Iterator[Row]:
         spaced, headings = self.is_spaced(header), header.row.cells
-        if holds_rows(header.row, header, spaced=spaced):
+        if encloses_rows(header.row, header, spaced=spaced):
             raise DataError(f"{self.name}, row {header.row.number}: a heading runs over several lines. {OPEN_QUOTE}")
-        parsed = filter(header.is_above, parse(chain(self.first_lines, self.rest), header.part, spaced=spaced))
+        parsed = filter(header.is_data, parse(chain(self.first_lines, self.rest), header.part, spaced=spaced))
         # In a table of one column, `""` is how an empty cell is told from a blank line.
         rows = (row for row in parsed if "".join(row.cells).strip() or len(row.cells) == len(headings) == 1)
         named_width = max((at for at, heading in enumerate(headings, 1) if heading.strip()), default=0)
-        checked = flag_cut_end(self.flag_open_quotes(rows, header, spaced=spaced), named_width)
+        checked = flag_truncation(self.flag_open_quotes(rows, header, spaced=spaced), named_width)
         return (header.fit(row, header.part) for row in checked)
 
     def flag_open_quotes(self, rows: Iterator[Row], header: Header, *, spaced: bool) -> Iterator[Row]:
@@ -126,7 +127,7 @@ class TextFile(Source):
         for row in rows:
             if LINE_BREAK.search("".join(row.cells)):
                 wanted = (row.cells[at].strip() for at in header.columns.values() if at < len(row.cells))
-                if any(map(LINE_BREAK.search, wanted)) or holds_rows(row, header, spaced=spaced):
+                if any(map(LINE_BREAK.search, wanted)) or encloses_rows(row, header, spaced=spaced):
                     row = row._replace(problem=f"A cell runs over several lines. {OPEN_QUOTE}")
                 elif not noted:
                     self.note(f"row {row.number} has a quoted cell of several lines, and is read as one row.")

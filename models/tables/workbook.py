@@ -49,7 +49,7 @@ class Workbook(Source):
         return {title: list(islice(self.rows(title), PREVIEW_ROWS)) for title in self.sheets}
 
     def body(self, header: Header) -> Iterator[Row]:
-        return (header.fit(row, "\t") for row in self.rows(header.part) if header.is_above(row))
+        return (header.fit(row, "\t") for row in self.rows(header.part) if header.is_data(row))
 
     def choose(self, headers: list[Header]) -> Header:
         if len(titles := dict.fromkeys(header.part for header in headers)) > 1:
