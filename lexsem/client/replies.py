@@ -23,7 +23,7 @@ class TooLargeError(InputError):
     """A request that may pass if it is halved."""
 
 
-class Batch(msgspec.Struct, Generic[T]):
+class BatchReply(msgspec.Struct, Generic[T]):
     results: list[T]
 
 
@@ -47,8 +47,8 @@ def answers(task: Task[R], content: bytes) -> Answers[R]:
     """msgspec builds dataclasses straight from JSON, but cannot choose between two without a tag."""
     result: Any = task.result
     if FAILED not in content:
-        return decoded(content, Batch[result]).results
-    each = decoded(content, Batch[msgspec.Raw]).results
+        return decoded(content, BatchReply[result]).results
+    each = decoded(content, BatchReply[msgspec.Raw]).results
     return [decoded(raw, Failure if bytes(raw).startswith(FAILED) else result) for raw in each]
 
 

@@ -16,15 +16,13 @@ from lexsem.training.recipe import Run, Score
 MCRAE_TRAINING_WORDS = 400
 ABSTRACT = 2  # the concreteness, from 1 to 5, below which a word is abstract
 FEWEST_CONCEPTS = 10  # that have an attribute, for it to be scored
-CONSTANT_BASELINE = "the commonest attributes"
+BASELINE = "the commonest attributes"
 
 
 @torch.no_grad()
 def by_layer(space: Space, layer: Callable[[Tensor], Tensor]) -> dict[str, float]:
     """The measures that need only an attribute layer, for comparing it before and after inheritance."""
-    words = [
-        word for word, concreteness in norms.brysbaert().items() if concreteness < ABSTRACT and word in space.index
-    ]
+    words = [word for word, rating in norms.brysbaert().items() if rating < ABSTRACT and word in space.index]
     is_physical = [attribute.type in ("part", "material", "colour") for attribute in inventory()]
     share_with_none = (layer(space.terms(words).vectors)[:, is_physical] < 0).all(1).float().mean()
     cosines = {
@@ -72,13 +70,11 @@ def extended_norms(run: Run) -> Iterator[Score]:
 
     found, gold, fold = unseen(norms.visa(), run.seed)
     baseline = unseen_f1(base_rates(gold, fold), gold, fold)
-    yield Score("VisA F1, unseen words, as own norms", unseen_f1(found, gold, fold), CONSTANT_BASELINE, baseline)
+    yield Score("VisA F1, unseen words, as own norms", unseen_f1(found, gold, fold), BASELINE, baseline)
 
     found, gold, fold = unseen(norms.mcrae(), run.seed, MCRAE_TRAINING_WORDS)
     baseline = precision_at_k(base_rates(gold, fold), gold)
-    yield Score(
-        "McRae precision at K, unseen words, as own norms", precision_at_k(found, gold), CONSTANT_BASELINE, baseline
-    )
+    yield Score("McRae precision at K, unseen words, as own norms", precision_at_k(found, gold), BASELINE, baseline)
 
     figures = []
     for seed in (run.seed, run.seed + 1):

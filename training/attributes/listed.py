@@ -121,12 +121,10 @@ def defined_colours(lexicon: Lexicon) -> Iterator[tuple[int, int]]:
     """Nouns' senses whose definitions open with one colour, `a small red fruit`, each with that colour's column."""
     colours = {a.name.removeprefix("is_"): at for at, a in enumerate(inventory()) if a.type == "colour"}
     colours["gray"] = colours["grey"]
-    plain = (
-        (lexicon.roles.of_sense == ROLES.index("other")).tolist() if lexicon.roles else []
-    )  # no colour is said of people
-    is_animal = (lexicon.roles.of_sense == ROLES.index("animal")).tolist() if lexicon.roles else []
+    colourable = [ROLES.index("other"), ROLES.index("animal")]  # no colour is said of people
+    roles = lexicon.roles.of_sense.tolist() if lexicon.roles else []
     for sense, (name, definition) in enumerate(zip(lexicon.sense_ids, lexicon.definitions, strict=True)):
-        if ".n." in name and (plain[sense] or is_animal[sense]) and (clause := FIRST_CLAUSE.match(definition)):
+        if ".n." in name and roles[sense] in colourable and (clause := FIRST_CLAUSE.match(definition)):
             named = {colours[word] for word in clause[1].split()[:-1] if word in colours}
             if len(named) == 1:
                 yield sense, named.pop()

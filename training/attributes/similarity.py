@@ -42,9 +42,8 @@ def usage_vectors(lexicon: Lexicon) -> UsageVectors:
 
 
 def rated(column: int) -> list[Rated]:
-    return [
-        Rated(row[0], row[1], float(row[column]) / OUR_TOP_RATING) for row in table("similarity") if len(row) > column
-    ]
+    rows = (row for row in table("similarity") if len(row) > column)
+    return [Rated(row[0], row[1], float(row[column]) / OUR_TOP_RATING) for row in rows]
 
 
 def fit_mix(model: AttributeModel, lexicon: Lexicon, sets: Sequence[tuple[list[Rated], float]]) -> Mix:

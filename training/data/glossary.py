@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     broader: str = ""
 
 
-class Category(NamedTuple):
+class MemberList(NamedTuple):
     name: str
     broader: list[str]
     typical: list[str]  # in falling typicality, as is the next
@@ -60,9 +60,9 @@ def entries() -> list[Entry]:
 
 
 @cache
-def categories() -> list[Category]:
+def categories() -> list[MemberList]:
     return [
-        Category(name, *lists(columns))
+        MemberList(name, *lists(columns))
         for source in ("everyday", "technical")
         for name, *columns in table(f"categories_{source}")
     ]

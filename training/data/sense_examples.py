@@ -152,9 +152,7 @@ def from_titles(lexicon: Lexicon) -> list[SenseExample]:
     for some_titles, some in zip(chunks(titles, 1024), chunks(readings, 1024), strict=True):
         terms = lexicon.embed(some)
         found = zip(some, some_titles, terms.rows[:, 0].tolist(), terms.weights[:, 0].tolist(), strict=True)
-        examples += [
-            SenseExample(r.form, title, sense, "noun")
-            for r, title, sense, chance in found
-            if chance > LEAST_PROBABILITY
-        ]
+        for reading, title, sense, probability in found:
+            if probability > LEAST_PROBABILITY:
+                examples.append(SenseExample(reading.form, title, sense, "noun"))
     return examples

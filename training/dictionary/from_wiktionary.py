@@ -59,12 +59,9 @@ def may_be_missing(lexicon: Lexicon, definition: Definition) -> bool:
     """Whether a sense of a listed word is worth comparing with WordNet's."""
     form = key(definition.term)
     entry = lexicon.index.get(form, 0)
-    if (
-        not entry
-        or frequency(form) < NEW_SENSE_FREQUENCY
-        or definition.pos == "adj"
-        or PERSONAL_NAME.match(definition.text)
-    ):
+    if not entry or frequency(form) < NEW_SENSE_FREQUENCY:
+        return False
+    if definition.pos == "adj" or PERSONAL_NAME.match(definition.text):
         return False
     if is_modern(definition):
         return True

@@ -26,14 +26,14 @@ KIND_FEATURES = 4
 COSINE_SCALE = 10  # cosines differ little, and the fit penalises large weights
 
 
-class Label(NamedTuple):
+class SenseLabel(NamedTuple):
     entry: int
     case: Case
     meant: Tensor  # for each of the entry's candidates. Senses that are nearly equal may all be right
     best: int  # the place of the first that the label names
 
 
-def labels(lexicon: Lexicon, name: str) -> Iterator[Label]:
+def labels(lexicon: Lexicon, name: str) -> Iterator[SenseLabel]:
     rows = {name: row for row, name in enumerate(lexicon.sense_ids)}
 
     def sense(name: str) -> int:
@@ -44,7 +44,8 @@ def labels(lexicon: Lexicon, name: str) -> Iterator[Label]:
         wanted = [sense(each) for each in names.split() if each in rows or not ADDED_ID.fullmatch(each)]
         senses = lexicon.on_host.sense[lexicon.candidates_of(entry)].tolist()
         if len(senses) > 1 and (named := [each for each in wanted if each in senses]):
-            yield Label(entry, Case.of(form), torch.tensor([each in named for each in senses]), senses.index(named[0]))
+            meant = torch.tensor([each in named for each in senses])
+            yield SenseLabel(entry, Case.of(form), meant, senses.index(named[0]))
 
 
 def stated_kinds() -> dict[str, list[str]]:
@@ -88,14 +89,14 @@ def features(lexicon: Lexicon) -> Tensor:
     return torch.cat([lexicon.prior.float()[:, None], by_kind, torch.stack(flags, dim=1).float()], dim=1)
 
 
-def case_bonuses(lexicon: Lexicon, label: Label) -> Tensor:
+def case_bonuses(lexicon: Lexicon, label: SenseLabel) -> Tensor:
     """What the label's capitals add to each candidate."""
     run = list(lexicon.candidates_of(label.entry))
     bonus = torch.where(lexicon.sense[run] < len(lexicon.codes), lexicon.case_bonus, NEW_NAME_BONUS)
     return bonus * ((lexicon.case[run] == label.case) & (label.case > 0))
 
 
-def predicted_priors(lexicon: Lexicon, known: list[Label]) -> Tensor:
+def predicted_priors(lexicon: Lexicon, known: list[SenseLabel]) -> Tensor:
     """Every candidate's log odds, by a conditional logit. It keeps the old priors' scale, which others rely on."""
     evidence, lower_case = features(lexicon), [label for label in known if not label.case]
     rows = pad_sequence([evidence[list(lexicon.candidates_of(label.entry))] for label in lower_case], batch_first=True)
@@ -121,13 +122,13 @@ def capped_by_wordnet(lexicon: Lexicon, logits: Tensor) -> Tensor:
     return torch.where(is_new & most.isfinite(), logits.minimum(most), logits)
 
 
-def names_by_capital(lexicon: Lexicon) -> Iterator[Label]:
-    """Where a capital made a word one of WordNet's names, as it does `Turkey`, it still must."""
+def names_by_capital(lexicon: Lexicon) -> Iterator[SenseLabel]:
+    """Where a capital makes a word one of WordNet's names, as it does `Turkey`, the new priors must keep that."""
     entries, is_name = lexicon.candidate_entries(), (lexicon.case > 0) & (lexicon.sense < len(lexicon.codes))
     for entry, case in torch.stack([entries, lexicon.case.long()], dim=1)[is_name].unique(dim=0).tolist():
         run = lexicon.candidates_of(entry)
         if len(run) > 1:
-            label = Label(entry, Case(case), lexicon.case[run.start : run.stop] == case, 0)
+            label = SenseLabel(entry, Case(case), lexicon.case[run.start : run.stop] == case, 0)
             best = int((lexicon.prior[run.start : run.stop] + case_bonuses(lexicon, label)).argmax())
             if label.meant[best] and not label.meant.all():
                 yield label._replace(best=best)
@@ -147,7 +148,7 @@ def plurals_like_singulars(lexicon: Lexicon, logits: Tensor) -> Tensor:
     return logits
 
 
-def with_labels(lexicon: Lexicon, logits: Tensor, known: list[Label]) -> Tensor:
+def with_labels(lexicon: Lexicon, logits: Tensor, known: list[SenseLabel]) -> Tensor:
     """Raise each labelled sense until it leads. Labels with capitals come last, since their rivals may have risen."""
     logits = logits.clone()
     for label in sorted(known, key=lambda label: label.case):
@@ -161,7 +162,7 @@ def with_labels(lexicon: Lexicon, logits: Tensor, known: list[Label]) -> Tensor:
     return logits
 
 
-def accuracy(lexicon: Lexicon, logits: Tensor, tested: list[Label]) -> float:
+def accuracy(lexicon: Lexicon, logits: Tensor, tested: list[SenseLabel]) -> float:
     scores = (logits[list(lexicon.candidates_of(label.entry))] + case_bonuses(lexicon, label) for label in tested)
     return sum(bool(label.meant[each.argmax()]) for label, each in zip(tested, scores, strict=True)) / len(tested)
 

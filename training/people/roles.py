@@ -56,11 +56,13 @@ def sample(items: list[str], most: int, rng: random.Random) -> list[str]:
     return rng.sample(items, min(most, len(items)))
 
 
+def is_common(word: str) -> bool:
+    return bool(zipf_frequency(word, "en") > COMMON_FREQUENCY)
+
+
 def labelled_terms(lexicon: Lexicon, unseen: Exclusions, rng: random.Random) -> list[tuple[str, Role]]:
     nouns, adjectives = (labelled.words_by_role(lexicon, unseen, pos) for pos in "na")
-    common = {
-        role: [word for word in words if zipf_frequency(word, "en") > COMMON_FREQUENCY] for role, words in nouns.items()
-    }
+    common = {role: list(filter(is_common, words)) for role, words in nouns.items()}
     own = list(labelled.term_roles(lexicon, unseen).items())
     return [
         *own * TABLE_REPEATS,

@@ -48,8 +48,8 @@ INITIAL_WEIGHTS = dict.fromkeys(Signs._fields, 0.0) | {
 }
 
 
-class Example(NamedTuple):
-    """A trial, as the classifier's inputs."""
+class TrialInputs(NamedTuple):
+    """A trial as tensors, for the classifier."""
 
     texts: TextSigns
     labels: LabelVectors
@@ -70,7 +70,7 @@ class TrialReader:
         *tensors, stems, naming_stems = zip(*map(self.texts.__getitem__, texts), strict=True)
         return TextSigns._make([*map(torch.stack, tensors), stems, naming_stems])
 
-    def example(self, trial: Trial) -> Example:
+    def example(self, trial: Trial) -> TrialInputs:
         labels = [read_label(self.reader.items, label) for label in trial.labels]
         embed_labels(self.reader, labels, self.embedded)
         vectors, is_right = label_vectors(labels, self.embedded), torch.zeros(len(trial.texts), len(labels))
@@ -78,10 +78,10 @@ class TrialReader:
             is_right[row, columns] = 1
         is_near = F.normalize(is_right @ vectors.leaves) @ vectors.leaves.T > NEIGHBOUR_COSINE
         is_near |= is_right > 0
-        return Example(self.signs(trial.texts), vectors, word_indexes(labels), is_right > 0, is_near)
+        return TrialInputs(self.signs(trial.texts), vectors, word_indexes(labels), is_right > 0, is_near)
 
 
-def loss(classifier: Classifier, example: Example) -> Tensor:
+def loss(classifier: Classifier, example: TrialInputs) -> Tensor:
     """Each text counts once as it is, and once with its label and that label's neighbours taken away."""
     logits = classifier(example.texts, classifier.weigh(example.labels, *example.indexes))
     right = logits.masked_fill(~example.is_right, -1e4).logsumexp(1) * example.is_right.any(1)
@@ -127,13 +127,13 @@ def with_taxonomy(encoder: Encoder, seed: int) -> Classifier:
 
 
 @torch.no_grad()
-def gather(run: Run) -> tuple[list[Example], Classifier]:
+def gather(run: Run) -> tuple[list[TrialInputs], Classifier]:
     reader = TrialReader(TextReader(ItemReader(run.space, Limits())))
     examples = [reader.example(trial) for trial in trials(reader.reader, random.Random(run.seed))]
     return examples, with_taxonomy(reader.reader.encoder, run.seed)
 
 
-def fitted(examples: list[Example], classifier: Classifier) -> Classifier:
+def fitted(examples: list[TrialInputs], classifier: Classifier) -> Classifier:
     fit(
         classifier,
         "classifier",
