@@ -128,6 +128,13 @@ def test_what_cannot_be_sent_costs_the_others_nothing(connect, service):
     assert codes == [None, "too_long", "invalid_text", "invalid_text", "empty_term", None]
 
 
+@pytest.mark.parametrize(("task", "option"), [("hypernyms", "candidates"), ("classify", "labels")])
+def test_a_list_that_no_request_could_hold_is_named(connect, task, option):
+    client = connect(transport=mock(lambda words: None, max_body_bytes=80))
+    with pytest.raises(InputError, match=f"The {option} alone are over the limit of 80 bytes"):
+        getattr(client, task)(["dog"], **{option: ["x" * 100]})
+
+
 def test_requests_overlap():
     both = Barrier(2, timeout=10)
     client = Client(transport=mock(lambda words: both.wait() and None, max_items=1), concurrency=2)

@@ -84,7 +84,8 @@ class BatchQueue:
                 continue
             limit = f"over the limit of {self.limits.max_body_bytes} bytes (LEXSEM_MAX_BODY_BYTES)."
             if len(self.body(range(0))) > self.limits.max_body_bytes:
-                raise InputError(f"The candidates alone are {limit}", "body_too_large")
+                choices = self.task.choices.field if self.task.choices else "options"
+                raise InputError(f"The {choices} alone are {limit}", "body_too_large")
             self.on_answers(span.start, [Failure(Problem("too_long", f"This item alone is {limit}"))])
         return None
 
