@@ -125,7 +125,8 @@ class Networks:
         if given is None:
             return None
         pos = getattr(options, "pos", None)
-        return self.choice_cache.get(options, (task, given, pos), partial(self.preparers[task], given, pos))
+        prepare = self.preparers[task]  # /related and /search have the same, and so share their lists
+        return self.choice_cache.get(options, (prepare, given, pos), partial(prepare, given, pos))
 
     def embed(self, rows: Sequence[Row], *, apart: bool = True) -> list[Terms]:
         """The first terms, and the second if there are any, in one pass of the encoder."""

@@ -1,6 +1,9 @@
 """What looking outward from a word needs beyond the lexicon: how words are known and spelt, and links between them."""
 
-from collections.abc import Iterable
+import re
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -9,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lexsem.models.runtime.packing import deflate, inflate, pack_text, unpack_text
+from lexsem.models.runtime.packing import deflate, inflate, pack_text, text_bytes, unpack_text
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.text import Case, key
 
@@ -39,6 +42,28 @@ class Link(NamedTuple):
 Links = dict[int, list[Link]]  # by the sense that they start from
 
 
+class LinkLines(Mapping[int, str]):
+    """The packed links of each sense. They stay in one run of bytes, which takes far less memory than a dict."""
+
+    def __init__(self, text: bytes) -> None:
+        self.text, self.senses, self.starts = text + b"\n", array("i"), array("i")
+        for found in re.finditer(rb"(?m)^(\d+) ", text):
+            self.senses.append(int(found[1]))
+            self.starts.append(found.end())
+
+    def __getitem__(self, sense: int) -> str:
+        at = bisect_left(self.senses, sense)
+        if at == len(self.senses) or self.senses[at] != sense:
+            raise KeyError(sense)
+        return self.text[self.starts[at] : self.text.index(b"\n", self.starts[at])].decode()
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.senses)
+
+    def __len__(self) -> int:
+        return len(self.senses)
+
+
 @dataclass
 class Thesaurus:
     tensors: dict[str, Tensor]
@@ -63,12 +88,8 @@ class Thesaurus:
         return {(key(text), Case.of(text)): text for text in unpack_text(self.tensors["spellings"])}
 
     @cached_property
-    def lines(self) -> dict[str, dict[int, str]]:
-        tables = {}
-        for name in get_args(LinkType):
-            lines = (line.partition(" ") for line in unpack_text(self.tensors[name]))
-            tables[name] = {int(sense): cells for sense, _, cells in lines if sense}
-        return tables
+    def lines(self) -> dict[str, LinkLines]:
+        return {name: LinkLines(text_bytes(self.tensors[name])) for name in get_args(LinkType)}
 
     def links(self, link_type: str, sense: int) -> list[Link]:
         return list(map(Link.unpack, self.lines[link_type].get(sense, "").split()))

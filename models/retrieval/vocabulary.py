@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from lexsem.models.glossary.table import Glossary, form_of
 from lexsem.models.retrieval.thesaurus import Link, Thesaurus
+from lexsem.models.runtime.memory import return_freed_memory
 from lexsem.models.terms.lexicon import SENSES_KEPT, Lexicon
 from lexsem.models.terms.overlap import stems_of
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
@@ -58,7 +59,7 @@ class RowIndex:
 
     def __init__(self, rows: NDArray[np.integer], numbers: NDArray[np.int32]) -> None:
         self.rows = rows.astype(np.int32)[numbers.argsort(kind="stable")]
-        self.starts = np.concatenate([[0], np.bincount(numbers).cumsum()])
+        self.starts = np.concatenate([[0], np.bincount(numbers).cumsum()], dtype=np.int32)
 
     def __getitem__(self, number: int) -> NDArray[np.int32]:
         if number + 1 >= len(self.starts):
@@ -105,7 +106,9 @@ class Vocabulary:
     def tabulate(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         """(outputs, scanned rows): a function of the rows' vectors, laid out for a quick product with a query."""
         batches = np.split(np.arange(self.scanned), range(ROWS_AT_ONCE, self.scanned, ROWS_AT_ONCE))
-        return torch.cat([function(self.vectors(rows)).T for rows in batches], dim=1)
+        table = torch.cat([function(self.vectors(rows)).T for rows in batches], dim=1)
+        return_freed_memory()
+        return table
 
     @cached_property
     def keys(self) -> Tensor:
@@ -133,7 +136,10 @@ class Vocabulary:
         above = self.lexicon.taxonomy.above.numpy()[self.senses[: self.distinct]]
         above[self.is_listed[: self.distinct], 0] = -1  # a phrase is a kind of its head, and a word is none of itself
         is_filled = above >= 0
-        return RowIndex(np.arange(self.distinct, dtype=np.int32).repeat(is_filled.sum(1)), above[is_filled])
+        index = RowIndex(np.arange(self.distinct, dtype=np.int32).repeat(is_filled.sum(1)), above[is_filled])
+        del above, is_filled
+        return_freed_memory()
+        return index
 
     @cached_property
     def glossary_rows(self) -> Rows:
