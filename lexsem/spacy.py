@@ -4,7 +4,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from lexsem.models.engine import LexSem
     from lexsem.models.glossary.table import Glossary
 
-CONTEXT_TOKENS, CONTEXT_CHARS = 16, 400  # on each side of a term
+CONTEXT_TOKENS = 64  # in all
+CONTEXT_CHARS = 800  # on each side of a term
 MOST_MODIFIERS = 5
 CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 DEFAULTS: dict[str, Any] = {
@@ -62,9 +63,13 @@ def spelling(term: Span) -> str:
 
 
 def in_context(term: Span, sentence: Span) -> Item:
-    doc = term.doc
-    before = doc[max(sentence.start, term.start - CONTEXT_TOKENS) : term.start].text_with_ws[-CONTEXT_CHARS:]
-    after = doc[term.start : min(sentence.end, term.end + CONTEXT_TOKENS)].text[: len(term.text) + CONTEXT_CHARS]
+    """The sentence, or a part of a long one. Parts begin at fixed places: the engine reads each distinct one once."""
+    doc, step = term.doc, CONTEXT_TOKENS // 2
+    centred = sentence.start + (term.start - sentence.start - step // 2) // step * step
+    start = max(sentence.start, min(centred, sentence.end - CONTEXT_TOKENS))
+    end = max(term.end, min(sentence.end, start + CONTEXT_TOKENS))
+    before = doc[start : term.start].text_with_ws[-CONTEXT_CHARS:]
+    after = doc[term.start : end].text[: len(term.text) + CONTEXT_CHARS]
     return {"text": spelling(term), "context": CONTROLS.sub(" ", before + after)}
 
 
@@ -177,7 +182,7 @@ class Annotator:
                 term[-1]._.lexsem = None
                 continue
             [read] = answer.terms
-            term[-1]._.lexsem = entry = asdict(read)
+            term[-1]._.lexsem = entry = dict(vars(read))
             if self.attributes is not None:
                 entry |= {"category": answer.category.label, "attributes": scores(answer.attributes)}
             senses[read.sense or read.text].append(entry)

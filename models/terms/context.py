@@ -23,11 +23,12 @@ class Passage(NamedTuple):
     term: range = range(0)  # the places of the words in question. If there are none, the whole is in question
 
 
-@lru_cache(maxsize=16)  # the nouns of a sentence come one after another
+@lru_cache(maxsize=512)  # the nouns of a batch share their sentences
 def context_words(context: str) -> Words:
     return tuple(key(context).split())
 
 
+@lru_cache(maxsize=1024)  # each term of a batch asks twice
 def place_of(form: str, words: Words) -> int:
     """Where a term stands, which may be inflected there: the word that begins most like it, the shortest on a tie."""
     parts = form.lower().split(" ")

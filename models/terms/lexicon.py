@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress, count, product
 from typing import Self
 
@@ -21,7 +21,7 @@ from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import LEXICON, Extension, NewSenses
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import ROLES, Role, RoleModel, columns
-from lexsem.models.terms.sense_table import BATCH, SenseTable
+from lexsem.models.terms.sense_table import BATCH, SenseTable, sum_rows
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
@@ -269,24 +269,28 @@ class Lexicon(Dictionary):
 
     def with_nearby_words(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
         """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
-        words, weights, rows = [], [], []
-        for row, reading in enumerate(readings):
+        entry_of = cache(lambda word: self.find(word)[0])
+        row_of, rows, weights, offsets = dict[str, int](), list[int](), list[float](), []
+        for reading in readings:
+            offsets.append(len(rows))
             if reading.hint or reading.context:
-                hint = [reading.hint] if self.find(reading.hint)[0] else WORD.findall(reading.hint)
+                hint = [reading.hint] if entry_of(reading.hint) else WORD.findall(reading.hint)
                 nearby = [word for word in WORD.findall(around(reading.form, reading.context)) if len(word) > 3]
-                for texts, weight in ((hint, HINT_WEIGHT), (nearby, CONTEXT_WEIGHT)):
-                    found = [
-                        Reading(t, t, entry, True)
-                        for t in texts
-                        if (entry := self.find(t)[0]) not in (0, reading.entry)
-                    ]
-                    words += found
+                for texts, weight in (hint, HINT_WEIGHT), (nearby, CONTEXT_WEIGHT):
+                    found = [text for text in texts if entry_of(text) not in (0, reading.entry)]
+                    rows += [row_of.setdefault(text, len(row_of)) for text in found]
                     weights += [weight / len(found) ** 0.5 for _ in found]
-                    rows += [row] * len(found)
-        if not words:
+        if not rows:
             return evidence
-        vectors = self.embed(words).blends * evidence.new_tensor(weights)[:, None]
-        return evidence.index_add(0, upload(rows, evidence.device), vectors)
+        vectors = self.embed([Reading(text, text, entry_of(text), True) for text in row_of]).blends
+        bags = upload_arrays(np.array(rows), np.array(offsets), np.array(weights), device=evidence.device)
+        return evidence + sum_rows(vectors, *bags)
+
+    def without_needless_guides(self, reading: Reading) -> Reading:
+        """A term with one candidate has no use for its hint or its sentence."""
+        starts = self.on_host.starts
+        is_settled = reading.guided and starts[reading.entry + 1] - starts[reading.entry] < 2
+        return reading._replace(hint="", context="") if is_settled else reading
 
     def as_inflected(self, reading: Reading) -> Reading:
         """With the irregular form that its sentence has, by which the encoder finds it there: `mice` for `mouse`."""
@@ -298,6 +302,7 @@ class Lexicon(Dictionary):
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
+        readings = list(map(self.without_needless_guides, readings))
         known = list(map(self.with_stand_ins, readings)) if self.stand_ins else readings
         encoded = self.encoder.encode([self.as_inflected(each) if each.in_sentence else each for each in known])
         return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
