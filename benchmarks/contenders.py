@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import httpx
 import msgspec
 
-from benchmarks.load import Run, VoidError, request, send
-from benchmarks.serving import SERVE, Server, family, serving
+from benchmarks.load import VoidError, request, send
+from benchmarks.serving import SERVE, Server, cpu_seconds, family, serving
 from lexsem.models.api.tasks import Task
 
 LISTENING = "0A"
@@ -94,6 +94,9 @@ class Arena(ExitStack):
             reply = httpx.request(method, url + target, content=body, headers=headers, timeout=90, trust_env=False)
             return reply.raise_for_status().json()
 
-    def run(self, contender: Contender, requests: Sequence[str], connections: int, seconds: float) -> Run:
+    def rate(self, contender: Contender, requests: Sequence[str], connections: int, seconds: float) -> float:
+        """Requests for each CPU second of the server and all its processes."""
         with self.awake(contender) as url:
-            return send(url, requests, connections, seconds, self.core)
+            pid = self.servers[contender][0].process.pid
+            start = cpu_seconds(pid)
+            return send(url, requests, connections, seconds, self.core) / (cpu_seconds(pid) - start)

@@ -35,7 +35,7 @@ def workloads(engine: LexSem) -> Iterator[tuple[str, Task[Any], float, dict[str,
 def answer(engine: LexSem, task: Task[Any], batches: Sequence[Sequence[Any]], options: dict[str, Any]) -> None:
     """Answers are Python objects, so the GPU has finished when this returns."""
     for batch in batches:
-        engine.ask(task, batch, **options)
+        engine.ask(task, batch, **task.required_options, **options)
 
 
 def main() -> None:

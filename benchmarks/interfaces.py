@@ -21,23 +21,25 @@ from typing import Any
 
 import torch
 
-from benchmarks.load import random_items
+from benchmarks.load import ONE_THREAD, random_items
 from benchmarks.serving import serving
 from lexsem import Client, Failure, LexSem
-from lexsem.models.api.tasks import MATRIX, TASKS, Task
+from lexsem.models.api.tasks import PACKED, TASKS, VECTORS, Task
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 REPEATS, PATIENCE = 9, 0.5  # a run is repeated, on other items, until it has had so many seconds
 TRIAL = 256
 Times = dict[int, float]
-TIMED: list[Task[Any]] = [*TASKS, MATRIX]
+TIMED: list[Task[Any]] = [*TASKS, *PACKED]
 IN_SPACY = ("attributes", "hypernyms", "paraphrase")
 Timer = Callable[[Task[Any], list[Any]], float]
 
 
 def methods(interface: LexSem | Client, task: Task[Any], items: list[Any]) -> float:
     start = time.perf_counter()
-    answers = interface.attribute_matrix(items).values if task is MATRIX else interface.ask(task, items)
+    if task in PACKED:
+        answers: Any = interface.vectors(items) if task is VECTORS else interface.attribute_matrix(items).values
+    else:
+        answers = interface.ask(task, items, **task.required_options)
     seconds = time.perf_counter() - start
     assert len(answers) == len(items)
     assert not any(isinstance(answer, Failure) for answer in answers)
@@ -53,6 +55,8 @@ def command(form: str, task: Task[Any], items: list[Any]) -> float:
             csv.writer(stream).writerows([["id", *task.example], *rows])
         start = time.perf_counter()
         arguments = [task.name, "--input", given, "--output", written, "--device", "cpu"]
+        for field, choices in task.required_options.items():
+            arguments += [f"--{field}", ",".join(choices)]
         subprocess.run([sys.executable, "-m", "lexsem", *map(str, arguments)], check=True)
         return time.perf_counter() - start
 
@@ -128,7 +132,7 @@ def main() -> None:
         client.info()
         for task in (task for task in TIMED if task.name in (options.tasks or [task.name])):
             timers: dict[str, Timer] = {"library": partial(methods, engine), "client": partial(methods, client)}
-            if task is not MATRIX:
+            if task not in PACKED:
                 timers["command"] = partial(command, options.format)
             pool = random_items(engine, task, max(10_000, *options.sizes), 0, rng)
             if task.name in IN_SPACY and find_spec("spacy"):

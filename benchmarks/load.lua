@@ -1,9 +1,9 @@
 -- For wrk: sends the requests in a file for some seconds, then waits for every answer, so that a short run neither
--- loses a slow request nor leaves work behind. Prints one line of JSON. Arguments: the file and the seconds.
+-- loses a slow request nor leaves work behind. Prints the number of answers. Arguments: the file and the seconds.
 local ffi = require("ffi")
 ffi.cdef("typedef struct { long s, ns; } moment; int clock_gettime(int, moment *);")
 local moment = ffi.new("moment")
-local requests, latencies, sent, answered, seconds, first, last = {}, {}, -1, 0, nil, nil, nil
+local requests, sent, answered, seconds, first = {}, -1, 0, nil, nil
 
 local function now()
   ffi.C.clock_gettime(1, moment)
@@ -31,24 +31,17 @@ function request()
     sent = 0
     return requests[1]
   end
-  last = now()
-  first = first or last
-  if last - first > seconds and sent > answered then return "" end
+  first = first or now()
+  if now() - first > seconds and sent > answered then return "" end
   sent = sent + 1
   return requests[sent % #requests + 1]
 end
 
 function response(status, _, body)
-  local time = now()
   local fault = body:find('{"error"', 1, true) or (status ~= 200 and 1)
   if fault then finish("Status " .. status .. ": " .. body:sub(fault, fault + 300), 1) end
   answered = answered + 1
-  latencies[answered] = time - last -- true only on one connection
-  if answered == sent and time - first > seconds then
-    table.sort(latencies)
-    local median, high = latencies[math.ceil(answered * 0.5)], latencies[math.ceil(answered * 0.99)]
-    finish(string.format('{"requests": %d, "seconds": %f, "median": %f, "high": %f}', answered, time - first, median, high), 0)
-  end
+  if answered == sent and now() - first > seconds then finish(answered, 0) end
 end
 
 function done()

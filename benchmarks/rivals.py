@@ -2,7 +2,7 @@
 
 LEXSEM_PORT=8000 python -m benchmarks.rivals {empty,fastapi,litserve,mosec} [BATCH_SIZE WAIT_MILLISECONDS]
 
-Each listens on 127.0.0.1, writes JSON with msgspec and logs no requests. One process serves all five tasks.
+Each listens on 127.0.0.1, writes JSON with msgspec and logs no requests. One process serves every task.
 """
 
 import os
@@ -21,9 +21,15 @@ from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 import lexsem
+from benchmarks.load import TIMED
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 90
+
+
+def ask(engine: "lexsem.LexSem", name: str, items: list[Any]) -> list[Any]:
+    task = next(task for task in TIMED if task.name == name)
+    return engine.ask(task, items, **task.required_options)
 
 
 def answers(engine: "lexsem.LexSem", requests: Sequence[dict[str, Any]]) -> list[list[Any]]:
@@ -31,7 +37,7 @@ def answers(engine: "lexsem.LexSem", requests: Sequence[dict[str, Any]]) -> list
     found = []
     for task, run in groupby(requests, itemgetter("task")):
         lists = [request["items"] for request in run]
-        results = iter(getattr(engine, task)([item for items in lists for item in items]))
+        results = iter(ask(engine, task, [item for items in lists for item in items]))
         found += [list(islice(results, len(items))) for items in lists]
     return found
 
@@ -57,7 +63,7 @@ def plain_fastapi() -> FastAPI:
 
     @app.post("/predict")
     async def predict(body: Items) -> Response:
-        return as_json(getattr(engine, body.task)(body.items))
+        return as_json(ask(engine, body.task, body.items))
 
     return app
 

@@ -38,6 +38,12 @@ def family(pid: int) -> list[int]:
     return [pid, *(member for child in children for member in family(child))]
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of every thread of a process and of its descendants."""
+    records = (path for member in family(pid) for path in Path(f"/proc/{member}/task").glob("*/schedstat"))
+    return sum(int(record.read_text().split()[0]) for record in records) / 1e9
+
+
 def megabytes(pid: int, kind: str) -> float:
     """A kind of memory that /proc reports, such as Rss or Pss."""
     return int(re.findall(rf"^{kind}:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[0]) * 1024 / 1e6

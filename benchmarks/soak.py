@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from benchmarks.load import get_target, post_body, random_items
 from benchmarks.serving import Server, serving
 from lexsem import LexSem
 from lexsem.models.api.tasks import TASKS, ListOptions
@@ -62,23 +64,19 @@ UNFINISHED = [b"GET /attributes?word=dog HTT", message("/attributes", b'{"words"
 
 def good_requests(engine: LexSem, sizes: dict[int, int], rng: random.Random) -> list[Good]:
     """With the library's answers. One term in five is outside the dictionary."""
-    words = [form for form in engine.networks.space.forms if form.isalpha() and form.isascii()]
-
-    def term(example: str) -> str:
-        return " ".join(rng.sample(words, len(example.split()) + (rng.random() < 0.2)))
-
     found = []
     for task in TASKS:
         options = {"top_k": 5} if issubclass(task.options, ListOptions) else {}
+        pool = iter(random_items(engine, task, sum(size * count for size, count in sizes.items()), 0.2, rng))
         for size in Counter(sizes).elements():
-            rows = [[term(example) for example in task.example.values()] for _ in range(size)]
-            items = [row if row[1:] else row[0] for row in rows]
-            answers = engine.ask(task, items, **options)
+            items = list(islice(pool, size))
+            answers = engine.ask(task, items, **task.required_options, **options)
             if size == 1:
-                query = urlencode({**dict(zip(task.example, rows[0], strict=True)), **options})
-                found.append(Good(message(f"/{task.name}?{query}"), msgspec.json.encode(answers[0]), size))
+                found.append(
+                    Good(message(get_target(task, items[0], **options)), msgspec.json.encode(answers[0]), size)
+                )
             else:
-                request = message(f"/{task.name}?{urlencode(options)}", msgspec.json.encode({task.field: items}))
+                request = message(f"/{task.name}?{urlencode(options)}", post_body(task, items))
                 found.append(Good(request, msgspec.json.encode({"results": answers}), size))
     return found
 

@@ -1,16 +1,18 @@
 """A benchmark must not report a failed run, or open a port to the network."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
 
+import httpx
 import pytest
 
-from benchmarks import report, soak
+from benchmarks import soak, speed
 from benchmarks.contenders import open_addresses
-from benchmarks.load import Run, VoidError, request, send
+from benchmarks.load import TIMED, VoidError, random_items, request, send
 from benchmarks.serving import Server
 from lexsem.models.api.tasks import ATTRIBUTES
 
@@ -30,22 +32,25 @@ def test_an_open_port_is_found(kind):
 @pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
 def test_any_error_voids_a_run(service):
     url, core = service(), min(os.sched_getaffinity(0))
-    assert send(url, [request(ATTRIBUTES, ["dog"]), request(ATTRIBUTES, ["dog", "cat"])], 4, 0.05, core).requests > 0
+    assert send(url, [request(ATTRIBUTES, ["dog"]), request(ATTRIBUTES, ["dog", "cat"])], 4, 0.05, core) > 0
     for items in ([""], ["dog", ""]):
         with pytest.raises(VoidError, match="empty_term"):
             send(url, [request(ATTRIBUTES, items)], 1, 0.05, core)
 
 
-def test_the_page_gets_medians_and_ratios(tmp_path, monkeypatch):
-    def runs(*counts):
-        return {"runs": [Run(count, 2, 0.001, 0.002)._asdict() for count in counts]}
+@pytest.mark.parametrize("task", TIMED, ids=lambda task: task.name)
+def test_every_task_has_requests_that_the_service_answers(engine, service, task):
+    url, items = service(), random_items(engine, task, 2, 0.2, random.Random(0))
+    for some in items[:1], items:
+        method, target, body = request(task, some).split(" ", 2)
+        reply = httpx.request(method, url + target, content=body, trust_env=False, timeout=60)
+        assert (reply.status_code, '"error"' in reply.text) == (200, False)
 
-    cell = {"lexsem": runs(90, 100, 900), "mosec": runs(50), "engine": runs(125)}
-    monkeypatch.setattr(report, "PAGE", shutil.copy(report.PAGE, tmp_path / "page.md"))
-    report.publish({"machine": "an abacus", "attributes 64x8 mixed": cell, "similarity 1x1 listed": cell})
-    page = report.PAGE.read_text()
-    assert "| `/attributes` | mixed | 3,200 | 1,600 (2.00x) | 4,000 (80%) |" in page
-    assert (page.count("Measured on"), page.count(report.MARK), (tmp_path / "page.png").exists()) == (1, 2, True)
+
+def test_a_published_row_replaces_its_namesake_in_its_own_table():
+    page = "| A | B |\n| --- | --- |\n| x | 1 |\n| y | 2 |\n\n| A | C |\n| --- | --- |\n| x | 3 |\n\nEnd\n"
+    assert speed.with_row(page, ["A", "C"], ["x", "4"]) == page.replace("3", "4")
+    assert speed.with_row(page, ["A", "B"], ["z", "5"]) == page.replace("2 |", "2 |\n| z | 5 |")
 
 
 def test_the_soak_kills_a_server_that_passes_the_memory_cap(monkeypatch):

@@ -30,7 +30,7 @@ def limit_kernel_caches() -> None:
     This changes the whole process, so the service and the command call it, and the library does not.
     """
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "48")
+        os.environ.setdefault(name, "128")
 
 
 def upload(integers: ArrayLike, device: torch.device) -> Tensor:
