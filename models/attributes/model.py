@@ -51,8 +51,8 @@ class AttributeModel(Network[AttributeConfig]):
         salience = torch.tensor(config.salience or [0.0]).clamp(max=MOST_SALIENCE)
         # By Bayes' rule, this is added to the log odds of what people would have listed for a term, and did not.
         self.silence = nn.Buffer((1 - salience).log(), persistent=False)
-        self.visible = nn.Buffer(rarities * torch.tensor([kind in VISIBLE for kind in kinds]), persistent=False)
-        self.purpose = nn.Buffer(rarities * torch.tensor([kind in PURPOSE for kind in kinds]), persistent=False)
+        in_view = [[True] * len(kinds), [kind in VISIBLE for kind in kinds], [kind in PURPOSE for kind in kinds]]
+        self.squared_weights = nn.Buffer(rarities**2 * torch.tensor(in_view), persistent=False)  # for similarity
         of_type = [[kind == wanted for kind in self.served.values()] for wanted in self.types]
         self.of_type = nn.Buffer(torch.tensor(of_type), persistent=False)
 

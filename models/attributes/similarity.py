@@ -27,28 +27,34 @@ def attracted(both: Terms) -> Terms:
     return both.reweighted(torch.cat([joint.sum(2), joint.sum(1)]))
 
 
-def cosines(views: Mapping[str, Tensor]) -> tuple[list[str], Tensor]:
-    """Between the batch's halves: each view's cosine, and its cube, which tells near neighbours apart."""
-    products = torch.stack([torch.linalg.vecdot(*view.chunk(2)) for view in views.values()], dim=1)
-    first, second = torch.stack([torch.linalg.vector_norm(view, dim=1) for view in views.values()], dim=1).chunk(2)
-    plain = products / (first * second).clamp(min=1e-12)
-    return [*views, *(f"{name} cubed" for name in views)], torch.cat([plain, plain**3], dim=1)
+def cosines(views: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Of each view, between the batch's halves."""
+    products = torch.stack([torch.linalg.vecdot(*view.chunk(2)) for view in views.values()])
+    first, second = torch.stack([torch.linalg.vector_norm(view, dim=1) for view in views.values()]).chunk(2, dim=1)
+    return dict(zip(views, products / (first * second).clamp(min=1e-12), strict=True))
+
+
+def attribute_cosines(model: AttributeModel, terms: Terms) -> dict[str, Tensor]:
+    """Of the weighted chances, and of the roots of those of looks and of purpose. The views are too wide to build."""
+    chances = model.probabilities(terms.blends)
+    if model.facts:
+        model.facts(terms).impose(chances)
+    products = torch.mul(*chances.chunk(2))
+    plain, by_type = model.squared_weights.split_with_sizes([1, 2])
+    dots = torch.cat([plain @ products.T, by_type @ products.sqrt_().T])
+    softened_squares = by_type @ chances.T
+    first, second = torch.cat([plain @ chances.square_().T, softened_squares]).chunk(2, dim=1)
+    found = dots / (first * second).sqrt().clamp(min=1e-12)
+    return dict(zip(("attributes", "visible", "purpose"), found, strict=True))
 
 
 def views_of(model: AttributeModel, alone: Terms, paired: Terms) -> dict[str, Tensor]:
     """What similarity compares: a term by itself, and as its partner suggests reading it."""
-    chances = model.probabilities(paired.blends)
-    if model.facts:
-        model.facts(paired).impose(chances)
-    softened = chances.sqrt()
     gloss, ancestors = paired.blends.chunk(2, dim=1)
     views = {
         "gloss": gloss,
         "ancestors": ancestors,
         "category": (model.category_layer(paired.blends) / CATEGORY_TEMPERATURE).softmax(1),
-        "attributes": chances * model.rarities,
-        "visible": softened * model.visible,
-        "purpose": softened * model.purpose,
     }
     if model.usage:
         vectors = broad(alone)
@@ -57,9 +63,14 @@ def views_of(model: AttributeModel, alone: Terms, paired: Terms) -> dict[str, Te
 
 
 def compare(model: AttributeModel, both: Terms, chosen: Tensor | None = None) -> tuple[list[str], Tensor, Terms]:
-    """Between the halves of a batch: the cosines' names, their values, and the terms as each pair reads them."""
+    """Between the halves of a batch: the cosines' names, their values, and the terms as each pair reads them.
+
+    Each comes cubed too, which tells near neighbours apart.
+    """
     paired = attracted(both) if chosen is None else attracted(both).led_by(chosen)
-    return *cosines(views_of(model, both, paired)), paired
+    found = cosines(views_of(model, both, paired)) | attribute_cosines(model, paired)
+    plain = torch.stack(list(found.values()), dim=1)
+    return [*found, *(f"{name} cubed" for name in found)], torch.cat([plain, plain**3], dim=1), paired
 
 
 def ceilings(both: Terms) -> Tensor:

@@ -55,7 +55,8 @@ class IntegerLinear(nn.Module):
             low, high = sample.amin(1).mean().item(), sample.amax(1).mean().item()
             zero = round(120 * (low + high) / (low - high))
         self.top, self.below = 127 - zero, steps.new_tensor((127 - zero) / (-127 - zero))
-        self.rounder = steps.new_tensor(ROUNDER + UNSIGNED_ZERO + zero)
+        self.rounder = steps.new_full([codes.shape[1]], ROUNDER + UNSIGNED_ZERO + zero)  # a scalar would not vectorise
+        self.may_overwrite = False  # its inputs, which keeps a large batch in the cache
         scales, offsets = steps / self.top, -(UNSIGNED_ZERO + zero) * codes.sum(1)
         packed = torch.ops.onednn.qlinear_prepack(codes.char(), None)
         self.weights = packed, scales, torch.zeros_like(scales, dtype=torch.long), offsets * scales
@@ -66,10 +67,12 @@ class IntegerLinear(nn.Module):
             return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], len(self.bias))
         if not inputs.shape[0]:
             return inputs.new_empty(0, len(self.bias))
-        inputs = inputs if self.shrink is None else inputs * self.shrink
+        scratch = inputs if self.may_overwrite else None
+        if self.shrink is not None:
+            inputs = scratch = torch.mul(inputs, self.shrink, out=scratch)
         peaks = inputs.amax(1, True).maximum(inputs.amin(1, True).mul_(self.below))
-        scaled = inputs / peaks
-        codes = torch.add(self.rounder, scaled, alpha=self.top, out=scaled).view(torch.int32).byte()
+        rounded = torch.addcmul(self.rounder, inputs, peaks.reciprocal(), value=self.top, out=scratch)
+        codes = rounded.view(torch.int32).byte()
         sums = torch.ops.onednn.qlinear_pointwise.default(codes, 1.0, 0, *self.weights, *AS_FLOATS)
         return torch.addcmul(self.bias, sums, peaks, out=sums)
 

@@ -23,7 +23,7 @@ from lexsem.models.terms.transformer import Layer, States, WordStates
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
 TEXT_TOKENS = 32  # of a free text. A title has said what it names by then
-TOKENS_IN_CACHE = 512  # on a CPU, the states of more than these spill from a core's own cache
+TOKENS_IN_CACHE = 1024  # on a CPU, the states of more than these spill from the processor's cache
 EVIDENCE_SCALE = 10  # from cosines to log odds
 SURE_LOGIT = 10  # that a listed term is a word, and an unreadable one is not
 ENGLISH = re.compile(r"[A-Za-z0-9]")
@@ -111,6 +111,10 @@ class Encoder(Network[EncoderConfig]):
         phrases = [" ".join(words[at : at + 1 + at % 3]) for at in range(0, len(words), 2)]
         readings = [Reading(phrase, phrase, 0, False) for phrase in phrases]
         reduce_precision(self, device, self.levels, sampled(self, lambda: self.encode(readings)))
+        for layer in self.layers:
+            for linear in layer.mix, layer.contract:  # nothing else reads what these take in
+                if isinstance(linear, IntegerLinear):
+                    linear.may_overwrite = True
         return self.to(device)
 
     def piece_vectors(self, ids: Tensor) -> Tensor:

@@ -59,7 +59,7 @@ class Layer(nn.Module):
         on_host = projected.is_cpu and projected.dtype == torch.float32 and not projected.requires_grad
         attended = (attend_on_host if on_host else attend)(projected, lengths, self.heads)
         states = self.norm1(states + self.mix(attended))
-        output: Tensor = self.norm2(states + self.contract(F.gelu(self.expand(states))))
+        output: Tensor = self.norm2(states + self.contract(torch.ops.aten.gelu_(self.expand(states))))
         return output
 
 
