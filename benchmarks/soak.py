@@ -218,7 +218,11 @@ class Soak:
         self.outcomes["exit: " + ("clean" if status == 0 else f"FAULT: status {status}")] += 1
 
     async def run(self, seconds: float) -> None:
-        rate = await self.capacity(seconds / 20)
+        for good in (
+            good for good in self.good if good.items == 1
+        ):  # which builds what each task leaves to its first use
+            await self.ask(good)
+        rate = await self.capacity(seconds / 10)
         print(f"Capacity: {rate:.0f} requests/s. Offering {2 * rate:.0f} for {seconds:.0f} s.", flush=True)
         self.outcomes = Counter({name: count for name, count in self.outcomes.items() if "FAULT" in name})
         await self.overload(2 * rate, seconds)
