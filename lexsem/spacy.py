@@ -137,13 +137,16 @@ class Annotator:
             yield from batch
 
     def annotate(self, docs: list[Doc]) -> None:
+        from lexsem.models.terms.shared_reading import shared_reading
+
         found = [list(self.nouns(doc)) for doc in docs]
-        if self.attributes is not None or self.hypernyms is not None:
-            self.describe([noun for nouns in found for noun in nouns])
-        if self.paraphrase is not None:
-            for doc in docs:
-                doc.spans[self.spans_key] = []
-            self.explain([noun for nouns in found for noun in outermost(nouns)])
+        with shared_reading():  # compounds go first, since only their sentences are wanted again
+            if self.paraphrase is not None:
+                for doc in docs:
+                    doc.spans[self.spans_key] = []
+                self.explain([noun for nouns in found for noun in outermost(nouns)])
+            if self.attributes is not None or self.hypernyms is not None:
+                self.describe([noun for nouns in found for noun in nouns])
         if self.classify is not None:
             self.label_chunks(docs, self.classify)
 

@@ -9,9 +9,11 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
 
 from benchmarks.soak import agree
 from lexsem import LexSem, LexSemError
+from lexsem.spacy import DEFAULTS, Annotator
 
 PIPELINE = "en_core_web_sm"
 pytestmark = pytest.mark.skipif(not spacy.util.is_package(PIPELINE), reason=f"run: python -m spacy download {PIPELINE}")
@@ -113,7 +115,7 @@ def test_documents_share_a_batch(nlp, monkeypatch):
     calls, run = [], LexSem.run
     monkeypatch.setattr(LexSem, "run", lambda self, task, *rest: calls.append(task.name) or run(self, task, *rest))
     assert [doc.text for doc in nlp.pipe(TEXTS * 2, batch_size=4)] == TEXTS * 2
-    assert calls == ["attributes", "hypernyms", "paraphrase"] * 2
+    assert calls == ["paraphrase", "attributes", "hypernyms"] * 2
 
 
 def test_annotations_are_plain_data_that_survive_storage(nlp):
@@ -201,3 +203,21 @@ def test_any_text_gets_whole_annotations(nlp, pieces):
 def test_an_address_is_no_noun(nlp):
     tagged = Doc(nlp.vocab, ["dog", "https://example.com", "me@example.com"], pos=["NOUN"] * 3, deps=["ROOT"] * 3)
     assert list(nouns(nlp.get_pipe("lexsem")(tagged))) == ["dog"]
+
+
+def test_a_sentence_goes_through_the_encoder_once_for_all_its_nouns_and_tasks():
+    words, pos = (
+        ["The", "crane", "lifted", "steel", "beams", "to", "the", "bank"],
+        "DET NOUN VERB NOUN NOUN ADP DET NOUN",
+    )
+    deps, heads = ["det", "nsubj", "ROOT", "compound", "dobj", "prep", "det", "pobj"], [1, 2, 2, 4, 2, 2, 7, 5]
+    doc, annotator = Doc(Vocab(), words, pos=pos.split(), heads=heads, deps=deps), Annotator(**DEFAULTS)
+    encoder, read = annotator.engine.networks.space.encoder, []
+    with encoder.register_forward_pre_hook(lambda _, inputs: read.extend(inputs[0])):
+        annotator(doc)
+    assert [text for text in read if "lifted" in text] == [tuple(map(str.lower, words))]
+    [alone] = annotator.engine.attributes([{"text": "crane", "context": doc.text}], pos="noun")
+    assert (doc[1]._.lexsem["sense"], doc[1]._.lexsem["confidence"]) == (
+        alone.terms[0].sense,
+        alone.terms[0].confidence,
+    )

@@ -19,6 +19,7 @@ from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
 from lexsem.models.runtime.precision import IntegerLinear, reduce_precision, sampled
 from lexsem.models.terms.context import Passage, Words, around, passage
 from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.shared_reading import read_once
 from lexsem.models.terms.transformer import Layer, States, WordStates
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
@@ -184,7 +185,7 @@ class Encoder(Network[EncoderConfig]):
         if not texts:
             return self.placed(readings, None)
         row = {words: at for at, words in enumerate(texts)}
-        states: States = self(list(row))
+        states = read_once(self, list(row))
         own = states.means(states.of_text(row[term]) if term else () for term in terms) if any(terms) else None
         encoded = self.placed(readings, own)
         if not sentences:

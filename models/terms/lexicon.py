@@ -269,6 +269,8 @@ class Lexicon(Dictionary):
 
     def with_nearby_words(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
         """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
+        if not any(reading.hint or reading.context for reading in readings):
+            return evidence
         entry_of = cache(lambda word: self.find(word)[0])
         row_of, rows, weights, offsets = dict[str, int](), list[int](), list[float](), []
         for reading in readings:

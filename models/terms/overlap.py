@@ -66,8 +66,9 @@ class WordIndex:
     def coverage(self, texts: Sequence[Iterable[str]]) -> NDArray[np.float32]:
         """(texts, labels): the share of each label that each text's stems cover."""
         covered = np.zeros((len(texts), self.count), np.float32)
-        for row, words in zip(covered, texts, strict=True):
-            for word in self.shares.keys() & words:
-                columns, shares = self.shares[word]
-                row[columns] += shares
+        found = [(row, *self.shares[word]) for row, words in enumerate(texts) for word in self.shares.keys() & words]
+        if found:
+            rows, columns, shares = zip(*found, strict=True)
+            places = np.repeat(rows, list(map(len, columns))) * self.count + np.concatenate(columns)
+            np.add.at(covered.ravel(), places, np.concatenate(shares, dtype=np.float32))
         return covered
