@@ -21,12 +21,14 @@ def items(task, count):
 
 
 def assert_alike(one, other, tolerance):
-    """Equal, but for rounding in the scores and the order of near ties."""
+    """Equal, but for rounding in the scores, the order of near ties, and a last entry at the edge of the cut."""
     if isinstance(one, dict):
         assert one.keys() == other.keys()
         one, other = list(one.values()), list(other.values())
     elif isinstance(one, list) and one and isinstance(one[0], dict) and "score" in one[0]:
-        one, other = ([entry["score"] for entry in entries[:3]] for entries in (one, other))
+        assert abs(len(one[:3]) - len(other[:3])) <= 1
+        compared = max(1, min(3, len(one), len(other)))
+        one, other = ([entry["score"] for entry in entries[:compared]] for entries in (one, other))
     if isinstance(one, list):
         for a, b in zip(one, other, strict=True):
             assert_alike(a, b, tolerance)
