@@ -10,6 +10,7 @@ from lexsem.training.attributes.extension import FOLDS, base_rates, folds, out_o
 from lexsem.training.attributes.inventory import columns, indicators, inventory
 from lexsem.training.data import norms
 from lexsem.training.evaluation.attributes import by_attribute_cosine
+from lexsem.training.evaluation.entailment import calibration_error
 from lexsem.training.evaluation.metrics import best_threshold, precision_at_k, word_f1
 from lexsem.training.recipe import Run, Score
 
@@ -41,11 +42,9 @@ def normed_words() -> list[str]:
     return [concept.name for concept in norms.visa() + norms.mcrae_x_things()]
 
 
-def calibration_error(scores: Tensor, gold: Tensor) -> float:
-    """Over ten bins, without the lowest: its many easy zeros would hide any error."""
-    scores, gold = scores[scores >= 0.1], gold[scores >= 0.1]
-    gaps = torch.zeros(11).index_add_(0, (10 * scores).long(), scores - gold)
-    return float(gaps.abs().sum() / len(scores))
+def error_above_lowest_bin(scores: Tensor, gold: Tensor) -> float:
+    """The calibration error without the lowest of ten bins, whose many easy zeros would hide any error."""
+    return calibration_error(scores[scores >= 0.1].numpy(), gold[scores >= 0.1].float().numpy())
 
 
 def unseen_words(after: Tensor, before: Tensor, fold: Tensor) -> Iterator[Score]:
@@ -57,7 +56,7 @@ def unseen_words(after: Tensor, before: Tensor, fold: Tensor) -> Iterator[Score]
     served[:, :, list(usual.values())] = torch.stack([after, before])[:, : len(gold), list(usual)]
     with_taxonomy, without = (unseen_f1(scores, gold, fold[: len(gold)]) for scores in served)
     yield Score("VisA F1, unseen words, served attributes", with_taxonomy, "before inheritance", without)
-    yield Score("Calibration error against VisA, unseen words", calibration_error(served[0], gold))
+    yield Score("Calibration error against VisA, unseen words", error_above_lowest_bin(served[0], gold))
 
 
 def extended_norms(run: Run) -> Iterator[Score]:

@@ -25,6 +25,7 @@ from lexsem.training.device import current_device, device_of, mixed_precision
 from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
 
 DATA = ["visa", "mcrae_x_things", "gajbhiye", "brysbaert", "wordnet", "labels", "men", "conceptnet"]
+DATA += ["wiktionary", "mondo"]  # through the dictionary's senses
 HIDDEN = 512
 EPOCHS = 10
 BATCH = 256

@@ -185,5 +185,5 @@ def train(run: Run) -> Trained:
     excluded = held_out() | Exclusions.of(terms=[row[0] for row in table("modern_dev")])
     scores = cross_validated(run, excluded) if run.cross_validate else []
     torch.manual_seed(run.seed)
-    data = ["wordnet", "semcor", "labels", "gajbhiye", "wordfreq", "shopify", "onet", "mesh"]
+    data = ["wordnet", "semcor", "labels", "gajbhiye", "wordfreq", "shopify", "onet", "mesh", "wiktionary", "mondo"]
     return Trained(distil(run, dictionary(run), excluded), data, scores)
