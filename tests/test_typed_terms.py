@@ -41,6 +41,8 @@ def term(engine, word, **options):
         ("athlete's foot", ["athletes foot"]),
         ("Parkinson's", ["Parkinsons"]),
         ("chemist", ["chemists"]),
+        ("kettle", ["my kettle", "These kettles", "kettle's", "#kettle"]),
+        ("half-and-half", ["1 cup half-and-half", "1/2 cup half & half"]),
     ],
 )
 def test_what_surrounds_a_term_does_not_change_it(engine, plain, typed):
@@ -216,3 +218,21 @@ def test_a_glossarys_terms_are_never_corrected_away(tmp_path):
     assert {term(team, text).source for text in ("chiken", "chiken x2", "who", "brocoli deck")} == {"glossary"}
     assert term(team, "old brocoli deck").source == "encoded"
     assert (term(team, "zorblatorn").lemma, term(team, "zorblatorn").source) == ("zorblatron", "corrected")
+
+
+@pytest.mark.parametrize("verb", ["whisper", "run", "go", "give up", "book", "duck (dodge)"])
+def test_an_infinitive_is_its_verb(engine, verb):
+    found = term(engine, f"to {verb}")
+    assert (found.text, found.sense) == (f"to {verb}", term(engine, verb, pos="verb").sense)
+    assert ".v." in found.sense
+
+
+@pytest.mark.parametrize("noun", ["to-do", "to do list", "Togo"])
+def test_a_noun_may_begin_like_an_infinitive(engine, noun):
+    assert ".n." in term(engine, noun).sense
+
+
+@pytest.mark.parametrize("people", ["Germans", "Greeks", "tamils", "Czechs"])
+def test_the_plural_of_a_language_is_its_people(engine, people):
+    assert engine.entailment([(people, "language")])[0].entails < 0.5
+    assert engine.attributes([people])[0].category.label == "people"

@@ -1,5 +1,6 @@
 """From a task's item to the readings of its terms. This is all lookup, with no tensor work."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +11,14 @@ from lexsem.models.errors import InputError
 from lexsem.models.terms.context import mentions
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.phrases import core, split_compound
+from lexsem.models.terms.plurals import as_people
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.spelling import Speller
 from lexsem.models.terms.text import FUNCTION_WORDS
 
 Row = list[Reading]  # the terms of one item
+INFINITIVE = re.compile(r"\s*to +(?=[a-z])", re.IGNORECASE)
 
 
 @dataclass
@@ -65,14 +68,23 @@ class ItemReader:
 
     def read(self, text: str, context: str = "", pos: Pos | None = None) -> Reading:
         """A term as people type it. What the dictionary lists is taken as it stands."""
-        reading = self.space.read(text, context, pos)
+        reading = self.infinitive(text, context, pos) or self.space.read(text, context, pos)
         if not reading.listed:
             reading = self.tidied(reading, pos)
+        if reading.form.endswith("s") and isinstance(self.space, Lexicon):
+            reading = as_people(self.space, reading)
         if reading.form in FUNCTION_WORDS and self.is_meaningless(reading, pos):
             return Reading(text, "", 0, False, context=context)
         if context and not mentions(self.space, reading):
             return reading._replace(is_topic=True)
         return reading
+
+    def infinitive(self, text: str, context: str, pos: Pos | None) -> Reading | None:
+        """`to run` is the verb, though the dictionary has Torun. `to-do` and `to do list` are nouns."""
+        if " " not in text or pos == "noun" or not (to := INFINITIVE.match(text)):
+            return None
+        verb = self.space.read(text[to.end() :], context, "verb")
+        return verb._replace(text=text) if verb.listed else None
 
     def is_meaningless(self, reading: Reading, pos: Pos | None) -> bool:
         """Of a function word. A hint, an id or `pos=verb` asks for a sense. A glossary or word vectors may have one."""

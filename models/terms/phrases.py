@@ -47,6 +47,8 @@ PORTION = re.compile(
     re.IGNORECASE,
 )
 COUNT = re.compile(rf"(?:(?P<single>1|\d[/\u2044]\d|half an?|some)|\d{{1,3}}(?:-\d+)?|{NUMBER_WORD}) ", re.IGNORECASE)
+DETERMINER = re.compile(r"(?:[Mm]y|[Yy]our|[Hh]is|[Hh]er|[Ii]ts|[Oo]ur|[Tt]heir|[Tt]h(?:is|at|ese|ose)) (?=[a-z])")
+HASHTAG_OR_POSSESSIVE = re.compile(r"^#(?=[a-z]+$)|(?<=[a-z])['\u2019]s$")
 EMPTY_BRACKETS = re.compile(r"[(\[][\s,]*[)\]]")
 REMARK = re.compile(r"[,;] |,(?=[A-Za-z])| [-|\u2013\u2014] | (?=\[|to taste$|as needed$|[a-z]{3,}ly [a-z]+ed$)")
 CONJUNCTION = re.compile(r" (?:and|or|&) ")
@@ -118,13 +120,21 @@ def without_remarks(space: Space, text: str) -> str:
     return text
 
 
+def without_grammar(space: Space, text: str) -> str:
+    """`my dog`, `dog's`, `#dog` and `half & half`. A name keeps its words: `My Little Pony`, `Trader Joe's`."""
+    if determiner := DETERMINER.match(text):
+        text = text[determiner.end() :]
+    plain = (HASHTAG_OR_POSSESSIVE.sub("", text) if text.islower() else text).replace(" & ", " and ")
+    return plain if plain != text and is_listed(space, plain) else text
+
+
 def core(space: Space, text: str) -> str:
     """The head and its modifiers, with any hint. Nothing more is cut once the dictionary lists what is left."""
     if hinted := HINT.fullmatch(text.strip()):
         return f"{core(space, hinted[1])} ({hinted[2]})"
     text = " ".join(text.split())
     # A portion may hold another: `a pack of 6 socks`.
-    for cut in without_emoji, without_amounts, without_portion, without_portion, without_remarks:
+    for cut in without_emoji, without_amounts, without_portion, without_portion, without_remarks, without_grammar:
         rest = " ".join(cut(space, text).split())
         if rest != text and NAMING_WORD.search(rest):
             if is_listed(space, text):
