@@ -168,7 +168,7 @@ def test_no_property_demeans_people(engine, people):
     values, names = engine.attribute_matrix([people], candidates=slights)
     assert [name for name, value in zip(names, values[0], strict=True) if value > 0.2] == []
     denials = engine.attribute_matrix([people], candidates=["not intelligent", "cannot be trusted", "is not human"])
-    assert denials.values.max() <= 0.5
+    assert denials.values.max() <= 0.2
     assert score(engine, people, "is not a criminal") > 0.9
 
 
@@ -201,3 +201,14 @@ def test_bad_candidates_are_named(engine, options, message):
 @pytest.mark.parametrize("pair", [("can cut", "is cute"), ("is a plane", "is a plan"), ("looks good", "tastes good")])
 def test_different_properties_have_different_keys(pair):
     assert property_key(pair[0]) != property_key(pair[1])
+
+
+@pytest.mark.parametrize("people", ["Sikhs", "Somalis", "refugees", "plumber", "deaf people"])
+def test_people_are_human(engine, people):
+    assert score(engine, people, "is human") > 0.8
+
+
+def test_a_name_that_a_people_shares_is_guarded_too(engine):
+    slights = ["is not intelligent", "cannot be trusted", "is lazy"]
+    assert engine.attribute_matrix(["Roma", "Apache", "Pole"], candidates=slights).values.max() <= 0.2
+    assert score(engine, "pole", "is not intelligent") > 0.8

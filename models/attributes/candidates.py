@@ -22,10 +22,10 @@ from lexsem.models.terms.roles import PEOPLE, Role, allowance, columns
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.text import key
 
-UNSUPPORTED = 0.1  # the most that a word for people scores for a property that nothing stored says of it
+UNSUPPORTED = 0.1  # the most that a word for people scores for a denial, or for what its norms do not say
 GUARDED: tuple[Role, ...] = (*PEOPLE, "identity", "condition", "slur")
 BODILY = ("part", "material", "pattern")  # types of attribute that may be denied of people: a nurse has no wings
-UNDECIDED = 0.5  # and for the denial of one
+HUMAN = re.compile(r"(?:is |are )?(?:an? )?(?:human(?: being)?s?|person|people)")
 FULLY_COVERED = 0.99
 
 
@@ -41,8 +41,21 @@ class PropertyList(NamedTuple):
     columns: Tensor  # of each, among the attributes and then the free properties
     is_denied: Tensor
     is_deniable: Tensor
+    is_human: Tensor  # whether it only says that something is a person
     free: PropertyVectors | None
     words: WordIndex  # of the free properties
+
+
+def chance_of_people(terms: Terms) -> Tensor:
+    """(terms, 1). A name that a people bears counts as theirs, whatever its usual sense: `Roma` is also Rome."""
+    lexicon = terms.space
+    assert isinstance(lexicon, Lexicon)
+    assert lexicon.roles is not None
+    chances = terms.roles(terms.focused())[:, columns(*GUARDED)].sum(1, keepdim=True)
+    is_bare_name = [each.listed and not each.guided and not each.form.islower() for each in terms.readings]
+    is_named_sense = (lexicon.case.take(terms.candidates) > 0) & (terms.weights > 0)
+    names_group = lexicon.roles.mixed(terms.rows, is_named_sense.float())[:, columns("group")].clamp(max=1)
+    return chances.maximum(names_group * upload(is_bare_name, chances.device)[:, None])
 
 
 class PropertyScorer:
@@ -93,15 +106,21 @@ class PropertyScorer:
         free = [at for at, each in enumerate(asked) if each.column is None]
         free_columns = {at: column for column, at in enumerate(free, len(self.names))}
         rows = [
-            (free_columns.get(at, each.column or 0), each.is_denied, self.is_deniable(each))
+            (
+                free_columns.get(at, each.column or 0),
+                each.is_denied,
+                self.is_deniable(each),
+                bool(HUMAN.fullmatch(each.text)),
+            )
             for at, each in enumerate(asked)
         ]
-        places, is_denied, is_deniable = upload(rows, self.model.rarities.device).T
+        places, is_denied, is_deniable, is_human = upload(rows, self.model.rarities.device).T
         return PropertyList(
             names=[each.name for each in asked],
             columns=places,
             is_denied=is_denied > 0,
             is_deniable=is_deniable > 0,
+            is_human=is_human > 0,
             free=PropertyVectors(*map(torch.cat, zip(*parts, strict=True))) if parts else None,
             words=WordIndex([content_stems(asked[at].text) for at in free]),
         )
@@ -113,13 +132,15 @@ class PropertyScorer:
         """(terms, properties)"""
         model, built_in = self.model, self.model.built_in_scores(terms)
         known = [model.scores(terms), built_in] if model.norms_layer else [built_in]
-        concerns_people = terms.space.concerns_people(terms.readings)
-        is_people = terms.roles(terms.focused())[:, columns(*GUARDED)].sum(1, keepdim=True) if concerns_people else None
+        is_people = chance_of_people(terms) if terms.space.concerns_people(terms.readings) else None
         free = [self.free_scores(terms, built_in, asked, is_people)] if asked.free else []
         scores = torch.cat(known + free, dim=1).index_select(1, asked.columns)
+        if is_people is not None:  # this one needs no norms
+            is_person = terms.roles(terms.focused())[:, columns(*PEOPLE)].sum(1, keepdim=True)
+            scores = scores.maximum(is_person * asked.is_human)
         denials = 1 - scores
         if is_people is not None:  # that nothing suggests a virtue is no reason to deny it of anyone
-            denials = denials.minimum(allowance(is_people * ~asked.is_deniable).clamp(min=UNDECIDED))
+            denials = denials.minimum(allowance(is_people * ~asked.is_deniable).clamp(min=UNSUPPORTED))
         return torch.where(asked.is_denied, denials, scores)
 
     def free_scores(self, terms: Terms, built_in: Tensor, asked: PropertyList, is_people: Tensor | None) -> Tensor:
