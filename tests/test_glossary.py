@@ -276,3 +276,10 @@ def test_word_vectors_refuse_a_glossary(path):
     vectors = WordVectors({"forms": pack_strings(["", "dog"]), "table": torch.eye(2)})
     with pytest.raises(InputError, match="word vectors in place of a dictionary"):
         add_glossary(vectors, Glossary.read(path))
+
+
+def test_classify_reads_a_term_as_its_kind_in_texts_and_in_labels(team):
+    [text] = team.classify(["Quenta 400g tin"], ["Groceries", "Paint", "Motoring"], top_k=1)
+    [label] = team.classify(["minestrone"], ["Zorvex", "Quenta", "Ledgerly"], top_k=1)
+    assert [answer.labels[0].name for answer in (text, label)] == ["Groceries", "Quenta"]
+    assert min(text.labels[0].score, label.labels[0].score) > 0.5

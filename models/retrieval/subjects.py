@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.context import Words
 from lexsem.models.terms.encoder import EncodedTexts, Encoder, text_words
 from lexsem.models.terms.items import ItemReader
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.reading import POS_BITS
+from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.space import Terms
 
 LONGEST_NAME = 4  # words
@@ -55,7 +56,19 @@ class TextReader:
             for own, start, tokens in zip(words, states.starts, states.tokens, strict=True)
         ]
         subjects = self.subjects(texts, words, names, encoded)
-        return Texts(words, encoded.vectors, names, subjects, self.lexicon.taxonomy.above[subjects.rows])
+        return Texts(words, self.vectors(words, encoded), names, subjects, self.lexicon.taxonomy.above[subjects.rows])
+
+    def vectors(self, words: list[Words], encoded: EncodedTexts) -> Tensor:
+        """The encoder does not know a glossary's terms, so a text that has one is read again with its kind instead."""
+        if not self.lexicon.stand_ins:
+            return encoded.vectors
+        typed = [" ".join(own) for own in words]
+        plain = [self.lexicon.with_stand_ins(Reading(text, text, 0, False)).form for text in typed]
+        rows = [row for row, text in enumerate(typed) if text != plain[row]]
+        if not rows:
+            return encoded.vectors
+        reread = self.encoder.text_vectors([plain[row] for row in rows])
+        return encoded.vectors.index_copy(0, upload(rows, reread.device), reread)
 
     def name(self, words: Words, logits: list[float]) -> range:
         """A name that ends in no noun gives way to one that is nearly as likely: `garlic`, in "garlic, minced"."""
