@@ -49,7 +49,7 @@ def best_words(
     is_default = options.top_k is None and options.threshold is None
     threshold = threshold if is_default else options.threshold or 0
     most, best = judged_count(options) - SPARE, list[Scored]()
-    for row, score in sorted(scored, key=lambda pair: -pair[1]):
+    for row, score in sorted(scored, key=lambda pair: (-pair[1], pair[0])):
         if len(best) == most or score < threshold:
             break
         if seen.add(vocabulary.lemma(row), int(vocabulary.senses[row]) if vocabulary.is_listed[row] else None):
