@@ -191,6 +191,12 @@ def test_the_command_keeps_the_commas_of_repeated_labels_and_asks_for_some(comma
     assert "--labels-file" in command("classify prosecco")[2]
 
 
+@pytest.mark.parametrize("content", ["", "name,description\n"])
+def test_an_empty_file_of_labels_is_named(command, content):
+    Path("labels.csv").write_text(content)
+    assert "labels.csv has no labels" in command("classify prosecco --labels-file labels.csv")[2]
+
+
 def test_spacy_labels_noun_chunks(engine, monkeypatch):
     monkeypatch.setattr("lexsem.spacy.load", lambda *_: engine)
     nlp = spacy.blank("en")

@@ -45,6 +45,8 @@ def read_choices(task: Task[Any], listed: list[str] | None, path: Path | None, e
             records = WholeLineReader(source, Layout(HYPERNYMS, more_headings=HEADINGS[field])).records()
             rows = checked(records, source.name)
             choices += labels_of(records, rows, source.name) if field == "labels" else (row.item for row in rows)
+        if not choices:
+            raise DataError(f"{path} has no {field}.")
     return choices
 
 
