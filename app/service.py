@@ -24,6 +24,7 @@ from lexsem.app.routes import add_service_routes, add_task_routes
 from lexsem.app.settings import Settings, read_settings
 from lexsem.models.api.tasks import PACKED, TASKS
 from lexsem.models.engine import LexSem
+from lexsem.models.runtime.memory import keep_returning_memory
 from lexsem.models.runtime.threads import limit_threads, thread_count
 
 
@@ -64,6 +65,7 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
         app.state.batcher = Batcher(engine, settings, metrics)
         if own_process:
             app.state.watchdog = asyncio.create_task(exit_when_broken(app.state.batcher))
+            app.state.trimmer = asyncio.create_task(keep_returning_memory())
         yield {"timeout_seconds": settings.timeout_seconds}  # for each Connection
         app.state.batcher.close()
 

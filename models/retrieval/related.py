@@ -34,7 +34,7 @@ NO_KIND = 0.3  # what /entailment denies scores below the threshold, and is stil
 # A kind's score is lowered as the cosine of the two texts falls, but less if it is linked or the word is listed.
 ON_TOPIC, TOPIC_SHARPNESS = 0.6, 10
 LEAST_IF_LINKED, LEAST_IF_LISTED = 0.6, 0.45
-PAIRS_AT_ONCE = 512
+PAIRS_AT_ONCE = 256
 
 
 class Proposal(NamedTuple):

@@ -3,6 +3,7 @@
 All but `return_freed_memory` change how the whole process behaves, so the library never calls them.
 """
 
+import asyncio
 import ctypes
 import gc
 import os
@@ -11,6 +12,7 @@ import platform
 M_ARENA_MAX = -8  # from malloc.h
 # The default of 700 would walk a batch's results again and again while they are built, and find no garbage.
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
+SECONDS_BETWEEN_RETURNS = 3  # the next large batch must fault its pages in again
 
 
 def glibc() -> ctypes.CDLL | None:
@@ -27,6 +29,13 @@ def return_freed_memory() -> None:
     """glibc keeps what is freed in the midst of its heap, and loading frees tens of megabytes there."""
     if libc := glibc():
         libc.malloc_trim(0)
+
+
+async def keep_returning_memory() -> None:
+    """Batches of many sizes leave holes all over the heap, and in time every page of it would be resident."""
+    while True:
+        await asyncio.sleep(SECONDS_BETWEEN_RETURNS)
+        return_freed_memory()
 
 
 def settle_memory() -> None:
