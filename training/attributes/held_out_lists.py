@@ -27,8 +27,10 @@ def default_lists(model: AttributeModel, lexicon: Lexicon, known: Concepts) -> d
     model.facts = stored_facts(
         lexicon, known.take([row for row, each in enumerate(known.lists) if not each.is_held_out])
     )
-    readings = (lexicon.read(known.lists[row].word, pos=known.lists[row].pos) for row in rows)
-    terms = lexicon.embed([each._replace(hint=known.lists[row].hint) for each, row in zip(readings, rows, strict=True)])
+    asked = known.take(rows).lists
+    terms = lexicon.embed(
+        [lexicon.read(each.sense or each.word, pos=each.pos)._replace(hint=each.hint) for each in asked]
+    )
     lists = model.shortlists.forward(model.built_in_scores(terms), facts=model.facts(terms))
     model.facts = facts
     return {row: [entry.name for entry in listed] for row, listed in zip(rows, lists, strict=True)}

@@ -54,7 +54,7 @@ def concepts(lexicon: Lexicon, lists: Sequence[FeatureList]) -> Concepts:
     """A list describes the sense that its hint and first features point to, and the usual sense if that is near."""
     found, vectors, senses, places = [], [], [], []
     for batch in chunks(lists, 1024):
-        plain = [lexicon.read(each.word, pos=each.pos) for each in batch]
+        plain = [lexicon.read(each.sense or each.word, pos=each.pos) for each in batch]
         hinted = [reading._replace(hint=sense_hint(each)) for reading, each in zip(plain, batch, strict=True)]
         usual, picked = lexicon.embed(plain), lexicon.embed(hinted)
         is_near = F.cosine_similarity(usual.sense_vectors[:, 0], picked.sense_vectors[:, 0]) > SAME_MEANING

@@ -27,6 +27,7 @@ class FeatureList(NamedTuple):
     pos: str
     true: list[str]  # what people would say first comes first
     false: list[str]  # but true of its neighbours, or easily assumed
+    sense: str = ""  # its id, where the hint and the features would pick another
 
     @property
     def is_held_out(self) -> bool:
@@ -40,9 +41,9 @@ def feature_norms() -> list[FeatureList]:
     for concept, *cells in table("feature_norms"):
         word, hint = word_and_hint(concept)
         pos = "verb" if word.startswith("to ") else "adjective" if "adjective" in (hint or "") else "noun"
-        true, false = ([feature.strip() for feature in cell.split(";") if feature.strip()] for cell in cells)
+        true, false = ([feature.strip() for feature in cell.split(";") if feature.strip()] for cell in cells[:2])
         hint = (hint or "").replace("adjective", "").strip(" ,()")
-        found.append(FeatureList(word.removeprefix("to "), hint, pos, true, false))
+        found.append(FeatureList(word.removeprefix("to "), hint, pos, true, false, *cells[2:]))
     return found
 
 
