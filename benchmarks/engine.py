@@ -26,6 +26,7 @@ from lexsem.training.evaluation import classification
 ROOT = Path(__file__).parents[1]
 RELEASE = "90a5701"
 TURNS = 3  # after one that warms both sides up
+SHORT_TURNS = 15  # share as many items, where each is a call
 SENTENCES_IN_TEXT = 5
 PLAIN_NAME = re.compile(r"\w+( \w+){0,2}")
 QUIET = {"ORT_DISABLE_TELEMETRY": "1"}
@@ -158,12 +159,13 @@ def read_seconds(process: subprocess.Popen[str]) -> float:
 
 
 def compare(processes: Processes, row: Row) -> list[str]:
-    """The sides take turns on the same items, and swap places each turn. The ratio is the median of the turns'."""
+    """The sides take turns on the same items, and swap places each turn."""
     items, options = row.work()
     sides = [row.ours, row.peer] if row.peer else [row.ours]
-    size = len(items) // (TURNS + 1)
+    turns = 1 + (TURNS if row.is_bulk else SHORT_TURNS)
+    size = len(items) // turns
     times: dict[Side, list[float]] = {side: [] for side in sides}
-    for turn, some in enumerate(chunks(items, size)[: TURNS + 1]):
+    for turn, some in enumerate(chunks(items, size)[:turns]):
         calls = [some] if row.is_bulk else [[item] for item in some]
         for side in sides[:: -1 if turn % 2 else 1]:
             times[side].append(processes.seconds(side, row.method, calls, options) / size)
@@ -173,7 +175,7 @@ def compare(processes: Processes, row: Row) -> list[str]:
     }
     if row.peer is None:
         return [row.title, shown[row.ours], "", "", ""]
-    ratio = median(theirs / ours for ours, theirs in zip(times[row.ours][1:], times[row.peer][1:], strict=True))
+    ratio = each[row.peer] / each[row.ours]
     return [row.title, shown[row.ours], row.peer.title, shown[row.peer], f"{ratio:.2f}"]
 
 
