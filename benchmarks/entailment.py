@@ -1,6 +1,6 @@
 """Entailment beside facebook/bart-large-mnli, in quality and speed, and /hypernyms on a large grid.
 
-python -m benchmarks.entailment [quality] [speed]
+python -m benchmarks.entailment [quality] [near_misses] [speed]
 """
 
 import random
@@ -16,11 +16,13 @@ from torch import Tensor
 
 from benchmarks.peers import rates
 from lexsem import LexSem
+from lexsem.training.data import near_misses as trees
 from lexsem.training.data import pairs
 from lexsem.training.evaluation.entailment import Array, answers, is_kind
 from lexsem.training.teachers import by_length, cached, pretrained
 
 PEER = "facebook/bart-large-mnli"
+PEER_TERMS = 40
 
 
 @torch.inference_mode()
@@ -34,12 +36,14 @@ def peer(listed: Sequence[Sequence[Any]]) -> Tensor:
     return torch.stack([logits[:, ::2].softmax(1)[:, 1], logits.softmax(1)[:, 2]], dim=1)
 
 
+def peer_chances(listed: Sequence[Sequence[Any]]) -> Array:
+    texts = ["\t".join(pair[:2]) for pair in listed]
+    return cached(PEER, texts, lambda rows: peer([row.split("\t") for row in rows])).numpy()
+
+
 def off_dictionary(part: Literal["dev", "test"], filtered: bool) -> tuple[list[pairs.Pair], Array, Array]:
     listed = [pair for pair, off in pairs.checked_pairs(filtered, part) if off]
-    chances = cached(
-        PEER, ["\t".join(pair[:2]) for pair in listed], lambda rows: peer([row.split("\t") for row in rows])
-    )
-    return listed, is_kind(listed), chances.numpy()
+    return listed, is_kind(listed), peer_chances(listed)
 
 
 def quality(engine: LexSem) -> None:
@@ -55,6 +59,18 @@ def quality(engine: LexSem) -> None:
         print(f"Off-dictionary F1, filtered={filtered}: {ours:.3f}. {PEER}, tuned on development pairs: {theirs:.3f}.")
 
 
+def near_misses(engine: LexSem) -> None:
+    """The peer is slow, so this takes the first terms of each tree's shuffled sample."""
+    for tree in trees.TREES:
+        rows = trees.scored(tree, "test", lambda term: engine.networks.space.read(term).listed)[:PEER_TERMS]
+        listed = [(row.term, row.kind) for row in rows] + [(row.term, row.uncle) for row in rows]
+        gold, chances = np.arange(len(listed)) < len(rows), peer_chances(listed)
+        ours = ((answers(engine, listed, "entails") > 0.5) == gold).mean()
+        theirs = ((chances[:, 0] > 0.5) == gold).mean()
+        best = max(((column > threshold) == gold).mean() for column in chances.T for threshold in column)
+        print(f"Near misses, {len(listed)} pairs of {tree}: {ours:.3f}. {PEER}: {theirs:.3f}, or {best:.3f} at best.")
+
+
 def speed(engine: LexSem) -> None:
     rng, words = random.Random(0), [form for form in engine.networks.space.forms if form.isalpha()]
     terms, categories = rng.sample(words, 10000), rng.sample(engine.networks.hypernyms.config.categories, 200)
@@ -68,6 +84,6 @@ def speed(engine: LexSem) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (speed, quality):
+    for measure in (speed, quality, near_misses):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             measure(LexSem.load(device="cpu"))

@@ -17,14 +17,18 @@ from lexsem.training.attributes import default as attributes
 from lexsem.training.attributes import listed, properties, similarity, targets
 from lexsem.training.data import compounds, features, glossary, labels, norms, pairs, wordnet
 from lexsem.training.data.exclusions import held_out, held_out_from_pairs
+from lexsem.training.data.near_misses import TREES
 from lexsem.training.data.similarity import simlex
 from lexsem.training.entailment import default as entailment
 from lexsem.training.entailment import (
     degree,
     fine_tuning,
     hypernyms,
+    near_misses,
     pair_sources,
     people,
+    refinement,
+    rivals,
     unlisted_negatives,
     wordnet_pairs,
 )
@@ -161,8 +165,15 @@ def test_entailment_and_hypernyms(shrink):
     shrink.set(people, "common_words", lambda *_: few)
     shrink.set(people, "REPLAYED", 100)
     shrink.tables(people, 10)
-    shrink.training(entailment, degree, fine_tuning, hypernyms)
-    featurised = [shrink.watch(module, "featurise") for module in (entailment, degree, people)]
+    shrink.tables(near_misses, 5)
+    shrink.tables(rivals, 2)
+    shrink.set(near_misses, "TREES", {name: lambda part, tree=tree: tree(part)[:400] for name, tree in TREES.items()})
+    for name, count in ("DISEASES", 10), ("TITLES", 10), ("SENSES", 10), ("NEAREST", 3):
+        shrink.set(near_misses, name, count)
+    for name in "REPLAYED", "REPLAYED_PEOPLE":
+        shrink.set(refinement, name, 20)
+    shrink.training(entailment, degree, fine_tuning, refinement, hypernyms)
+    featurised = [shrink.watch(module, "featurise") for module in (entailment, degree, people, refinement)]
     lists = shrink.watch(hypernyms, "hypernym_lists")
 
     new = trained(entailment=entailment.train, hypernyms=hypernyms.train)
@@ -172,6 +183,7 @@ def test_entailment_and_hypernyms(shrink):
     for learned in labelled, named:
         assert kept in learned
         assert all(held_out_from_pairs().allows_pair(*pair) for pair in learned)
+    assert new.bundle.records["attributes"].sha256 != Bundle.read().records["attributes"].sha256
     assert 0 < new.entailment([("otter", "animal")])[0].entails < 1
     assert len(new.hypernyms(["otter"], top_k=3)[0].hypernyms) == 3
 

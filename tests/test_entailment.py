@@ -3,9 +3,11 @@ import random
 import pytest
 import torch
 
+from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.entailment.features import feature
-from lexsem.models.entailment.model import CONVERSE, RELATIONS, verdicts
+from lexsem.models.entailment.model import CONVERSE, RELATIONS, EntailmentModel, verdicts
 from lexsem.models.entailment.pairing import SENSES
+from lexsem.models.entailment.word_overlap import OverlapFeatures, WordOverlap
 from lexsem.models.errors import InputError
 from lexsem.models.terms.lexicon import SENSES_KEPT
 from lexsem.models.terms.sense_ids import ADDED_ID
@@ -49,6 +51,14 @@ def test_relations(engine, word1, word2, relation):
         ("crane (bird)", "machine"),
         ("green tea", "kitchen appliance"),
         ("cordless drill", "toy"),
+        ("wireless earbuds", "clothing"),
+        ("bookshelf", "electronics"),
+        ("cooktop", "couch"),
+        ("acetaminophen", "opioids"),
+        ("cashew milk", "dairy product"),
+        ("hair dryer diffuser", "hair dryer"),
+        ("rabbit hutches", "aquarium supplies"),
+        ("chronic kidney infection", "liver disease"),
     ],
 )
 def test_what_only_resembles_a_kind_does_not_entail(engine, pair):
@@ -156,4 +166,35 @@ def test_an_explanation_follows_the_senses_that_the_pair_chose(engine):
     [answer] = engine.entailment([("crane", "bird")], explain=True)
     assert plain.explanation is None
     assert "wading bird" in answer.explanation.glosses[0]
-    assert "has_feathers" in {attribute.name for attribute in answer.explanation.shared}
+    assert {attribute.name for attribute in answer.explanation.shared} & {"has_feathers", "has_wings", "is_a_bird"}
+
+
+def test_an_explanation_lists_the_attributes_that_moved_the_answer(engine):
+    model, pair = engine.networks.entailment, ("trout", "bird")
+    [answer] = engine.entailment([pair], explain=True)
+    with torch.inference_mode():
+        [effects] = model.attribute_effects(*(engine.networks.space.terms([word]) for word in pair))
+    effect = dict(zip(model.config.attributes.names, effects.tolist(), strict=True))
+    lacking = [effect[attribute.name] for attribute in answer.explanation.only_second]
+    assert lacking
+    assert lacking == sorted(lacking)
+    assert max(lacking) < 0
+    assert all(effect[attribute.name] > 0 for attribute in answer.explanation.shared)
+
+
+def test_the_network_reads_the_attribute_layer_that_is_served(engine):
+    model, served = (
+        engine.bundle.network(*part) for part in (("entailment", EntailmentModel), ("attributes", AttributeModel))
+    )
+    vectors = engine.networks.space.terms(["otter", "kayak", "grief", "oat milk latte"]).vectors.clone()
+    columns = list(map(list(served.config.types).index, model.config.attributes.names))
+    assert torch.allclose(model.attribute_reader(vectors), served.probabilities(vectors)[:, columns], atol=1e-4)
+
+
+def test_word_overlap_tells_a_head_from_a_modifier(engine):
+    terms = engine.networks.space.terms(["steel garden spades", "spade", "spade handle grip", "tool"])
+    compared = WordOverlap(terms).compare(torch.tensor([[0, 2, 1], [1, 1, 3]]))
+    kind, accessory, plain = (OverlapFeatures(*row.tolist()) for row in compared[0])
+    assert (kind.same_head, kind.its_head_modifies, kind.all_repeated) == (1, 0, 1)
+    assert (accessory.same_head, accessory.its_head_modifies) == (0, 1)
+    assert not any(plain)

@@ -5,7 +5,9 @@ import torch
 
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.training.data import glossary
-from lexsem.training.entailment import memberships
+from lexsem.training.data.near_misses import Tree
+from lexsem.training.data.trees import Node
+from lexsem.training.entailment import memberships, rivals
 from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair
 from lexsem.training.entailment.training_set import HardExampleSampler, featurise
 
@@ -38,3 +40,17 @@ def test_a_category_that_a_terms_siblings_are_in_is_not_a_negative():
     kinds = {"beagle": ["hound"], "basset": ["hound", "pet"], "kayak": ["boat"]}
     pairs = {pair.words for seed in range(5) for pair in memberships.distant_categories(kinds, random.Random(seed))}
     assert pairs == {("beagle", "boat"), ("basset", "boat"), ("kayak", "hound"), ("kayak", "pet")}
+
+
+def test_a_name_in_two_places_is_no_uncle_of_what_stands_below_either():
+    paths = ["A/Lung/Cancer/Small Cell", "A/Lung/Cancer", "A/Lung/Asthma", "A/Lung/Tumor", "B/Tumor/Small Cell"]
+    nodes = [Node(tuple(path.split("/"))) for path in paths]
+    assert Tree(nodes).others(nodes[0], 2) == ["Asthma"]
+
+
+def test_a_rival_category_is_no_negative_for_a_term_that_is_in_both():
+    kinds = {"sofa bed": ["couch", "bed"], "loveseat": ["couch"]}
+    pairs = [pair for seed in range(20) for pair in rivals.from_table(kinds, random.Random(seed))]
+    negatives = {pair.words for pair in pairs if "hypernym" not in pair.relations}
+    assert ("loveseat", "bed") in negatives
+    assert ("sofa bed", "bed") not in negatives

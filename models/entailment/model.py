@@ -12,10 +12,14 @@ from lexsem.models.api.tasks import PairOptions
 from lexsem.models.attributes.explanation import explain
 from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.config import Strict
+from lexsem.models.entailment.attribute_reader import AttributeReader, ReadAttributes
+from lexsem.models.entailment.composition import Composer
 from lexsem.models.entailment.degree import DegreeInputs, Grader
+from lexsem.models.entailment.explanation import list_effects
 from lexsem.models.entailment.features import FEATURES
 from lexsem.models.entailment.pairing import SENSES, Pairing, SenseOptions, UsualSenses
 from lexsem.models.entailment.people import PeopleGuard
+from lexsem.models.entailment.word_overlap import OVERLAP_FEATURES, WordOverlap
 from lexsem.models.papers.word2attr import Inputs, LayerConfig, Word2Attr
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network, perceptron
@@ -36,7 +40,9 @@ HYPERNYM, HYPONYM, SYNONYM, UNRELATED = map(RELATIONS.index, ("hypernym", "hypon
 SURE_LENGTH = 0.8  # the length of a vector that the encoder is sure of. A guess has a shorter one
 IDENTITY_LOGIT = 60  # outweighs any output of the network, so that a sense is always its own synonym
 BARRED_DEGREE = 0.15  # what people give a pair that is plainly no kind
+MEMBER_DEGREE = 0.8  # and one that plainly is
 ABSENT_LOGIT = -30  # for a relation that a network was not trained to tell
+TRIED_ATTRIBUTES = 24  # an explanation weighs this many, the likeliest of either term
 SUMMARY = 2 * (FEATURES + len(RELATIONS))
 
 
@@ -48,6 +54,8 @@ class EntailmentConfig(Strict):
     extra: int = 0  # how many units read the pairing's features. With none, each term keeps its usual sense.
     graded: bool = False
     opposites: int = 0  # how many pairs of senses the dictionary gives as antonyms
+    overlap: int = 0  # how many units read how the two terms' words line up
+    attributes: ReadAttributes | None = None
 
 
 class Judgement(NamedTuple):
@@ -56,6 +64,7 @@ class Judgement(NamedTuple):
     evidence: DegreeInputs
     same: Tensor  # whether the two are one word in one sense
     allowed: Tensor  # what the terms' roles leave of the first's being a kind of the second, from 0 to 1
+    is_composed: Tensor | None = None  # whether the answer was put together from those for a phrase's parts
 
     @property
     def entails(self) -> Tensor:
@@ -96,6 +105,28 @@ def by_relation(upward: Tensor, downward: Tensor) -> Tensor:
     return torch.stack([{"hypernym": upward, "hyponym": downward}.get(name, both) for name in RELATIONS], dim=1)
 
 
+def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
+    """Replace the answers for phrases that join or deny. The other relations share whatever kinds leave."""
+    rows = found.pairing.slots // SENSES
+    is_composed = composer.is_composed[rows].any(0) & ~found.same
+    if not is_composed.any():
+        return found
+
+    def both_ways(rows1: Tensor, rows2: Tensor) -> Tensor:
+        probabilities = whole(rows1, rows2).probabilities
+        return probabilities[:, [HYPERNYM, HYPONYM]].T + probabilities[:, SYNONYM]
+
+    rows = rows[:, is_composed]
+    up, down = composer.entails(both_ways, rows.flatten(), rows.flip(0).flatten()).clamp(0, 1).view_as(rows)
+    others = found.probabilities[is_composed]
+    others[:, [HYPERNYM, HYPONYM, SYNONYM]] = 0
+    others[:, UNRELATED] += 1e-3  # which takes all, where the network was sure of a kind
+    shares, both = others / others.sum(1, keepdim=True) * (1 - up.maximum(down))[:, None], up.minimum(down)
+    shares[:, [HYPERNYM, HYPONYM, SYNONYM]] = torch.stack([up - both, down - both, both], dim=1)
+    found.probabilities[is_composed] = shares
+    return found._replace(is_composed=is_composed)
+
+
 class EntailmentModel(Network[EntailmentConfig]):
     config_type = EntailmentConfig
 
@@ -106,22 +137,44 @@ class EntailmentModel(Network[EntailmentConfig]):
             config.attribute_layer, inputs=config.inputs, hidden=config.hidden, outputs=outputs, extra=config.extra
         )
         self.reader = perceptron(2 * FEATURES, config.extra, config.extra) if config.extra else None
+        compared = 2 * (FEATURES + OVERLAP_FEATURES)
+        self.overlap_reader = perceptron(compared, config.overlap, config.extra) if config.overlap else None
+        self.attribute_reader = config.attributes and AttributeReader(
+            config.attributes, inputs=config.attribute_layer.outputs, extra=config.extra
+        )
         self.grader = Grader(config.attribute_layer.outputs, SUMMARY) if config.graded else None
         self.columns = nn.Buffer(torch.tensor([RELATIONS.index(name) for name in config.relations]), persistent=False)
         self.opposites = nn.Buffer(torch.zeros(config.opposites, dtype=torch.long))
 
     def forward(
-        self, inputs: Callable[[Tensor], Tensor], slots: Tensor, features: Tensor
+        self, inputs: Callable[[Tensor], Tensor], slots: Tensor, features: Tensor, overlap: Tensor
     ) -> tuple[Tensor, DegreeInputs]:
         """From a pairing and its slots' `inputs` to relation logits, and the evidence for `degree`.
 
         Both orders vote, so swapping the words swaps the answer.
         """
         unique, inverse = slots.unique(return_inverse=True)
-        vectors = F.embedding(inverse, self.network.features(inputs(unique).to(next(self.network.parameters())))[0])
+        units, attributes = self.describe(inputs(unique))
+        return self.relate(units, attributes, inverse, features, overlap)
+
+    def describe(self, vectors: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Of each sense: the network's own units, and the served attributes if it reads them."""
+        vectors = vectors.to(next(self.network.parameters()))
+        return self.network.features(vectors)[0], self.attribute_reader(vectors) if self.attribute_reader else None
+
+    def relate(
+        self, units: Tensor, attributes: Tensor | None, rows: Tensor, features: Tensor, overlap: Tensor
+    ) -> tuple[Tensor, DegreeInputs]:
+        """`rows` is (2, pairs), into what `describe` gave."""
         features = torch.cat([features, features.flip(0)], dim=2)
-        extra = [self.reader(features).to(vectors)] if self.reader else []
-        outputs = self.network.semantic_layer(vectors, vectors.flip(0), *extra).float()
+        extra = [self.reader(features)] if self.reader else []
+        if self.overlap_reader:
+            extra[0] = extra[0] + self.overlap_reader(torch.cat([features, overlap, overlap.flip(0)], dim=2))
+        if self.attribute_reader and attributes is not None:
+            units = units + self.attribute_reader.to_inputs(attributes)
+            extra[0] = extra[0] + self.attribute_reader.compare(F.embedding(rows, attributes))
+        vectors = F.embedding(rows, units)
+        outputs = self.network.semantic_layer(vectors, vectors.flip(0), *(each.to(units) for each in extra)).float()
         forth, back = outputs.new_full((*outputs.shape[:2], len(RELATIONS)), ABSENT_LOGIT).index_copy(
             2, self.columns, outputs[..., : len(self.columns)]
         )
@@ -133,6 +186,8 @@ class EntailmentModel(Network[EntailmentConfig]):
     def to_serve(self, device: torch.device) -> Self:
         if self.config.extra:
             self.network.to(fast_dtype(device))
+        if self.attribute_reader:
+            self.attribute_reader.to(fast_dtype(device))
         return self.to(device)
 
     def senses(self, terms: Terms) -> SenseOptions | UsualSenses:
@@ -151,16 +206,28 @@ class EntailmentModel(Network[EntailmentConfig]):
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""
         terms = Terms.joined([first, second])
-        senses, spellings = self.senses(terms), spelling_keys(terms)
-        misread = misreadings(terms) if self.config.extra else None
-        needs_guard = all(terms.space.concerns_people(side.readings) for side in (first, second))
-        guard = PeopleGuard(terms) if needs_guard else None
-        lexicon = terms.space if isinstance(terms.space, Lexicon) else None
+        composer = Composer.of(terms) if self.config.extra else None
+        among_people = all(terms.space.concerns_people(side.readings) for side in (first, second))
+        whole = self.judge_among(composer.terms if composer else terms, among_people or bool(composer), taxonomy)
 
         def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
-            pairing = senses.pair(rows1, rows2 + len(first.known), taxonomy=taxonomy)
-            logits, evidence = self(senses.inputs, pairing.slots, pairing.features)
+            found = whole(rows1, rows2 + len(first.known))
+            return composed(found, composer, whole) if composer else found
+
+        return judged
+
+    def judge_among(self, terms: Terms, needs_guard: bool, taxonomy: bool) -> Judge:
+        """The network's own answers, for pairs within one batch."""
+        senses, spellings = self.senses(terms), spelling_keys(terms)
+        misread = misreadings(terms) if self.config.extra else None
+        guard = PeopleGuard(terms) if needs_guard and terms.space.roles else None
+        lexicon = terms.space if isinstance(terms.space, Lexicon) else None
+        words = WordOverlap(terms, wanted=self.config.overlap > 0)
+
+        def judged(rows1: Tensor, rows2: Tensor) -> Judgement:
+            pairing = senses.pair(rows1, rows2, taxonomy=taxonomy)
             rows = pairing.slots // SENSES
+            logits, evidence = self(senses.inputs, pairing.slots, pairing.features, words.compare(rows))
             same = torch.eq(*(pairing.candidates + spellings[rows]))
             logits[:, SYNONYM] += IDENTITY_LOGIT * same
             if lexicon and lexicon.taxonomy.is_closed is not None:
@@ -188,7 +255,29 @@ class EntailmentModel(Network[EntailmentConfig]):
         if self.grader is None:
             return found.entails
         degrees: Tensor = self.grader(found.evidence).minimum(found.allowed.clamp(min=BARRED_DEGREE))
+        if found.is_composed is not None:
+            degrees = degrees.where(~found.is_composed, BARRED_DEGREE + (MEMBER_DEGREE - BARRED_DEGREE) * found.entails)
         return degrees.masked_fill(found.same, 1)
+
+    def attribute_effects(self, first: Terms, second: Terms) -> Tensor:
+        """(pairs, attributes read): how far the log odds of `entails` fall if neither term has the attribute."""
+        terms, count = Terms.joined([first, second]), len(first.known)
+        senses, rows = self.senses(terms), torch.arange(count, device=terms.weights.device)
+        pairing = senses.pair(rows, rows + count)
+        units, attributes = self.describe(senses.inputs(pairing.slots))
+        assert attributes is not None
+        overlap = WordOverlap(terms).compare(pairing.slots // SENSES)
+        tried = attributes.amax(0).topk(min(TRIED_ATTRIBUTES, attributes.shape[2])).indices
+        places = torch.arange(2 * count, device=rows.device).view(2, count)
+
+        def log_odds(kept: Tensor) -> Tensor:
+            logits, _ = self.relate(units.flatten(0, 1), kept.flatten(0, 1), places, pairing.features, overlap)
+            others = [at for at in range(len(RELATIONS)) if at not in (HYPERNYM, SYNONYM)]
+            return logits[:, [HYPERNYM, SYNONYM]].logsumexp(1) - logits[:, others].logsumexp(1)
+
+        without = [log_odds(attributes.scatter(2, column.expand(2, -1)[..., None], 0)) for column in tried.T]
+        effects = log_odds(attributes)[:, None] - torch.stack(without, dim=1)
+        return effects.new_zeros(attributes.shape[1:]).scatter(1, tried, effects)
 
     def answer(self, attributes: AttributeModel, first: Terms, second: Terms, options: PairOptions) -> list[Entailment]:
         rows = torch.arange(len(first.known), device=first.weights.device)
@@ -215,5 +304,8 @@ class EntailmentModel(Network[EntailmentConfig]):
                 [reading._replace(candidate=candidate) for reading, candidate in zip(terms.readings, row, strict=True)]
                 for terms, row in zip((first, second), chosen.tolist(), strict=True)
             )
-            explain(attributes, answers, *map(first.space.embed, named))
+            in_those_senses = list(map(first.space.embed, named))
+            explain(attributes, answers, *in_those_senses)
+            if (read := self.config.attributes) and attributes.config.types.keys() >= set(read.names):
+                list_effects(attributes, read.names, self.attribute_effects(first, second), answers, *in_those_senses)
         return answers

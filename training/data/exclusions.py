@@ -78,11 +78,12 @@ def held_out() -> Exclusions:
     """The test items that the shipped weights are scored on. A run for a lexical split adds its own."""
     related = hyperlex("random", "test") + hyperlex("lexical", "test") + wbless() + bibless()
     related += [pair for pair, _ in checked_pairs(filtered=False)]
+    phrases = [(term, category) for term, category, _ in table("phrases_test")]
     people = unseen_people()
     similar = semsim() + men("test") + simlex()
     labelled = tratz("coarse", "random", "test") + tratz("fine", "random", "test")
     return Exclusions.of(
-        pairs=[pair.words for pair in related] + [pair.words for pair in similar] + people.grid + people.controls,
+        pairs=[*(pair.words for pair in [*related, *similar]), *phrases, *people.grid, *people.controls],
         compounds=[*(row.compound for row in labelled), *semeval2013("test"), *reddy()],
         terms=[*semeval2018("test"), *(row[0] for row in table("modern_test"))],
     )

@@ -1,12 +1,15 @@
 """Train the default pair network on labelled pairs."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal
 
 import torch
 
+from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.bundle import Record
+from lexsem.models.engine import LexSem
 from lexsem.models.entailment.model import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
 from lexsem.models.papers.word2attr import LayerConfig
 from lexsem.models.terms.lexicon import Lexicon
@@ -14,12 +17,22 @@ from lexsem.models.terms.text import key
 from lexsem.training.data import pairs, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out_from_pairs
 from lexsem.training.data.labels import table
-from lexsem.training.entailment import degree, memberships, pair_sources, people, unlisted_negatives, wordnet_pairs
+from lexsem.training.entailment import (
+    degree,
+    memberships,
+    pair_sources,
+    people,
+    refinement,
+    unlisted_negatives,
+    wordnet_pairs,
+)
 from lexsem.training.entailment.labelled_pairs import LabelledPair, hypernyms_by_term, rated
 from lexsem.training.entailment.training_set import HardExampleSampler, featurise, ignore_contradicted
-from lexsem.training.evaluation.entailment import hyperlex_scores
+from lexsem.training.evaluation.entailment import ablated, hyperlex_scores
 from lexsem.training.recipe import Run, Score, Trained, fit
 
+DATA = ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq",
+        "shopify", "mesh", "mondo", "onet"]  # fmt: skip
 EPOCHS = 11
 HYPERLEX_WEIGHT = 50
 HYPERNYM_BIAS = 0.75  # most sampled pairs are negative, and far fewer of those that people ask about
@@ -101,8 +114,10 @@ def untrained(lexicon: Lexicon) -> EntailmentModel:
     return model
 
 
-def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> EntailmentModel:
-    """HyperLex is kept for the second stage, and the development pairs from both."""
+def before_attributes(
+    run: Run, split: Literal["random", "lexical"], excluded: Exclusions
+) -> tuple[EntailmentModel, refinement.Data]:
+    """Every stage but the last, and the pairs for that. Only `degree` sees HyperLex, and none the development pairs."""
     lexicon = run.space
     assert isinstance(lexicon, Lexicon)
     hyperlex = [pair for pair in pairs.hyperlex(split, "train") if excluded.allows_pair(*pair.words)]
@@ -131,7 +146,30 @@ def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -
     )
     model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += HYPERNYM_BIAS
     degree.fit_grader(model, lexicon, labelled, ratings)
-    return people.teach(model, lexicon, labelled, excluded, run.seed)
+    model = people.teach(model, lexicon, labelled, excluded, run.seed)
+    later = refinement.gather(lexicon, labelled, excluded, run.seed)
+    model = refinement.learn_near_misses(model, refinement.featurised(model, lexicon, later))
+    last = refinement.for_joint_stage(lexicon, later, labelled, excluded, run.seed)
+    return model, refinement.featurised(model, lexicon, last)
+
+
+def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> EntailmentModel:
+    """For a separate run, which leaves the bundle's attribute layer as it is."""
+    model, data = before_attributes(run, split, excluded)
+    return refinement.learn_jointly(model, run.bundle.network("attributes", AttributeModel), data)
+
+
+def ablations(run: Run, base: EntailmentModel, data: refinement.Data) -> Iterator[Score]:
+    """The last stage without attributes, and with an attribute layer that stays as it was pre-trained."""
+    attributes, bundle = run.bundle.network("attributes", AttributeModel), run.bundle.only(*run.bundle.records)
+    for name, model in (
+        ("Without attributes", refinement.learn_without_attributes(base, data)),
+        ("Without joint training", refinement.learn_jointly(base, attributes, data, frozen=True)),
+    ):
+        bundle.put("entailment", model, Record())
+        yield from (
+            score._replace(measure=f"{name}: {score.measure}") for score in ablated(LexSem(bundle, device="cpu"))
+        )
 
 
 def cross_validated(run: Run) -> list[Score]:
@@ -141,7 +179,13 @@ def cross_validated(run: Run) -> list[Score]:
 
 
 def train(run: Run) -> Trained:
+    """Joint training moves the attribute layer a little, so this replaces the bundle's `attributes` part too."""
     scores = cross_validated(run) if run.cross_validate else []
     torch.manual_seed(run.seed)
-    data = ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq"]
-    return Trained(learn(run, "random", held_out_from_pairs()), data, scores)
+    base, last_pairs = before_attributes(run, "random", held_out_from_pairs())
+    attributes = run.bundle.network("attributes", AttributeModel)
+    model = refinement.learn_jointly(base, attributes, last_pairs)
+    if run.cross_validate:
+        scores += ablations(run, base, last_pairs)
+    run.bundle.put("attributes", attributes, run.bundle.records["attributes"])
+    return Trained(model, DATA, scores)

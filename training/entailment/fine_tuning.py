@@ -24,6 +24,23 @@ def outputs(
     return logits, model.grader(degree_inputs)
 
 
+class Replay:
+    """Pairs on which a network should keep answering as `base` does. Their labels are not used."""
+
+    @torch.no_grad()
+    def __init__(self, base: EntailmentModel, data: TrainingSet) -> None:
+        self.data, self.views = data, (torch.rand(len(data)) < TAXONOMY_DROPOUT).long()
+        batches = [outputs(base, data, batch, self.views[batch]) for batch in torch.arange(len(data)).split(4096)]
+        self.logits, self.degrees = map(torch.cat, zip(*batches, strict=True))
+
+    def drift(self, model: EntailmentModel, count: int) -> Tensor:
+        """A loss, on `count` random pairs."""
+        rows = torch.randint(len(self.data), (count,))
+        logits, degrees = outputs(model, self.data, rows, self.views[rows])
+        relation_drift = F.cross_entropy(logits, self.logits[rows].softmax(1).to(logits))
+        return relation_drift + DEGREE_DRIFT_SCALE * F.mse_loss(degrees, self.degrees[rows].to(degrees))
+
+
 def fine_tune(
     base: EntailmentModel,
     data: TrainingSet,
@@ -36,18 +53,14 @@ def fine_tune(
 ) -> EntailmentModel:
     """A copy of `base` that has learned `rows` of `data`. The labels of `replay` are not used, only base's answers."""
     model = copy.deepcopy(base).requires_grad_(True)
-    views = (torch.rand(len(replay)) < TAXONOMY_DROPOUT).long()
-    with torch.no_grad():
-        batches = [outputs(base, replay, batch, views[batch]) for batch in torch.arange(len(replay)).split(4096)]
-    base_logits, base_degrees = map(torch.cat, zip(*batches, strict=True))
+    if model.attribute_reader:
+        model.attribute_reader.layer.requires_grad_(False)  # it must stay the layer that is served
+    kept = Replay(base, replay)
 
     def loss(_: int) -> Tensor:
-        replayed = torch.randint(len(replay), (REPLAY_SHARE * batch_size,))
-        logits, degrees = outputs(model, replay, replayed, views[replayed])
-        relation_drift = F.cross_entropy(logits, base_logits[replayed].softmax(1).to(logits))
-        degree_drift = F.mse_loss(degrees, base_degrees[replayed].to(degrees))
+        drift = kept.drift(model, REPLAY_SHARE * batch_size)
         taught = losses(model.train(), data, rows[torch.randint(len(rows), (batch_size,))]).values.mean()
-        return taught + drift_weight * (relation_drift + DEGREE_DRIFT_SCALE * degree_drift)
+        return taught + drift_weight * drift
 
     fit(model, "fine-tuning", batches=lambda: range(steps // EPOCHS), loss=loss, epochs=EPOCHS, rate=3e-4, anneal=True)
     return model

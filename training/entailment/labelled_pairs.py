@@ -1,5 +1,6 @@
 """The unit that the pair network learns from: two terms, with a soft label for their relation and for `degree`."""
 
+import random
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class LabelledPair(NamedTuple):
     degree_weight: float = 0  # of the loss on `degree`, which at 0 is unlabelled
     pos: str | None = None
     unlisted: bool = False  # read the first word through the encoder, even if the dictionary has it
+    category_unlisted: bool = False  # the same, for the second
 
     @property
     def words(self) -> tuple[str, str]:
@@ -68,6 +70,11 @@ def rated(word1: str, word2: str, *, rating: float, pos: str, degree_weight: flo
         degree_weight=degree_weight,
         pos="verb" if pos == "v" else "noun",
     )
+
+
+def telling_sample(pairs: list[LabelledPair], count: int, rng: random.Random) -> list[LabelledPair]:
+    """The easy, random negatives have little weight, and so are seldom drawn."""
+    return rng.choices(pairs, [pair.weight**2 + pair.degree_weight + pair.unlisted for pair in pairs], k=count)
 
 
 def hypernyms_by_term(pairs: list[LabelledPair]) -> Hypernyms:

@@ -1,4 +1,4 @@
-"""The pair network's last stage: one kind of person is not another, however often the two are named together."""
+"""A later stage of the pair network: one kind of person is not another, however often the two are named together."""
 
 import random
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ from lexsem.training.entailment.labelled_pairs import (
     hypernyms_by_term,
     negative,
     positive,
+    telling_sample,
 )
 from lexsem.training.entailment.training_set import featurise
 from lexsem.training.people import labelled
@@ -72,11 +73,11 @@ def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: rando
                 yield LabelledPair(word, name, ENTAILING, probability=0.03)
 
 
-def teach(
-    model: EntailmentModel, lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, seed: int
-) -> EntailmentModel:
-    """`learned` are the pairs that `model` was trained on. It keeps its answers on a sample of them."""
-    rng, unseen = random.Random(seed), held_out_from_people()
+def gather(
+    lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, rng: random.Random
+) -> tuple[list[LabelledPair], list[LabelledPair]]:
+    """The pairs that our labels state, and sampled negatives."""
+    unseen = held_out_from_people()
     words, barred, stated = common_words(lexicon, unseen), excluded | unseen, list(from_table())
     stated += [positive(form, "woman") for form in lexicon.forms if form.endswith("woman") and form != "woman"]
     kinds = hypernyms_by_term(stated + learned)
@@ -90,6 +91,15 @@ def teach(
     for role, names in NEVER.items():
         stated += [negative(word, name) for word in words[role] if lexicon.read(word).listed for name in names]
     stated, sampled = ([pair for pair in pairs if barred.allows_pair(*pair.words)] for pairs in (stated, sampled))
+    return stated, sampled
+
+
+def teach(
+    model: EntailmentModel, lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, seed: int
+) -> EntailmentModel:
+    """`learned` are the pairs that `model` was trained on. It keeps its answers on a sample of them."""
+    rng = random.Random(seed)
+    stated, sampled = gather(lexicon, learned, excluded, rng)
     data = featurise(model, lexicon, stated + sampled)
     rows = torch.arange(len(data))
     with torch.no_grad():
@@ -101,8 +111,5 @@ def teach(
     )
     rows = rows.repeat_interleave(repeats)
 
-    odds = [
-        pair.weight**2 + pair.degree_weight + pair.unlisted for pair in learned
-    ]  # the easy, random negatives have little weight
-    replay = featurise(model, lexicon, rng.choices(learned, odds, k=REPLAYED))
+    replay = featurise(model, lexicon, telling_sample(learned, REPLAYED, rng))
     return fine_tune(model, data, rows, replay, steps=STEPS, batch_size=BATCH_SIZE, drift_weight=DRIFT_WEIGHT)

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from lexsem.models.entailment.degree import DegreeInputs
 from lexsem.models.entailment.features import feature
 from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.entailment.word_overlap import WordOverlap
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
@@ -32,6 +33,7 @@ class TrainingSet:
     vectors: Tensor  # (senses, dimensions)
     slots: Tensor  # (pairs, 2 views, 2 words), into `vectors`
     features: Tensor  # (pairs, 2 views, 2 words, FEATURES)
+    overlap: Tensor  # (pairs, 2 words, OVERLAP_FEATURES)
     relations: Tensor  # (pairs, relations), true for those in the label
     probability: Tensor
     weight: Tensor
@@ -53,7 +55,7 @@ class PairLosses(NamedTuple):
 
 @torch.no_grad()
 def featurise(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair]) -> TrainingSet:
-    words = [((pair.word1, pair.pos, pair.unlisted), (pair.word2, pair.pos, False)) for pair in pairs]
+    words = [((pair.word1, pair.pos, pair.unlisted), (pair.word2, pair.pos, pair.category_unlisted)) for pair in pairs]
     distinct = dict.fromkeys(word for both in words for word in both)
     row_of = {word: row for row, word in enumerate(distinct)}
     term_rows = torch.tensor([[row_of[word] for word in both] for both in words])
@@ -65,11 +67,13 @@ def featurise(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair
         views = [senses.pair(*chunk.T, taxonomy=taxonomy) for taxonomy in (True, False)]
         slots.append(torch.stack([view.slots.T for view in views], dim=1))
         features.append(torch.stack([view.features.transpose(0, 1) for view in views], dim=1))
+    overlap = WordOverlap(terms)
     used, slots_in_used = torch.cat(slots).unique(return_inverse=True)
     data = TrainingSet(
         vectors=senses.inputs(used),
         slots=slots_in_used,
         features=torch.cat(features),
+        overlap=torch.cat([overlap.compare(chunk.T).transpose(0, 1) for chunk in term_rows.split(1024)]),
         relations=torch.tensor([[name in pair.relations for name in RELATIONS] for pair in pairs]),
         probability=torch.tensor([pair.probability for pair in pairs], dtype=torch.float),
         weight=torch.tensor([pair.weight for pair in pairs], dtype=torch.float),
@@ -98,8 +102,9 @@ def forward(
         view = (torch.rand(len(rows)) < TAXONOMY_DROPOUT * model.training).long()
     slots, features = data.slots[rows, view].T, data.features[rows, view].transpose(0, 1)
     device = device_of(model)
+    inputs = (each.to(device) for each in (slots, features, data.overlap[rows].transpose(0, 1)))
     with mixed_precision():
-        return model.forward(lambda used: F.embedding(used.cpu(), data.vectors), slots.to(device), features.to(device))
+        return model.forward(lambda used: F.embedding(used.cpu(), data.vectors), *inputs)
 
 
 def predict(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -128,8 +133,8 @@ def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> PairLosse
 class HardExampleSampler:
     """Samples each pair in proportion to its last gradient, and divides its loss by that rate, to stay unbiased."""
 
-    def __init__(self, model: EntailmentModel, data: TrainingSet) -> None:
-        self.model, self.data = model, data
+    def __init__(self, model: EntailmentModel, data: TrainingSet, batch_size: int = BATCH_SIZE) -> None:
+        self.model, self.data, self.batch_size = model, data, batch_size
         self.rates = self.next_rates = (data.weight / 0.7).clamp(max=1)
 
     def batches(self) -> list[Tensor]:
@@ -140,7 +145,7 @@ class HardExampleSampler:
         first_words = self.data.slots[rows, WITH_TAXONOMY, 0]
         groups = first_words * GROUPS_PER_WORD + torch.randint(GROUPS_PER_WORD, rows.shape)
         group_order = torch.rand(len(self.data.vectors) * GROUPS_PER_WORD)
-        return list(rows[group_order[groups].argsort()].split(BATCH_SIZE))
+        return list(rows[group_order[groups].argsort()].split(self.batch_size))
 
     def loss(self, rows: Tensor) -> Tensor:
         values, gradient_sizes = losses(self.model, self.data, rows)

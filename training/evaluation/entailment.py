@@ -15,7 +15,7 @@ from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.space import Space
 from lexsem.models.terms.text import key
-from lexsem.training.data import pairs, wordnet
+from lexsem.training.data import near_misses, pairs, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.pairs import Pair
 from lexsem.training.data.wordnet import ancestors, looked_up
@@ -112,11 +112,47 @@ def modern_score(engine: LexSem, part: str) -> Score:
     )
 
 
+def near_miss_scores(engine: LexSem, part: Literal["dev", "test"]) -> Iterator[Score]:
+    """Each term has one true pair and one false, so accuracy is balanced."""
+    for tree, title in ("shopify", "Shopify"), ("mesh", "MeSH"):
+        rows = near_misses.scored(tree, part, lambda term: engine.networks.space.read(term).listed)
+        listed = [(row.term, row.kind) for row in rows] + [(row.term, row.uncle) for row in rows]
+        gold = np.arange(len(listed)) < len(rows)
+        shares_a_word = np.array([not set(key(term).split()).isdisjoint(key(name).split()) for term, name in listed])
+        yield Score(
+            f"Near misses, {len(rows):,} unlisted terms in unseen branches of {title}, balanced accuracy",
+            float(((answers(engine, listed, "entails") > 0.5) == gold).mean()),
+            "the two names share a word",
+            float((shares_a_word == gold).mean()),
+        )
+
+
+def phrase_score(engine: LexSem) -> Score:
+    listed = table("phrases_test")
+    gold = np.array([label == "yes" for *_, label in listed])
+    lookup = np.array([looked_up(*(key(text).split()[-1] for text in row[:2])) for row in listed])
+    return Score(
+        f"{len(listed)} negated, substitute and joined pairs, accuracy (model-labelled)",
+        float(((answers(engine, listed, "entails") > 0.5) == gold).mean()),
+        "a WordNet lookup of the last words",
+        float((lookup == gold).mean()),
+    )
+
+
+def ablated(engine: LexSem) -> Iterator[Score]:
+    """The measures by which the last stage of training is compared with its ablations."""
+    yield hyperlex_scores(engine.networks.entailment, engine.networks.space, "random")[0]
+    yield from (score for score in checked_scores(engine, "test") if score.measure.endswith("F1 (unfiltered)"))
+    yield from near_miss_scores(engine, "test")
+
+
 def scores(engine: LexSem) -> Iterator[Score]:
     yield from hyperlex_scores(engine.networks.entailment, engine.networks.space, "random")
     yield from bless_scores(engine)
     yield from checked_scores(engine, "test")
     yield modern_score(engine, "test")
+    yield from near_miss_scores(engine, "test")
+    yield phrase_score(engine)
 
 
 def reciprocal_rank(names: Iterable[str], gold: list[str]) -> float:
