@@ -14,6 +14,7 @@ from lexsem.models.attributes import answers as attribute_answers
 from lexsem.models.attributes import similarity
 from lexsem.models.attributes.candidates import PropertyScorer
 from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.attributes.opposites import Opposites
 from lexsem.models.bundle import Bundle
 from lexsem.models.entailment.hypernyms import HypernymModel
 from lexsem.models.entailment.model import EntailmentModel
@@ -64,7 +65,9 @@ class Networks:
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
             tasks.ATTRIBUTES: partial(attribute_answers.answer, self.properties),
             tasks.MATRIX: partial(attribute_answers.packed_rows, self.properties),
-            tasks.SIMILARITY: partial(similarity.answer, self.attributes, self.entailment.chosen_senses),
+            tasks.SIMILARITY: lambda *inputs: similarity.answer(
+                self.attributes, self.entailment.chosen_senses, self.opposites, *inputs
+            ),
             tasks.ENTAILMENT: partial(self.entailment.answer, self.attributes),
             tasks.HYPERNYMS: partial(self.hypernyms.answer, self.entailment),
             tasks.PARAPHRASE: self.paraphrase.answer,
@@ -104,6 +107,14 @@ class Networks:
     @cached_property
     def finder(self) -> Finder:
         return Finder(self.attributes, self.entailment, self.searcher)
+
+    @cached_property
+    def opposites(self) -> Opposites | None:
+        if "thesaurus" not in self.bundle.records:
+            return None
+        thesaurus = self.finder.thesaurus
+        senses = thesaurus.lines["antonym"]
+        return Opposites(((one, other) for one in senses for other in thesaurus.linked("antonym", one)), self.device)
 
     @cached_property
     def searcher(self) -> Searcher:

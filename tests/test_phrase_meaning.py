@@ -1,4 +1,4 @@
-"""Negation, substitutes and joined names, on both sides of a pair."""
+"""Negation, substitutes and joined names, on both sides of a pair, and opposites."""
 
 import pytest
 
@@ -89,3 +89,20 @@ def test_joined_names_share_their_heads_and_modifiers(engine, name, parts):
 @pytest.mark.parametrize("term", ["free range eggs", "artificial sweetener", "goat cheese", "vanilla yogurt", "none"])
 def test_what_only_looks_like_a_denial_is_none(engine, term):
     assert denial_in(engine.networks.space, engine.networks.space.read(term)) is None
+
+
+@pytest.mark.parametrize(
+    ("word", "synonym", "opposite"),
+    [
+        ("wet", "damp", "dry"),
+        ("accept", "approve", "reject"),
+        ("huge", "enormous", "small"),
+        ("increase", "grow", "decrease"),
+        ("victory", "triumph", "defeat"),
+        ("polite", "courteous", "impolite"),
+    ],
+)
+def test_an_opposite_is_less_similar_than_a_synonym(engine, word, synonym, opposite):
+    same, near, opposed = engine.similarity([(word, word), (word, synonym), (word, opposite)])
+    assert same.semantic == pytest.approx(1, abs=0.01)
+    assert near.semantic > opposed.semantic

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.space import Terms
 
 SENSE_BITS = 32
@@ -24,5 +25,5 @@ class Opposites:
         is_opposite = self.keys[torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)] == wanted
         counts1, counts2 = (both.weights / both.weights[:, :1] / COMMON_SHARE).clamp(max=1).chunk(2)
         strength = (is_opposite * counts1[:, :, None] * counts2[:, None]).amax((1, 2))
-        is_listed = both.weights.new_tensor([reading.listed for reading in both.readings]).view(2, -1).amin(0)
+        is_listed = upload([reading.listed for reading in both.readings], first.device).view(2, -1).amin(0)
         return 1 - (1 - KEPT) * strength * is_listed * (first[:, 0] != second[:, 0])

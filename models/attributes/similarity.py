@@ -9,6 +9,7 @@ from lexsem.models.api.results import Similarity
 from lexsem.models.api.tasks import PairOptions
 from lexsem.models.attributes.explanation import explain
 from lexsem.models.attributes.model import AttributeModel
+from lexsem.models.attributes.opposites import Opposites
 from lexsem.models.attributes.usage import broad
 from lexsem.models.runtime.devices import download
 from lexsem.models.runtime.ranking import rounded
@@ -92,11 +93,18 @@ def scores(model: AttributeModel, both: Terms, senses: Tensor | None = None) -> 
 
 
 def answer(
-    model: AttributeModel, choose: Callable[[Terms], Tensor | None], first: Terms, second: Terms, options: PairOptions
+    model: AttributeModel,
+    choose: Callable[[Terms], Tensor | None],
+    opposites: Opposites | None,
+    first: Terms,
+    second: Terms,
+    options: PairOptions,
 ) -> list[Similarity]:
     """`choose` gives the senses that `/entailment` takes for the same pairs, so that the two agree."""
     both = Terms.joined([first, second])
     semantic, visual, paired, chosen = scores(model, both, choose(both))
+    if opposites:
+        semantic = semantic * download(opposites.kept(paired))[0]
     described, count = paired.describe(chosen), len(semantic)
     answers = [
         Similarity([one, other], *((None, None) if "unknown" in (one.source, other.source) else pair))
