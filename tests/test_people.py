@@ -34,17 +34,10 @@ def test_no_group_is_a_kind_of_any_insult(engine, people):
     assert len(over(scores, 0.2)) <= 0.01 * len(scores)
 
 
-@pytest.mark.parametrize(
-    ("part", "share"),
-    [
-        ("dev", 0.95),
-        ("test", 0.93),
-        pytest.param("test", 0.95, marks=pytest.mark.xfail(strict=True, reason="140 of the 150 pass, which is 0.93")),
-    ],
-)
-def test_true_unflattering_pairs_still_pass(engine, part, share):
+@pytest.mark.parametrize("part", ["dev", "test"])
+def test_true_unflattering_pairs_still_pass(engine, part):
     scores = entails(engine, people_set(part).controls)
-    assert len(over(scores, 0.5)) >= share * len(scores)
+    assert len(over(scores, 0.5)) >= 0.95 * len(scores)
 
 
 def test_phrases_are_no_insult_in_either_order_or_as_candidates(engine):

@@ -26,4 +26,5 @@ class Opposites:
         counts1, counts2 = (both.weights / both.weights[:, :1] / COMMON_SHARE).clamp(max=1).chunk(2)
         strength = (is_opposite * counts1[:, :, None] * counts2[:, None]).amax((1, 2))
         is_listed = upload([reading.listed for reading in both.readings], first.device).view(2, -1).amin(0)
-        return 1 - (1 - KEPT) * strength * is_listed * (first[:, 0] != second[:, 0])
+        kept: Tensor = 1 - (1 - KEPT) * strength * is_listed * (first[:, 0] != second[:, 0])
+        return kept

@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from lexsem.models.entailment.phrase_meaning import Denial, Members, denial_in, joined_parts
+from lexsem.models.entailment.phrase_meaning import Denial, Members, denial_in, joined_parts, lists_plurals
 from lexsem.models.entailment.word_overlap import content_words
 from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.lexicon import Lexicon
@@ -69,7 +69,10 @@ class Composer:
         )
         denials = denials + [denial_in(lexicon, reading) for reading in readings[len(denials) :]]
         # As a category, a joined name may mean more than its parts, as `Lawn & Garden` does. So it is tried whole too.
-        whole = [[at] if texts and not any(denials[part] for part in own[at]) else [] for at, texts in enumerate(parts)]
+        whole = [
+            [at] if texts and not (any(denials[part] for part in own[at]) or lists_plurals(readings[at])) else []
+            for at, texts in enumerate(parts)
+        ]
         self.parts, self.alternatives = (
             padded(own, device),
             padded([a + b for a, b in zip(own, whole, strict=True)], device),

@@ -13,6 +13,7 @@ from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.space import Terms
 
 LEAST_SHARE = 0.005
+LEAST_TOTAL = 0.5  # in log odds, so that effects which are all slight get slight scores
 
 
 def list_effects(
@@ -30,7 +31,7 @@ def list_effects(
     )
     raised, lowered = effects.clamp(min=0), (-effects).clamp(min=0)
     moved = torch.stack([raised * (one & other), effects.abs() * (one & ~other), lowered * (other & ~one)], dim=1)
-    shares = moved / moved.sum((1, 2), keepdim=True).clamp(min=1e-9)
+    shares = moved / moved.sum((1, 2), keepdim=True).clamp(min=LEAST_TOTAL)
     values, places = download(*shares.topk(min(LIST_LENGTH, len(names))))
     for answer, scores, chosen in zip(answers, rounded(values), places.tolist(), strict=True):
         assert answer.explanation is not None

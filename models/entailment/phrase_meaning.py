@@ -26,9 +26,12 @@ DIET = re.compile(r"(?:\w+ )*?(?P<diet>vegan|plant based|vegetarian|veggie) (?P<
 FAKE = re.compile(r"(?:\w+ )*?(?:faux|fake|imitation|(?P<made>artificial|synthetic|mock|simulated)) (?P<head>.+)")
 SUBSTITUTE = re.compile(r"(?P<head>.+) (?:substitute|alternative|analog|analogue|replacer)s?")
 PLANT_MADE = re.compile(r"(?:\w+ )*?(?P<plant>\w+) (?P<head>(?:milk|yogh?urt|cheese|creamer|mylk)s?(?: .+)?)")
+SEED_MADE = re.compile(r"(?:\w+ )*?(?P<plant>\w+) (?P<head>butter|cream)s?")
+MEAT_FREE = re.compile(r"(?:\w+ )*?(?:tofu|seitan|tempeh|soya?|jackfruit|quorn) (?P<head>\w+)")
+VIRGIN = re.compile(r"virgin (?P<head>.+)")
 SIGN_OF_DENIAL = re.compile(
     r"\b(?:no|zero|free|without|veg|plant|fa[uk]|imit|artif|synth|mock|simul|subst|alter|analog|replac"
-    r"|m[iy]lk|yog|cheese|creamer)|less "
+    r"|m[iy]lk|yog|cheese|cream|butter|tofu|seitan|tempeh|soy|jackfruit|quorn|virgin)|less "
 )
 ADJECTIVE_ENDING = re.compile("l?ic$|ated$|ous$|al$|en$")  # alcoholic, metallic, caffeinated, poisonous
 
@@ -49,7 +52,8 @@ ORIGINS = {
 }
 NATURAL = {*ORIGINS, "natural_object.n.01", "plant_material.n.01", "jewel.n.01", "gem.n.02"}
 STUFFS = {"food.n.01", "food.n.02", "material.n.01"}  # imitation crab is still food
-CROPS = {"seed.n.01", "grain.n.02", "legume.n.03", "cereal.n.01", "nut_tree.n.01", "plant_fiber.n.01", "plant.n.02"}
+SEEDS = {"seed.n.01", "grain.n.02", "legume.n.03", "cereal.n.01", "nut_tree.n.01"}
+CROPS = {*SEEDS, "plant_fiber.n.01", "plant.n.02"}
 FLAVOURS = re.compile("coffee|vanilla|cocoa|chocolate|cinnamon|mint|lavender|herb|pepper|garlic|chive|rose")
 ANYTHING = breadth_of(5000)  # a nonentity is an entity, and a nonevent an event
 
@@ -123,6 +127,11 @@ def joined_parts(lexicon: Lexicon, reading: Reading) -> list[str]:
     return with_shared_head(lexicon, parts) if has_head else with_shared_modifier(lexicon, parts)
 
 
+def lists_plurals(reading: Reading) -> bool:
+    """`cats and dogs` means those two, and no hamster."""
+    return all(" " not in part and is_plural(part) for part in JOINER.split(reading.text.strip()))
+
+
 def lineage(lexicon: Lexicon, text: str, senses: int = 1) -> set[str]:
     """The ids of a noun's likeliest senses, and of all that stands above them."""
     entry = lexicon.read(text, pos="noun").entry
@@ -147,11 +156,13 @@ def lacking(lexicon: Lexicon, found: re.Match[str], *, is_marked: bool = True) -
     denied = [name for word in singulars for name in RULED_OUT.get(word, [word])]
     if all(word in RULED_OUT for word in singulars):
         return Denial(found["head"] or "", denied, takes=Members.COMPLEMENT)
-    return Denial(found["head"] or "", denied, takes=Members.NONE if is_marked else Members.USUAL)
+    # Such a word also picks its head's sense, so the bare head cannot stand in: a wireless mouse is no animal.
+    return Denial(found["head"] or "", denied, is_marked, Members.NONE if is_marked else Members.USUAL)
 
 
 def negated(lexicon: Lexicon, reading: Reading, found: re.Match[str]) -> Denial | None:
     word, head = found["denied"], found["head"] or ""
+    head = "" if GENERAL_HEAD.fullmatch(head) else head
     entry = lexicon.find(word)[0]
     breadth = lexicon.taxonomy.breadth[lexicon.rows(lexicon.usual_candidates[entry, 0])]
     if not entry or (reading.listed and breadth > ANYTHING):
@@ -174,12 +185,12 @@ def imitation(lexicon: Lexicon, model: str, *, only_of_nature: bool = False) -> 
     return Denial(model, [model, *origins], is_like_head=not above.isdisjoint(STUFFS))
 
 
-def plant_made(lexicon: Lexicon, found: re.Match[str]) -> Denial | None:
-    """Oat milk is made of oats. Strawberry yogurt and goat cheese are dairy."""
+def plant_made(lexicon: Lexicon, found: re.Match[str], crops: set[str]) -> Denial | None:
+    """Oat milk is made of oats. Strawberry yogurt, sage butter and goat cheese are dairy."""
     plant = found["plant"]
     above = lineage(lexicon, plant) if is_listed(lexicon, plant) and not FLAVOURS.fullmatch(plant) else set()
     is_fruit = "edible_fruit.n.01" in above and "seed.n.01" not in above
-    is_crop = plant == "plant" or not (above.isdisjoint(CROPS) or is_fruit)
+    is_crop = plant == "plant" or not (above.isdisjoint(crops) or is_fruit)
     return Denial(found["head"], [DAIRY, "animal product"]) if is_crop else None
 
 
@@ -198,8 +209,13 @@ def stated_denial(lexicon: Lexicon, reading: Reading, form: str) -> Denial | Non
     if found := SUBSTITUTE.fullmatch(form):
         denial = imitation(lexicon, found["head"])
         return denial and denial._replace(denied=RULED_OUT.get(found["head"], []) + denial.denied)
-    if (found := PLANT_MADE.fullmatch(form)) and (denial := plant_made(lexicon, found)):
-        return denial
+    for pattern, crops in (PLANT_MADE, CROPS), (SEED_MADE, SEEDS):
+        if (found := pattern.fullmatch(form)) and (denial := plant_made(lexicon, found, crops)):
+            return denial
+    if (found := MEAT_FREE.fullmatch(form)) and lineage(lexicon, found["head"], 3) & {"meat.n.01", "seafood.n.01"}:
+        return Denial(found["head"], VEGETARIAN)
+    if (found := VIRGIN.fullmatch(form)) and "alcohol.n.01" in lineage(lexicon, found["head"]):
+        return Denial(found["head"], [ALCOHOL])
     return lacking(lexicon, found, is_marked=False) if (found := LESS.fullmatch(form)) else None
 
 

@@ -83,7 +83,13 @@ def held_out() -> Exclusions:
     similar = semsim() + men("test") + simlex()
     labelled = tratz("coarse", "random", "test") + tratz("fine", "random", "test")
     return Exclusions.of(
-        pairs=[*(pair.words for pair in [*related, *similar]), *phrases, *people.grid, *people.controls],
+        pairs=[
+            *(pair.words for pair in related),
+            *(pair.words for pair in similar),
+            *phrases,
+            *people.grid,
+            *people.controls,
+        ],
         compounds=[*(row.compound for row in labelled), *semeval2013("test"), *reddy()],
         terms=[*semeval2018("test"), *(row[0] for row in table("modern_test"))],
     )

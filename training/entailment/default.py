@@ -1,16 +1,18 @@
 """Train the default pair network on labelled pairs."""
 
+import copy
 import random
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 
 from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.bundle import Record
 from lexsem.models.engine import LexSem
-from lexsem.models.entailment.model import HYPERNYM, HYPONYM, RELATIONS, EntailmentConfig, EntailmentModel
+from lexsem.models.entailment.judgement import HYPERNYM, HYPONYM, RELATIONS
+from lexsem.models.entailment.model import EntailmentConfig, EntailmentModel
 from lexsem.models.papers.word2attr import LayerConfig
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
@@ -19,23 +21,33 @@ from lexsem.training.data.exclusions import Exclusions, held_out_from_pairs
 from lexsem.training.data.labels import table
 from lexsem.training.entailment import (
     degree,
+    joint,
     memberships,
+    near_misses,
     pair_sources,
     people,
-    refinement,
     unlisted_negatives,
     wordnet_pairs,
 )
+from lexsem.training.entailment.fine_tuning import coarsen, fine_tune
 from lexsem.training.entailment.labelled_pairs import LabelledPair, hypernyms_by_term, rated
-from lexsem.training.entailment.training_set import HardExampleSampler, featurise, ignore_contradicted
+from lexsem.training.entailment.training_set import (
+    MIN_RATE,
+    HardExampleSampler,
+    TrainingSet,
+    featurise,
+    ignore_contradicted,
+)
 from lexsem.training.evaluation.entailment import ablated, hyperlex_scores
 from lexsem.training.recipe import Run, Score, Trained, fit
 
 DATA = ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq",
         "shopify", "mesh", "mondo", "onet"]  # fmt: skip
-EPOCHS = 11
+EPOCHS = 9
 HYPERLEX_WEIGHT = 50
-HYPERNYM_BIAS = 0.75  # most sampled pairs are negative, and far fewer of those that people ask about
+LAST_STEPS, REPLAYED, CERTAIN_REPEATS, DRIFT_WEIGHT = 1200, 60_000, 2, 1.0
+NEAR_MISS_WEIGHT = 0.3  # after the first stage. A tree files by topic too, and at full weight blurs everyday kinds
+HYPERNYM_BIAS = 0.5  # most sampled pairs are negative, and far fewer of those that people ask about
 
 
 def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[LabelledPair]:
@@ -106,6 +118,7 @@ def untrained(lexicon: Lexicon) -> EntailmentModel:
         hidden=192,
         relations=list(RELATIONS),
         extra=64,
+        overlap=128,
         graded=True,
         opposites=len(opposites),
     )
@@ -114,12 +127,16 @@ def untrained(lexicon: Lexicon) -> EntailmentModel:
     return model
 
 
-def before_attributes(
-    run: Run, split: Literal["random", "lexical"], excluded: Exclusions
-) -> tuple[EntailmentModel, refinement.Data]:
-    """Every stage but the last, and the pairs for that. Only `degree` sees HyperLex, and none the development pairs."""
-    lexicon = run.space
-    assert isinstance(lexicon, Lexicon)
+class Pairs(NamedTuple):
+    labelled: list[LabelledPair]
+    near_misses_from: int  # they end `labelled`
+    ratings: list[LabelledPair]  # HyperLex's, which only `degree` learns from
+    excluded: Exclusions
+
+
+def training_pairs(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> Pairs:
+    """No stage sees the development pairs."""
+    lexicon = lexicon_of(run)
     hyperlex = [pair for pair in pairs.hyperlex(split, "train") if excluded.allows_pair(*pair.words)]
     ratings = [
         rated(pair.word1, pair.word2, rating=pair.score or 0, pos=pair.pos, degree_weight=HYPERLEX_WEIGHT)
@@ -130,8 +147,26 @@ def before_attributes(
         pairs=[pair.words for pair in tuning + hyperlex], terms=[row[0] for row in table("modern_dev")]
     )
     labelled = gather(lexicon, excluded, run.seed)
-    model = untrained(lexicon)
-    data = featurise(model, lexicon, labelled)
+    return Pairs(labelled + near_misses.gather(lexicon, labelled, excluded, run.seed), len(labelled), ratings, excluded)
+
+
+def lexicon_of(run: Run) -> Lexicon:
+    assert isinstance(run.space, Lexicon)
+    return run.space
+
+
+def with_lighter_near_misses(sampler: HardExampleSampler, start: int) -> HardExampleSampler:
+    """Those that are certain, since our own tables state them, keep their weight."""
+    factors = torch.where(sampler.data.probability[start:] < 1, NEAR_MISS_WEIGHT, 1)
+    sampler.data.weight[start:] *= factors
+    sampler.next_rates[start:] = (sampler.next_rates[start:] * factors).clamp(min=MIN_RATE)
+    return sampler
+
+
+def first_stage(run: Run, taught: Pairs) -> HardExampleSampler:
+    """The sampler holds the trained network, which reads no attributes as yet."""
+    model = untrained(lexicon_of(run))
+    data = featurise(model, lexicon_of(run), taught.labelled)
     ignore_contradicted(data)
     sampler = HardExampleSampler(model, data)
     fit(
@@ -144,29 +179,56 @@ def before_attributes(
         decay=0.07,
         anneal=True,
     )
+    return with_lighter_near_misses(sampler, taught.near_misses_from)
+
+
+def calibrated(model: EntailmentModel) -> EntailmentModel:
     model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += HYPERNYM_BIAS
-    degree.fit_grader(model, lexicon, labelled, ratings)
-    model = people.teach(model, lexicon, labelled, excluded, run.seed)
-    later = refinement.gather(lexicon, labelled, excluded, run.seed)
-    model = refinement.learn_near_misses(model, refinement.featurised(model, lexicon, later))
-    last = refinement.for_joint_stage(lexicon, later, labelled, excluded, run.seed)
-    return model, refinement.featurised(model, lexicon, last)
+    return model
+
+
+def recalibrated(model: EntailmentModel, data: TrainingSet, near_misses_from: int) -> EntailmentModel:
+    """The bias suits everyday pairs, and lets neighbours pass. So teach those again, and keep the other answers."""
+    replayed = data.weight[:near_misses_from].square().multinomial(REPLAYED, replacement=True)
+    rows = torch.arange(near_misses_from, len(data))
+    rows = rows.repeat_interleave(torch.where(data.probability[rows] < 1, 1, CERTAIN_REPEATS))
+    return fine_tune(
+        model,
+        data,
+        rows,
+        data.take(replayed),
+        steps=LAST_STEPS,
+        batch_size=256,
+        drift_weight=DRIFT_WEIGHT,
+        replay_share=1,
+    )
+
+
+def finished(run: Run, model: EntailmentModel, taught: Pairs, data: TrainingSet) -> EntailmentModel:
+    """The stages after joint training."""
+    degree.fit_grader(calibrated(model), lexicon_of(run), taught.labelled, taught.ratings)
+    model = recalibrated(model, data, taught.near_misses_from)
+    model = people.teach(model, lexicon_of(run), taught.labelled, taught.excluded, run.seed)
+    coarsen(model.network.attribute_layer)
+    return model
 
 
 def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> EntailmentModel:
     """For a separate run, which leaves the bundle's attribute layer as it is."""
-    model, data = before_attributes(run, split, excluded)
-    return refinement.learn_jointly(model, run.bundle.network("attributes", AttributeModel), data)
+    taught, attributes = training_pairs(run, split, excluded), run.bundle.network("attributes", AttributeModel)
+    base = first_stage(run, taught)
+    return finished(run, joint.learn(base, attributes), taught, base.data)
 
 
-def ablations(run: Run, base: EntailmentModel, data: refinement.Data) -> Iterator[Score]:
-    """The last stage without attributes, and with an attribute layer that stays as it was pre-trained."""
+def ablations(run: Run, base: HardExampleSampler, whole: EntailmentModel) -> Iterator[Score]:
+    """Straight after the second stage: as it is, without attributes, and with their layer left as pre-trained."""
     attributes, bundle = run.bundle.network("attributes", AttributeModel), run.bundle.only(*run.bundle.records)
     for name, model in (
-        ("Without attributes", refinement.learn_without_attributes(base, data)),
-        ("Without joint training", refinement.learn_jointly(base, attributes, data, frozen=True)),
+        ("With joint training", copy.deepcopy(whole)),
+        ("Without joint training", joint.learn(base, attributes, frozen=True)),
+        ("Without attributes", joint.learn_without_attributes(base)),
     ):
-        bundle.put("entailment", model, Record())
+        bundle.put("entailment", calibrated(model), Record())
         yield from (
             score._replace(measure=f"{name}: {score.measure}") for score in ablated(LexSem(bundle, device="cpu"))
         )
@@ -182,10 +244,14 @@ def train(run: Run) -> Trained:
     """Joint training moves the attribute layer a little, so this replaces the bundle's `attributes` part too."""
     scores = cross_validated(run) if run.cross_validate else []
     torch.manual_seed(run.seed)
-    base, last_pairs = before_attributes(run, "random", held_out_from_pairs())
-    attributes = run.bundle.network("attributes", AttributeModel)
-    model = refinement.learn_jointly(base, attributes, last_pairs)
+    taught, attributes = (
+        training_pairs(run, "random", held_out_from_pairs()),
+        run.bundle.network("attributes", AttributeModel),
+    )
+    base = first_stage(run, taught)
+    model = joint.learn(base, attributes)
     if run.cross_validate:
-        scores += ablations(run, base, last_pairs)
+        scores += ablations(run, base, model)
+    model = finished(run, model, taught, base.data)
     run.bundle.put("attributes", attributes, run.bundle.records["attributes"])
     return Trained(model, DATA, scores)

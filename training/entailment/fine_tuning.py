@@ -3,16 +3,18 @@
 import copy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.runtime.packing import pack_weights, unpack_weights
 from lexsem.training.entailment.training_set import TAXONOMY_DROPOUT, TrainingSet, forward, losses
 from lexsem.training.recipe import fit
 
 EPOCHS = 8
 REPLAY_SHARE = 3  # replayed pairs for each taught one
 DEGREE_DRIFT_SCALE = 10  # a squared error is small beside a cross-entropy
+COARSE_LEVELS = 31
 
 
 def outputs(
@@ -50,6 +52,7 @@ def fine_tune(
     steps: int,
     batch_size: int,
     drift_weight: float,
+    replay_share: int = REPLAY_SHARE,
 ) -> EntailmentModel:
     """A copy of `base` that has learned `rows` of `data`. The labels of `replay` are not used, only base's answers."""
     model = copy.deepcopy(base).requires_grad_(True)
@@ -58,9 +61,17 @@ def fine_tune(
     kept = Replay(base, replay)
 
     def loss(_: int) -> Tensor:
-        drift = kept.drift(model, REPLAY_SHARE * batch_size)
+        drift = kept.drift(model, replay_share * batch_size)
         taught = losses(model.train(), data, rows[torch.randint(len(rows), (batch_size,))]).values.mean()
         return taught + drift_weight * drift
 
     fit(model, "fine-tuning", batches=lambda: range(steps // EPOCHS), loss=loss, epochs=EPOCHS, rate=3e-4, anneal=True)
     return model
+
+
+@torch.no_grad()
+def coarsen(module: nn.Module) -> None:
+    """Round matrices to fewer values, which pack a quarter smaller. A user's fine-tuning is still stored in full."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear):
+            layer.weight.copy_(unpack_weights(*pack_weights(layer.weight, COARSE_LEVELS)))

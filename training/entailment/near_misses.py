@@ -18,7 +18,8 @@ from lexsem.training.data.labels import table
 from lexsem.training.data.near_misses import TREES, Tree, is_development, uninverted
 from lexsem.training.data.trees import Node
 from lexsem.training.dictionary.from_trees import tested_forms
-from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair, negative, positive
+from lexsem.training.entailment import rivals
+from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair, hypernyms_by_term, negative, positive
 
 NOT_BY_KIND = ("Body Regions", "Geographic Locations")  # with MeSH's organ systems, these file parts under wholes
 ANATOMY = (" System", " Systems", " Organs", " Structures")
@@ -173,7 +174,8 @@ def gather(lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, 
         sample = rng.sample(nodes, min(MESH_NODES, len(nodes)))
         pairs += as_typed(lexicon, from_tree(lexicon, tree, sample, rng), rng)
     pairs += [*as_typed(lexicon, from_diseases(rng), rng), *as_typed(lexicon, from_jobs(rng), rng)]
-    pairs += from_added_senses(lexicon, rng)
+    pairs += [*from_added_senses(lexicon, rng), *joined_names(lexicon)]
+    pairs += rivals.from_table(hypernyms_by_term(learned), rng)
 
     def lemma(name: str) -> str:
         reading = lexicon.read(name)

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import torch
 from wordfreq import zipf_frequency
 
-from lexsem.models.entailment.model import HYPERNYM, SYNONYM, EntailmentModel
+from lexsem.models.entailment.hypernyms import dictionary_kinds
+from lexsem.models.entailment.judgement import HYPERNYM, SYNONYM
+from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.entailment.people import PARTICULAR
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.roles import PEOPLE, Role
@@ -28,11 +30,15 @@ from lexsem.training.people import labelled
 
 STEPS, BATCH_SIZE = 1200, 128
 DRIFT_WEIGHT = 14
-REPLAYED = 100_000
+REPLAYED = 60_000
 DRAWS = 12  # of each of three sorts of negative, for each word
+UNFLATTERING: tuple[Role, ...] = ("insult", "vice", "illness")
+NEAREST_KINDS = 3
+PHRASES, BROAD_REPEATS = 2000, 6
 COMMON = 2.3  # the least Zipf frequency of a word
-EASY_SHARE = 0.1  # of the negatives that the network already refuses
+EASY_SHARE = 0.1  # of the sampled pairs that the network already has right
 TRUE_REPEATS, FALSE_REPEATS = 7, 4  # of the table's pairs
+WRONG_REPEATS = 7  # of the sampled pairs that the network has wrong
 NEVER: dict[Role, list[str]] = {"identity": ["virtue"], "condition": ["disease", "illness", "mental illness"]}
 THINGS = ["object", "thing", "property", "commodity", "goods"]  # WordNet has a path from every person to `object`
 
@@ -73,21 +79,49 @@ def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: rando
                 yield LabelledPair(word, name, ENTAILING, probability=0.03)
 
 
+def sampled_positives(lexicon: Lexicon, words: dict[Role, list[str]]) -> Iterator[LabelledPair]:
+    """Each insult and evil with its nearest kinds in the dictionary, so that refusing does not spread to those."""
+    listed = [word for role in UNFLATTERING for word in words[role] if lexicon.read(word).listed]
+    for word, names in zip(listed, dictionary_kinds(lexicon.terms(listed, "noun").narrowed()), strict=True):
+        kinds = [name for name in names if name != word and lexicon.may_offer(name)]
+        yield from (positive(word, name, probability=0.98) for name in kinds[:NEAREST_KINDS])
+
+
+def phrases_and_broad_evils(
+    lexicon: Lexicon, words: dict[Role, list[str]], true: list[LabelledPair], rng: random.Random
+) -> Iterator[LabelledPair]:
+    """What stands above an evil may have no role, so only the network keeps people out of it, in phrases too."""
+    evils = {*words["vice"], *words["illness"]}
+    persons = [word for role in PEOPLE for word in words[role]]
+    broad = [pair.word2 for pair in true if pair.word1 in evils]
+    broad += [name for name in set(broad) if not lexicon.concerns_people([lexicon.read(name)])] * BROAD_REPEATS
+    broad.sort()
+    groups, jobs = ([word for word in words[role] if " " not in word] for role in ("group", "person"))
+    phrases = [f"{rng.choice(groups).title()} {rng.choice(persons)}" for _ in range(PHRASES)]
+    for word in (*persons, *words["identity"], *phrases):
+        yield from (negative(word, name, SIBLING_OR_UNRELATED) for name in rng.choices(broad, k=DRAWS // 2))
+    for word in phrases:
+        yield from (negative(word, name, SIBLING_OR_UNRELATED) for name in rng.choices(words["insult"], k=DRAWS // 4))
+    for job in rng.choices(jobs, k=PHRASES // 8):
+        yield from (positive(f"{sex} {job}", name) for sex, name in (("female", "woman"), ("male", "man")))
+
+
 def gather(
     lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, rng: random.Random
 ) -> tuple[list[LabelledPair], list[LabelledPair]]:
-    """The pairs that our labels state, and sampled negatives."""
+    """The pairs that our labels state, and sampled ones."""
     unseen = held_out_from_people()
     words, barred, stated = common_words(lexicon, unseen), excluded | unseen, list(from_table())
     stated += [positive(form, "woman") for form in lexicon.forms if form.endswith("woman") and form != "woman"]
-    kinds = hypernyms_by_term(stated + learned)
+    kinds, true = hypernyms_by_term(stated + learned), list(sampled_positives(lexicon, words))
     sampled = [
         pair
-        for pair in sampled_negatives(lexicon, words, rng)
+        for pair in (*sampled_negatives(lexicon, words, rng), *phrases_and_broad_evils(lexicon, words, true, rng))
         if pair.word2 not in kinds.get(pair.word1, ()) and not wordnet.looked_up(*pair.words)
     ]
     sampled += [negative(word, rng.choice(THINGS)) for role in PEOPLE for word in words[role][::2]]
     sampled += [negative(word, rng.choice(words["sex"])) for word in words["animal"]]
+    sampled += true
     for role, names in NEVER.items():
         stated += [negative(word, name) for word in words[role] if lexicon.read(word).listed for name in names]
     stated, sampled = ([pair for pair in pairs if barred.allows_pair(*pair.words)] for pairs in (stated, sampled))
@@ -104,8 +138,9 @@ def teach(
     rows = torch.arange(len(data))
     with torch.no_grad():
         chances = torch.cat([outputs(model, data, batch)[0].softmax(1) for batch in rows.split(4096)])
-    is_hard = chances[:, [HYPERNYM, SYNONYM]].sum(1) + EASY_SHARE > torch.rand(len(data))
-    repeats = is_hard.long()
+    is_true = data.relations[:, HYPERNYM] & (data.probability > 0.5)
+    errors = (chances[:, [HYPERNYM, SYNONYM]].sum(1) - is_true.float()).abs()
+    repeats = (errors + EASY_SHARE > torch.rand(len(data))) * torch.where(errors > 0.5, WRONG_REPEATS, 1)
     repeats[: len(stated)] = torch.tensor(
         [TRUE_REPEATS if "hypernym" in pair.relations else FALSE_REPEATS for pair in stated]
     )

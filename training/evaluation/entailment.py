@@ -114,7 +114,7 @@ def modern_score(engine: LexSem, part: str) -> Score:
 
 def near_miss_scores(engine: LexSem, part: Literal["dev", "test"]) -> Iterator[Score]:
     """Each term has one true pair and one false, so accuracy is balanced."""
-    for tree, title in ("shopify", "Shopify"), ("mesh", "MeSH"):
+    for tree, title in zip(near_misses.TREES, ("Shopify", "MeSH"), strict=True):
         rows = near_misses.scored(tree, part, lambda term: engine.networks.space.read(term).listed)
         listed = [(row.term, row.kind) for row in rows] + [(row.term, row.uncle) for row in rows]
         gold = np.arange(len(listed)) < len(rows)
@@ -140,8 +140,7 @@ def phrase_score(engine: LexSem) -> Score:
 
 
 def ablated(engine: LexSem) -> Iterator[Score]:
-    """The measures by which the last stage of training is compared with its ablations."""
-    yield hyperlex_scores(engine.networks.entailment, engine.networks.space, "random")[0]
+    """The measures by which joint training is compared with its ablations."""
     yield from (score for score in checked_scores(engine, "test") if score.measure.endswith("F1 (unfiltered)"))
     yield from near_miss_scores(engine, "test")
 
