@@ -18,6 +18,7 @@ from lexsem.models.attributes.opposites import Opposites
 from lexsem.models.bundle import Bundle
 from lexsem.models.entailment.hypernyms import HypernymModel
 from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.entailment.stored_kinds import deciding_parts
 from lexsem.models.glossary.extension import add_glossary
 from lexsem.models.glossary.table import Glossary
 from lexsem.models.paraphrase.model import ParaphraseModel
@@ -60,6 +61,8 @@ class Networks:
         with SkipRandomInit():  # its LSTMs are rebuilt from new layers
             self.paraphrase = bundle.network("paraphrase", ParaphraseModel).to_serve(device)
         self.hypernyms = bundle.network("hypernyms", HypernymModel).to_serve(device)
+        if (stored := self.hypernyms.stored) and stored.config.made_with != deciding_parts(bundle):
+            self.hypernyms.stored = None  # its lists are no longer what the networks would answer
         self.bundle, self.limits, self.device, self.choice_cache = bundle, limits, device, ChoiceCache()
         self.glossary = glossary
         self.answerers: dict[Task[Any], Callable[..., list[Any]]] = {
@@ -112,9 +115,10 @@ class Networks:
     def opposites(self) -> Opposites | None:
         if "thesaurus" not in self.bundle.records:
             return None
-        thesaurus = self.finder.thesaurus
-        senses = thesaurus.lines["antonym"]
-        return Opposites(((one, other) for one in senses for other in thesaurus.linked("antonym", one)), self.device)
+        assert isinstance(self.space, Lexicon)
+        senses = self.thesaurus.lines["antonym"]
+        linked = [(one, link.sense(self.space)) for one in senses for link in self.thesaurus.links("antonym", one)]
+        return Opposites(linked, self.device)
 
     @cached_property
     def searcher(self) -> Searcher:

@@ -24,10 +24,10 @@ from lexsem.training.entailment import (
     degree,
     fine_tuning,
     hypernyms,
+    joint,
     near_misses,
     pair_sources,
     people,
-    refinement,
     rivals,
     unlisted_negatives,
     wordnet_pairs,
@@ -170,10 +170,11 @@ def test_entailment_and_hypernyms(shrink):
     shrink.set(near_misses, "TREES", {name: lambda part, tree=tree: tree(part)[:400] for name, tree in TREES.items()})
     for name, count in ("DISEASES", 10), ("TITLES", 10), ("SENSES", 10), ("NEAREST", 3):
         shrink.set(near_misses, name, count)
-    for name in "REPLAYED", "REPLAYED_PEOPLE":
-        shrink.set(refinement, name, 20)
-    shrink.training(entailment, degree, fine_tuning, refinement, hypernyms)
-    featurised = [shrink.watch(module, "featurise") for module in (entailment, degree, people, refinement)]
+    shrink.set(hypernyms, "SCREEN_FORMS", 10)
+    shrink.set(hypernyms, "STORED_WORDS", 10)
+    shrink.set(hypernyms, "frequency", len)
+    shrink.training(entailment, degree, fine_tuning, joint, hypernyms)
+    featurised = [shrink.watch(module, "featurise") for module in (entailment, degree, people)]
     lists = shrink.watch(hypernyms, "hypernym_lists")
 
     new = trained(entailment=entailment.train, hypernyms=hypernyms.train)

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from lexsem import LexSem
-from lexsem.models.entailment.model import UNRELATED
+from lexsem.models.entailment.judgement import UNRELATED
 from lexsem.models.errors import DataError
 from lexsem.training.pipeline import adapt
 from lexsem.training.user import pairs as own_pairs

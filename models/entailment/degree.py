@@ -11,8 +11,13 @@ from lexsem.models.runtime.network import Linear, perceptron
 
 class DegreeInputs(NamedTuple):
     attributes: Tensor  # (2, pairs, attributes)
-    summary: Tensor  # (pairs, ...): the pairing's features and the relations' probabilities
+    features: Tensor  # (pairs, ...): the pairing's, in both directions
+    logits: Tensor  # (pairs, relations)
     estimate: Tensor  # the pair network's own, as a logit
+
+    def summary(self) -> Tensor:
+        logs = self.logits.log_softmax(1)
+        return torch.cat([self.features, logs.exp(), logs.clamp(min=-9) / 5], dim=1)
 
 
 class Typicality(nn.Module):
@@ -23,9 +28,9 @@ class Typicality(nn.Module):
         self.member, self.category = Linear(attributes + summary, hidden), Linear(attributes, hidden)
         self.output = nn.Linear(hidden, 1)
 
-    def forward(self, evidence: DegreeInputs) -> Tensor:
-        member, category = F.rms_norm(evidence.attributes.float(), evidence.attributes.shape[2:])
-        traits = self.member(torch.cat([member, evidence.summary], dim=1)).relu()
+    def forward(self, attributes: Tensor, summary: Tensor) -> Tensor:
+        member, category = F.rms_norm(attributes.float(), attributes.shape[2:])
+        traits = self.member(torch.cat([member, summary], dim=1)).relu()
         output: Tensor = self.output(traits * (1 + self.category(category)))
         return output[:, 0] / 4
 
@@ -39,5 +44,6 @@ class Grader(nn.Module):
         self.correction = perceptron(summary + 2, 64, 1)
 
     def forward(self, evidence: DegreeInputs) -> Tensor:
-        estimates = torch.stack([evidence.estimate, self.typicality(evidence)], dim=1)
-        return torch.sigmoid(evidence.estimate + self.correction(torch.cat([evidence.summary, estimates], dim=1))[:, 0])
+        summary = evidence.summary()
+        estimates = torch.stack([evidence.estimate, self.typicality(evidence.attributes, summary)], dim=1)
+        return torch.sigmoid(evidence.estimate + self.correction(torch.cat([summary, estimates], dim=1))[:, 0])

@@ -5,9 +5,7 @@ The order of the classes and of their fields is the order of a trained network's
 
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
+from lexsem.models.runtime.arrays import Array, array, library, picked, swapped
 from lexsem.models.terms.taxonomy import Taxonomy
 
 STEPS_SCALE = 5
@@ -17,46 +15,46 @@ PART_LEVELS, WHOLE_LEVELS = 3, 6  # how far up the taxonomy a link from a part t
 class TermFeatures(NamedTuple):
     """Of the sense that the pair chose for a term."""
 
-    weight: Tensor
-    log_weight: Tensor
-    log_rank: Tensor
-    is_verb: Tensor
-    sense_cosine: Tensor  # with the other term's chosen sense
-    mean_cosine: Tensor  # over both terms' usual senses
+    weight: Array
+    log_weight: Array
+    log_rank: Array
+    is_verb: Array
+    sense_cosine: Array  # with the other term's chosen sense
+    mean_cosine: Array  # over both terms' usual senses
 
 
 class TermTraits(NamedTuple):
     """Of a term by itself."""
 
-    is_unlisted: Tensor
-    ambiguity: Tensor
-    log_senses: Tensor
-    encoder_doubt: Tensor
-    drift_from_head: Tensor
+    is_unlisted: Array
+    ambiguity: Array
+    log_senses: Array
+    encoder_doubt: Array
+    drift_from_head: Array
 
 
 class PathFeatures(NamedTuple):
     """Of the paths up from any sense of a term to any of the other. These and the next are 0 without the taxonomy."""
 
-    has_taxonomy: Tensor
-    path_chance: Tensor  # that the senses which people mean have a path
-    has_path: Tensor
-    start_log_weight: Tensor  # of the likeliest path, as are the next two
-    end_log_weight: Tensor
-    path_steps: Tensor
-    mean_breadth: Tensor
+    has_taxonomy: Array
+    path_chance: Array  # that the senses which people mean have a path
+    has_path: Array
+    start_log_weight: Array  # of the likeliest path, as are the next two
+    end_log_weight: Array
+    path_steps: Array
+    mean_breadth: Array
 
 
 class SenseFeatures(NamedTuple):
     """Of the two chosen senses' places in the taxonomy."""
 
-    other_nearness: Tensor
-    common_ancestor_nearness: Tensor
-    depth: Tensor
-    breadth: Tensor
-    is_part: Tensor
-    is_part_of_ancestor: Tensor
-    is_antonym: Tensor
+    other_nearness: Array
+    common_ancestor_nearness: Array
+    depth: Array
+    breadth: Array
+    is_part: Array
+    is_part_of_ancestor: Array
+    is_antonym: Array
 
 
 NAMES = [*TermFeatures._fields, *TermTraits._fields, *PathFeatures._fields, *SenseFeatures._fields]
@@ -66,27 +64,32 @@ FEATURES = len(NAMES)  # for each direction
 class Paths(NamedTuple):
     """For each word, and each sense of the other word, the likeliest path up to that sense. (2, pairs, senses)"""
 
-    found: Tensor
-    columns: Tensor  # of the sense that it starts from
-    steps: Tensor
+    found: Array
+    slots: Array  # of the sense that it starts from
+    steps: Array
 
 
-def feature(features: Tensor, name: str) -> Tensor:
+def feature(features: Array, name: str) -> Array:
     """One feature of (..., FEATURES)."""
     return features[..., NAMES.index(name)]
 
 
-def scaled_log(chances: Tensor) -> Tensor:
-    return chances.clamp(min=1e-5).log() / 5
+def log(chances: Array, least: float) -> Array:
+    xp = library(chances)
+    return xp.log(xp.where(chances > least, chances, least))
 
 
-def path_features(paths: Paths, weights: Tensor, breadth: Tensor) -> PathFeatures:
-    starts, ends = weights.gather(2, paths.columns) * paths.found, weights.flip(0)
-    chances = starts * ends
-    likeliest = chances.argmax(2, keepdim=True)
-    found, start, end, steps = (each.gather(2, likeliest)[..., 0] for each in (paths.found, starts, ends, paths.steps))
+def scaled_log(chances: Array) -> Array:
+    return log(chances, 1e-5) / 5
+
+
+def path_features(paths: Paths, starts: Array, ends: Array, breadth: Array) -> PathFeatures:
+    """`starts` and `ends` are the weights of each path's two senses."""
+    chances = starts * ends * paths.found
+    likeliest = chances.argmax(2)
+    found, start, end, steps = (picked(each, likeliest) for each in (paths.found, starts, ends, paths.steps))
     return PathFeatures(
-        has_taxonomy=torch.ones_like(start),
+        has_taxonomy=1,
         path_chance=chances.sum(2),
         has_path=found,
         start_log_weight=found * scaled_log(start),
@@ -96,19 +99,19 @@ def path_features(paths: Paths, weights: Tensor, breadth: Tensor) -> PathFeature
     )
 
 
-def sense_features(taxonomy: Taxonomy, senses: Tensor, opposites: Tensor) -> SenseFeatures:
+def sense_features(taxonomy: Taxonomy, senses: Array, opposites: Array) -> SenseFeatures:
     """`senses` is (2, pairs), and `opposites` the sorted keys of antonyms."""
-    above, others = torch.embedding(taxonomy.above, senses), senses.flip(0)
-    real = above >= 0
-    nearness = real / (1 + torch.embedding(taxonomy.heights, senses))
-    shared = (above[0, :, :, None] == above[1, :, None]).view(torch.uint8)
-    wholes = above.flip(0)[..., 1:WHOLE_LEVELS].clamp(min=0)
+    xp, above, others = library(senses), array(taxonomy.above)[senses], swapped(senses)
+    real, parts = above >= 0, array(taxonomy.part_keys)
+    nearness = real / (1 + array(taxonomy.heights)[senses])
+    is_shared = (above[..., None] == swapped(above)[:, :, None]).any(3)
+    wholes = swapped(above)[..., 1:WHOLE_LEVELS]
     return SenseFeatures(
-        other_nearness=(nearness * (above == others[..., None])).amax(2),
-        common_ancestor_nearness=(nearness * torch.stack([shared.amax(2), shared.amax(1)])).amax(2),
+        other_nearness=xp.amax(nearness * (above == others[..., None]), 2),
+        common_ancestor_nearness=xp.amax(nearness * is_shared, 2),
         depth=real.sum(2) / 10,
-        breadth=taxonomy.breadth[senses],
-        is_part=taxonomy.lists(taxonomy.part_keys, above[..., :PART_LEVELS], others[..., None]).any(2),
-        is_part_of_ancestor=taxonomy.lists(taxonomy.part_keys, senses[..., None], wholes).any(2),
+        breadth=array(taxonomy.breadth)[senses],
+        is_part=taxonomy.lists(parts, above[..., :PART_LEVELS], others[..., None]).any(2),
+        is_part_of_ancestor=taxonomy.lists(parts, senses[..., None], wholes * (wholes > 0)).any(2),
         is_antonym=taxonomy.lists(opposites, senses, others),
     )

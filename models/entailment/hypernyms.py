@@ -1,21 +1,22 @@
-"""The hypernyms task: propose what a term may be a kind of, let the pair network judge, and rank."""
+"""The hypernyms task: propose what a term may be a kind of, let the pair network judge the promising, and rank."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from functools import cache
 from math import ceil
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from lexsem.models.api.results import Hypernyms, Scored
-from lexsem.models.api.tasks import HypernymOptions
+from lexsem.models.api.tasks import HypernymOptions, ListOptions
 from lexsem.models.config import Strict
-from lexsem.models.entailment.features import FEATURES, STEPS_SCALE, feature
-from lexsem.models.entailment.model import RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.entailment.features import FEATURES, STEPS_SCALE, feature, log
+from lexsem.models.entailment.judgement import RELATIONS, SYNONYM
+from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.entailment.stored_kinds import StoredConfig, StoredKinds
 from lexsem.models.papers.word2attr import LayerConfig, WordLayer
-from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.arrays import Array, array, counting, integers, library, side_by_side, tensor
 from lexsem.models.runtime.network import Network, chunks, perceptron
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
@@ -35,7 +36,10 @@ SYNONYM_CUT = 0.6  # a proposal this likely to be a synonym is no hypernym
 VERB_ODDS, ADJECTIVE_ODDS = 0.3, 0.02  # against a noun sense that is as usual
 GROUP_ODDS = 20  # for a people, against the language or the drink that its adjective also names
 HEAD_NAMEABLE = 0.4  # the least that the ranker may leave of a phrase's being a kind of its head noun
-RANKER_INPUTS = 4 + len(RELATIONS) + 2 * FEATURES
+LEAST_SHARE = 0.1  # of a term's uses, for a sense's ancestors to be proposed
+LEAST_LOG_CHANCE = -12  # which is also that of a name that the proposer lacks
+HINTS, RANKER_HINTS = 8, 3
+RANKER_INPUTS = RANKER_HINTS + 1 + len(RELATIONS) + 2 * FEATURES
 
 
 class HypernymConfig(Strict):
@@ -43,32 +47,49 @@ class HypernymConfig(Strict):
     categories: list[str]  # the proposer's outputs
     top_k: int = 10
     threshold: float = 0.3
+    screen_cut: float | None = None  # the screen's logit below which a proposal is not judged, if there is a screen
+    stored: StoredConfig | None = None
 
 
 class Proposals(NamedTuple):
-    names: list[list[str]]
-    entails: Tensor  # (terms, proposals)
-    inputs: Tensor  # (terms, proposals, RANKER_INPUTS)
+    terms: Terms  # each held to the sense that the answer shows
+    names: list[list[str]]  # equally many for each term
+    hints: Array  # (terms, names, HINTS): what is known of each before the pair network is asked
+
+
+class Judged(NamedTuple):
+    """Each has a row for each proposal that was judged."""
+
+    entails: Tensor
+    inputs: Tensor  # (proposals, RANKER_INPUTS)
     steps: Tensor  # up the taxonomy
     valid: Tensor
 
 
-def row_slices(rows: int, pairs_each: float, device: torch.device) -> list[Tensor]:
-    """Columns of row numbers, each few enough to judge at once in bounded memory."""
-    return list(torch.arange(rows, device=device)[:, None].split(ceil(PAIRS_AT_ONCE[device.type] / pairs_each)))
+def among_candidates(
+    judge: EntailmentModel, terms: Terms, candidates: Terms, options: ListOptions
+) -> Iterator[list[Scored]]:
+    """The score is `entails` itself. The grid is judged a few rows at a time, to bound the memory."""
+    judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)
+    rows, columns = torch.arange(len(terms.known), device=device)[:, None], torch.arange(count, device=device)[None]
+    slices = rows.split(ceil(GRID_FACTOR * PAIRS_AT_ONCE[device.type] / count))
+    scores = torch.cat([judged(some, columns).entails for some in slices]).view(-1, count)
+    for best in ranked(scores * scores.new_tensor(candidates.known), options, threshold=0.5):
+        yield [Scored(candidates.readings[at].text, score) for at, score in best]
 
 
 def nouns_preferred(terms: Terms) -> Terms:
     """Kinds are mostly asked of nouns, and an adjective that names no quality has none: `Irish` is then the people."""
     if not isinstance(terms.space, Lexicon):
         return terms
-    pos = terms.space.pos.take(terms.candidates)
-    adjective_odds = torch.where(terms.space.has_quality[terms.rows[:, :1]], 1, ADJECTIVE_ODDS)
-    odds = torch.where(pos == POS_BITS["a"], adjective_odds, torch.where(pos == POS_BITS["v"], VERB_ODDS, 1))
+    pos, senses = array(terms.space.pos)[array(terms.candidates)], array(terms.rows)
+    xp = library(pos)
+    adjective_odds = xp.where(array(terms.space.has_quality)[senses[:, :1]], 1, ADJECTIVE_ODDS)
+    odds = xp.where(pos == POS_BITS["a"], adjective_odds, xp.where(pos == POS_BITS["v"], VERB_ODDS, 1))
     if roles := terms.space.roles:
-        is_group = roles.of_sense[terms.rows] == ROLES.index("group")
-        odds = odds * torch.where(is_group & is_group[:, :1], GROUP_ODDS, 1)
-    return terms.reweighted(terms.weights * odds)
+        is_group = array(roles.of_sense)[senses] == ROLES.index("group")
+        odds = odds * xp.where(is_group & is_group[:, :1], GROUP_ODDS, 1)
+    return terms.reweighted(terms.weights * tensor(odds).float())
 
 
 def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
@@ -77,13 +98,17 @@ def dictionary_kinds(terms: Terms) -> Iterator[list[str]]:
     if not isinstance(lexicon, Lexicon):
         yield from ([] for _ in terms.readings)
         return
-    above, steps = (torch.embedding(table, terms.rows) for table in (lexicon.taxonomy.above, lexicon.taxonomy.heights))
-    above = above.masked_fill(terms.weights[..., None] < 0.1, -1).flatten(1)
-    order = (steps - terms.weights[..., None].log()).flatten(1).masked_fill(above < 0, torch.inf).argsort(stable=True)
-    for reading, senses in zip(terms.readings, above.gather(1, order[:, :FROM_TAXONOMY]).tolist(), strict=True):
-        named = (sense for sense in senses if sense >= 0 and sense not in lexicon.annotations.unnamed)
-        names = list(map(lexicon.sense_name, named))
-        yield [lexicon.forms[reading.entry], *names] if names else []
+    weights, senses, count = array(terms.weights)[..., None], array(terms.rows), len(terms.known)
+    xp, above, steps = library(weights), array(lexicon.taxonomy.above)[senses], array(lexicon.taxonomy.heights)[senses]
+    above = xp.where(weights < LEAST_SHARE, -1, above)
+    distances = xp.where(above < 0, xp.inf, steps - log(weights, LEAST_SHARE)).reshape(count, -1)
+    order = xp.argsort(distances, stable=True)[:, :FROM_TAXONOMY]
+    nearest = above.reshape(count, -1)[counting(count, order)[:, None], order].tolist()
+    named = {sense for row in nearest for sense in row if sense >= 0 and sense not in lexicon.annotations.unnamed}
+    name_of = {sense: lexicon.sense_name(sense) for sense in named}
+    for reading, row in zip(terms.readings, nearest, strict=True):
+        names = [name_of[sense] for sense in row if sense in name_of]
+        yield list(dict.fromkeys([lexicon.forms[reading.entry], *names])) if names else []
 
 
 class HypernymModel(Network[HypernymConfig]):
@@ -93,6 +118,10 @@ class HypernymModel(Network[HypernymConfig]):
         super().__init__(config)
         self.proposer = WordLayer(config.proposer)
         self.ranker = perceptron(RANKER_INPUTS, 64, 1, 0.1)
+        self.screen = None if config.screen_cut is None else perceptron(HINTS, 32, 1)
+        self.stored = (
+            StoredKinds(config.stored, threshold=config.threshold, top_k=config.top_k) if config.stored else None
+        )
         self.column = {name: at for at, name in enumerate(config.categories)}
         self.priors = torch.nn.Buffer(torch.zeros(len(config.categories) + 1))  # log counts; the last is for any other
         self.categories: Terms | None = None
@@ -105,63 +134,101 @@ class HypernymModel(Network[HypernymConfig]):
         terms = self.categories.take([self.column[name] for name in usual])
         return usual + others, Terms.joined([terms, space.terms(others)]) if others else terms
 
-    def propose(self, judge: EntailmentModel, terms: Terms, count: int = PROPOSALS) -> Proposals:
-        """Kinds of each term's likeliest sense alone: the one that the answer shows."""
-        chances, terms = self.proposer(terms.vectors).log_softmax(1), terms.narrowed()
-        count = min(count, chances.shape[1])
-        names = [
-            list(dict.fromkeys([*listed, *(self.config.categories[at] for at in best)]))[:count]
-            for listed, best in zip(dictionary_kinds(terms), chances.topk(count).indices.tolist(), strict=True)
+    def propose(self, terms: Terms, count: int = PROPOSALS) -> Proposals:
+        """Kinds of each term's likeliest sense alone: the dictionary's, and then the proposer's."""
+        log_chances, terms = self.proposer(terms.vectors).log_softmax(1).clamp(min=LEAST_LOG_CHANCE), terms.narrowed()
+        count, other = min(count, len(self.column)), len(self.column)
+        best, listed = log_chances.topk(count), list(dictionary_kinds(terms))
+        guessed = (map(self.config.categories.__getitem__, row) for row in best.indices.tolist())
+        names = [list(dict.fromkeys([*own, *more]))[:count] for own, more in zip(listed, guessed, strict=True)]
+        chances = array(log_chances)
+        columns = integers([[self.column.get(name, other) for name in row] for row in names], chances)
+        facts = [(len(own), reading.listed) for own, reading in zip(listed, terms.readings, strict=True)]
+        from_dictionary, is_listed = integers(facts, chances).T[..., None]
+        places, is_other = counting(count, chances), columns == other
+        proposed = chances[counting(len(names), chances)[:, None], columns * ~is_other]
+        hints = [
+            library(chances).where(is_other, LEAST_LOG_CHANCE, proposed) / 4,
+            array(self.priors)[columns] / 4,
+            is_other,
+            places < from_dictionary,
+            places / 10,
+            places == 0,
+            is_listed,
+            array(best.values)[:, :1] / 4,
         ]
-        ordered, kinds = self.kinds(terms.space, dict.fromkeys(chain(*names)))
-        row, other, device = {name: at for at, name in enumerate(ordered)}, len(self.column), chances.device
-        own = [terms.space.forms[r.entry] if r.listed else r.form.lower() for r in terms.readings]
-        offered = {name: terms.space.may_offer(name) for name in ordered}
+        return Proposals(terms, names, side_by_side(hints))
+
+    def wanted(self, proposals: Proposals, *, screened: bool) -> tuple[list[int], list[int]]:
+        """The rows and the places of the proposals to judge. The term's own name is none, and nor is a slur."""
+        terms, hints = proposals.terms, proposals.hints
+        xp, space = library(hints), terms.space
+        is_promising = xp.ones_like(hints[..., 0], dtype=xp.bool)
+        if screened and self.screen:
+            is_promising = array(self.screen(tensor(hints)))[..., 0] > self.config.screen_cut
+            is_promising[:, 0] = True  # which for a phrase is its head
+        may_offer = cache(space.may_offer)
+        own = [space.forms[reading.entry] if reading.listed else reading.form.lower() for reading in terms.readings]
         cells = [
-            [(row[name], self.column.get(name, other), name != word and offered[name]) for name in listed]
-            for word, listed in zip(own, names, strict=True)
+            (row, place)
+            for row, place in xp.argwhere(is_promising).tolist()
+            if (name := proposals.names[row][place]) != own[row] and may_offer(name)
         ]
-        rows2, columns, differs = upload(cells, device).unbind(2)
-        judged, inputs, entails, steps = judge.judge(terms, kinds), [], [], []
-        for rows in row_slices(len(names), count, device):
-            found = judged(rows, rows2[rows[:, 0]])
-            both_ways = found.pairing.features
-            upward, features = both_ways[0], both_ways.transpose(0, 1).flatten(1)
-            path_steps = STEPS_SCALE * feature(upward, "path_steps")
-            steps.append(path_steps.where(feature(upward, "has_path") > 0, USUAL_STEPS))
-            inputs.append(torch.cat([found.probabilities, found.evidence.estimate[:, None] / 2, features], dim=1))
-            entails.append(found.entails)
-        proposed = F.pad(chances, (0, 1), value=-12).clamp(min=-12).gather(1, columns)
-        hints = torch.stack([proposed / 4, self.priors[columns] / 4, columns == other], dim=2)
-        judgements = torch.cat(inputs).unflatten(0, rows2.shape)
-        valid = (differs > 0) & (judgements[..., SYNONYM] < SYNONYM_CUT)
-        ranker_inputs = torch.cat([hints, judgements], dim=2)
-        return Proposals(
-            names, torch.cat(entails).view_as(rows2), ranker_inputs, torch.cat(steps).view_as(rows2), valid
-        )
+        return [row for row, _ in cells], [place for _, place in cells]
+
+    def judged(self, judge: EntailmentModel, proposals: Proposals, rows: list[int], places: list[int]) -> Judged:
+        terms, names = proposals.terms, [proposals.names[row][place] for row, place in zip(rows, places, strict=True)]
+        ordered, kinds = self.kinds(terms.space, dict.fromkeys(names))
+        row_of = {name: at for at, name in enumerate(ordered)}
+        cells = integers([rows, places, [row_of[name] for name in names]], proposals.hints)
+        ask, size, slices = judge.judge(terms, kinds), PAIRS_AT_ONCE[terms.weights.device.type], []
+        for start in range(0, len(rows), size):
+            rows1, some, rows2 = cells[:, start : start + size]
+            found = ask(tensor(rows1), tensor(rows2))
+            upward, probabilities = found.pairing.features[0], array(found.probabilities)
+            xp, hints = library(upward), proposals.hints[rows1, some, :RANKER_HINTS]
+            inputs = [hints, probabilities, array(found.evidence.estimate)[:, None] / 2, *found.pairing.features]
+            steps = xp.where(feature(upward, "has_path") > 0, STEPS_SCALE * feature(upward, "path_steps"), USUAL_STEPS)
+            is_valid = probabilities[:, SYNONYM] < SYNONYM_CUT
+            slices.append((array(found.entails), xp.concatenate(inputs, 1), steps, is_valid))
+        return Judged(*(tensor(xp.concatenate(column)) for column in zip(*slices, strict=True)))
+
+    def scores(self, judge: EntailmentModel, proposals: Proposals, *, screened: bool) -> Tensor:
+        """(terms, names): `entails`, lowered for a far or rare name. It is -1 for what must not be listed."""
+        scores = library(proposals.hints).full_like(proposals.hints[..., 0], -1)
+        rows, places = self.wanted(proposals, screened=screened)
+        if rows:
+            found, readings = self.judged(judge, proposals, rows, places), proposals.terms.readings
+            xp, nameable = library(scores), array(self.ranker(found.inputs).sigmoid_().sqrt_())[:, 0]
+            at = integers([rows, places], scores)
+            has_head = integers([reading.entry > 0 and not reading.listed for reading in readings], scores)
+            is_head = (has_head[at[0]] > 0) & (at[1] == 0)
+            nameable = xp.where(is_head, nameable.clip(HEAD_NAMEABLE, None), nameable)
+            lowered = array(found.entails) * nameable * KEPT_PER_STEP ** array(found.steps)
+            scores[at[0], at[1]] = xp.where(array(found.valid), lowered, -1)
+        return tensor(scores)
+
+    def discover(self, judge: EntailmentModel, terms: Terms, options: ListOptions) -> list[list[Scored]]:
+        """A list that may hold low scores is not screened."""
+        proposals = self.propose(as_qualities(terms), max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
+        is_default, threshold = options.top_k is None and options.threshold is None, self.config.threshold
+        scores = self.scores(judge, proposals, screened=is_default or (options.threshold or 0) >= threshold)
+        lists = zip(proposals.names, ranked(scores, options, threshold=threshold, top_k=self.config.top_k), strict=True)
+        return [[Scored(names[at], score) for at, score in best] for names, best in lists]
 
     def answer(
         self, judge: EntailmentModel, terms: Terms, candidates: Terms | None, options: HypernymOptions
     ) -> list[Hypernyms]:
-        """Among a user's candidates the score is `entails`. Otherwise it is lowered for a far or rare name."""
+        lists: list[list[Scored] | None]
         if candidates is None:
+            lists = list(self.stored.look_up(terms, options)) if self.stored else [None] * len(terms.known)
             terms = nouns_preferred(terms)
-            proposals = self.propose(judge, as_qualities(terms), max(PROPOSALS, (options.top_k or 0) + SPARE_PROPOSALS))
-            nameable = self.ranker(proposals.inputs)[..., 0].sigmoid().sqrt()
-            has_head = upload([r.entry > 0 and not r.listed for r in terms.readings], nameable.device)
-            nameable[:, 0] = nameable[:, 0].maximum(HEAD_NAMEABLE * has_head)  # a phrase's first proposal is its head
-            scores = (proposals.entails * nameable * KEPT_PER_STEP**proposals.steps).masked_fill(~proposals.valid, -1)
-            names = proposals.names
-            lists = ranked(scores, options, threshold=self.config.threshold, top_k=self.config.top_k)
+            if missing := [row for row, kinds in enumerate(lists) if kinds is None and terms.known[row]]:
+                for row, kinds in zip(missing, self.discover(judge, terms.take(missing), options), strict=True):
+                    lists[row] = kinds
         else:
-            judged, device, count = judge.judge(terms, candidates), terms.weights.device, len(candidates.known)
-            columns = torch.arange(count, device=device)[None]
-            scores = torch.cat(
-                [judged(rows, columns).entails for rows in row_slices(len(terms.known), count / GRID_FACTOR, device)]
-            )
-            names = [[reading.text for reading in candidates.readings]] * len(terms.known)
-            lists = ranked(scores.view(-1, count) * scores.new_tensor(candidates.known), options, threshold=0.5)
+            lists = list(among_candidates(judge, terms, candidates, options))
         return [
-            Hypernyms([term], [Scored(listed[at], score) for at, score in best] if known else [])
-            for term, known, listed, best in zip(terms.describe(), terms.known, names, lists, strict=True)
+            Hypernyms([term], (known and kinds) or [])
+            for term, known, kinds in zip(terms.describe(), terms.known, lists, strict=True)
         ]

@@ -4,13 +4,10 @@ import zlib
 from functools import lru_cache
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
-
-from lexsem.models.runtime.devices import upload
+from lexsem.models.entailment.features import log
+from lexsem.models.runtime.arrays import Array, array, integers, library, side_by_side, swapped, tensor
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.reading import ANY_POS, Reading
 from lexsem.models.terms.space import PREPOSITION, Terms
 from lexsem.models.terms.text import FUNCTION_WORDS, stems
 
@@ -22,20 +19,20 @@ ANCESTORS = 8  # how far up the taxonomy a word is followed
 class OverlapFeatures(NamedTuple):
     """Of a term, against the other. `its` words are the other's. All are 0 for two single words that are listed."""
 
-    is_compared: Tensor
-    log_words: Tensor
-    share_repeated: Tensor  # of its words, in this term
-    all_repeated: Tensor
-    share_with_prefix: Tensor
-    share_above: Tensor  # of its words, that repeat one of this term's or stand above one in the taxonomy
-    mean_cosine: Tensor  # of its words, each with the nearest in this term
-    least_cosine: Tensor
-    same_head: Tensor
-    same_head_suffix: Tensor
-    head_cosine: Tensor
-    its_head_above: Tensor
-    its_head_modifies: Tensor  # as `car` does in `car cover`
-    modifier_cosine: Tensor  # the mean, of its modifiers alone
+    is_compared: Array
+    log_words: Array
+    share_repeated: Array  # of its words, in this term
+    all_repeated: Array
+    share_with_prefix: Array
+    share_above: Array  # of its words, that repeat one of this term's or stand above one in the taxonomy
+    mean_cosine: Array  # of its words, each with the nearest in this term
+    least_cosine: Array
+    same_head: Array
+    same_head_suffix: Array
+    head_cosine: Array
+    its_head_above: Array
+    its_head_modifies: Array  # as `car` does in `car cover`
+    modifier_cosine: Array  # the mean, of its modifiers alone
 
 
 OVERLAP_FEATURES = len(OverlapFeatures._fields)
@@ -51,67 +48,76 @@ def word_keys(word: str) -> tuple[int, int, int]:
 
 def content_words(reading: Reading) -> list[str]:
     """The head, then its modifiers from the nearest, and then whatever follows a preposition."""
+    if reading.form.isalpha():
+        return [] if reading.form.lower() in FUNCTION_WORDS else [reading.form.lower()]
     before, *after = PREPOSITION.split(reading.form.lower().replace(",", " ").replace("/", " "))
     words = [*reversed(before.split()), *" ".join(after).split()]
     return [word for word in words if word not in FUNCTION_WORDS and word != "&"][:MOST_WORDS]
 
 
 class WordOverlap:
-    """Compares pairs among a batch of terms."""
+    """Compares pairs among a batch of terms. A term's words are looked up once it is in a pair with a phrase."""
 
     def __init__(self, terms: Terms, *, wanted: bool = True) -> None:
-        is_word = [reading.listed and " " not in reading.form for reading in terms.readings]
-        self.is_needed = wanted and not all(is_word)
-        if not self.is_needed:
-            return
-        assert isinstance(terms.space, Lexicon)
-        self.lexicon, device = terms.space, terms.weights.device
-        numbers: dict[str, int] = {"": 0}
-        places = [
-            [numbers.setdefault(word, len(numbers)) for word in words] + [0] * (MOST_WORDS - len(words))
-            for words in map(content_words, terms.readings)
-        ]
-        facts = [(self.lexicon.find(word)[0], *word_keys(word)) if word else (0, 0, 0, 0) for word in numbers]
-        table = upload(facts, device)
-        senses = self.lexicon.rows(self.lexicon.usual_candidates[table[:, 0], 0])
-        self.words, self.is_word = upload(places, device), upload(is_word, device) > 0
-        self.keys, self.vectors = table[:, 1:], self.lexicon.gloss_vectors(senses)
-        self.above = self.lexicon.taxonomy.above[senses, :ANCESTORS]
-        self.senses = senses.masked_fill(table[:, 0] == 0, -2)  # -1 pads the ancestors
+        self.terms = terms
+        self.is_word = [not wanted or (reading.listed and " " not in reading.form) for reading in terms.readings]
+        self.numbers = {"": 0}  # of the words so far
+        self.facts = [(0, 0, 0, 0)]  # for each: its entry and its keys
+        self.words: dict[int, list[int]] = {}  # by row
 
-    def compare(self, rows: Tensor) -> Tensor:
+    def words_of(self, row: int) -> list[int]:
+        if row not in self.words:
+            reading = self.terms.readings[row]
+            words = content_words(reading)
+            for word in words:
+                if self.numbers.setdefault(word, len(self.numbers)) == len(self.facts):
+                    is_found = reading.listed and reading.pos == ANY_POS and word == reading.form
+                    self.facts.append((reading.entry if is_found else self.terms.space.find(word)[0], *word_keys(word)))
+            self.words[row] = [self.numbers[word] for word in words] + [0] * (MOST_WORDS - len(words))
+        return self.words[row]
+
+    def compare(self, rows: Array) -> Array:
         """From (2, pairs) rows of terms to (2, pairs, OVERLAP_FEATURES)."""
-        features = torch.zeros(*rows.shape, OVERLAP_FEATURES, device=rows.device)
-        if self.is_needed:
-            compared = (~self.is_word[rows].all(0)).nonzero()[:, 0]
-            features[:, compared] = torch.stack(self.features(F.embedding(rows[:, compared], self.words)), dim=2)
+        xp, features = library(rows), side_by_side([0 * rows], OVERLAP_FEATURES)
+        if all(self.is_word):
+            return features
+        [compared] = xp.where(integers(self.is_word, rows)[rows].sum(0) < 2)
+        if len(compared):
+            distinct, places = xp.unique(rows[:, compared], return_inverse=True)
+            words = integers(list(map(self.words_of, distinct.tolist())), rows)[places.reshape(2, -1)]
+            features[:, compared] = side_by_side(self.features(words))
         return features
 
-    def features(self, words: Tensor) -> OverlapFeatures:
+    def features(self, words: Array) -> OverlapFeatures:
         """`words` is (2, pairs, MOST_WORDS). A grid below has a term's words down, and the other's across."""
-        its_words = words.flip(0)
+        xp, lexicon, table = library(words), self.terms.space, integers(self.facts, words)
+        assert isinstance(lexicon, Lexicon)
+        senses = array(lexicon.sense).take(array(lexicon.usual_candidates)[table[:, 0], 0])
+        its_words, keys = swapped(words), (table[:, at][words] for at in (1, 2, 3))
         is_real = its_words > 0
-        keys = F.embedding(words, self.keys)
-        equal = (keys[:, :, :, None] == keys.flip(0)[:, :, None]) & is_real[:, :, None, :, None]
-        same, same_prefix, same_suffix = equal.unbind(-1)
-        above = (F.embedding(words, self.above)[..., None] == self.senses[its_words][:, :, None, None]).any(3) | same
-        first, second = F.embedding(words, self.vectors)
-        products = first @ second.mT
-        cosines = torch.stack([products, products.mT]).maximum(same)
-        nearest, repeated, count = cosines.amax(2), same.any(2).sum(2), is_real.sum(2).clamp(min=1)
+        same, same_prefix, same_suffix = (
+            (each[..., None] == swapped(each)[:, :, None]) & is_real[:, :, None] for each in keys
+        )
+        ancestors = array(lexicon.taxonomy.above)[senses[words], :ANCESTORS]
+        its_senses = xp.where(table[:, 0] > 0, senses, -2)[its_words]  # -1 pads the ancestors
+        above = (ancestors[:, :, :, None] == its_senses[:, :, None, :, None]).any(4) | same
+        first, second = tensor(array(lexicon.gloss_vectors(tensor(senses)))[words])
+        products = array(first @ second.mT)
+        cosines = xp.where(same, 1, xp.stack([products, products.mT]).clip(0, None))
+        nearest, repeated, count = xp.amax(cosines, 2), same.any(2).sum(2), is_real.sum(2).clip(1, None)
         return OverlapFeatures(
-            is_compared=torch.ones_like(nearest[..., 0]),
-            log_words=count.flip(0).log(),
+            is_compared=xp.ones_like(count),
+            log_words=log(swapped(count), 1),
             share_repeated=repeated / count,
             all_repeated=repeated == count,
             share_with_prefix=same_prefix.any(2).sum(2) / count,
             share_above=above.any(2).sum(2) / count,
             mean_cosine=2 * nearest.sum(2) / count,
-            least_cosine=2 * nearest.masked_fill(~is_real, 1).amin(2),
+            least_cosine=2 * xp.amin(xp.where(is_real, nearest, 1), 2),
             same_head=same[..., 0, 0],
             same_head_suffix=same_suffix[..., 0, 0],
             head_cosine=2 * cosines[..., 0, 0],
             its_head_above=above[..., 0, 0],
             its_head_modifies=same[..., 1:, 0].any(2),
-            modifier_cosine=2 * nearest[..., 1:].sum(2) / (count - 1).clamp(min=1),
+            modifier_cosine=2 * nearest[..., 1:].sum(2) / (count - 1).clip(1, None),
         )

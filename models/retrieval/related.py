@@ -11,7 +11,8 @@ from lexsem.models.api.results import Related
 from lexsem.models.api.tasks import RelatedOptions
 from lexsem.models.attributes import similarity
 from lexsem.models.attributes.model import AttributeModel
-from lexsem.models.entailment.model import HYPERNYM, RELATIONS, EntailmentModel, verdicts
+from lexsem.models.entailment.judgement import HYPERNYM, RELATIONS, verdicts
+from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.retrieval.lists import SeenWords, best_words, judged_count
 from lexsem.models.retrieval.proposals import IDENTITIES, Word, propose, words_of
 from lexsem.models.retrieval.search import MOST_PROPERTIES, Searcher

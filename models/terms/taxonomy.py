@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.runtime.arrays import Array, array, library, swapped
+
 DEPTH = 18
 BREADTH_SCALE = 5
 
@@ -114,18 +116,18 @@ class Taxonomy(nn.Module):
         self.is_closed = torch.zeros(len(self.above), dtype=torch.bool)
         self.is_closed[senses] = True
 
-    def rules_out(self, senses: Tensor) -> Tensor:
+    def rules_out(self, senses: Array) -> Array:
         """(2, pairs): whether each sense cannot be a kind of its partner, which is closed."""
         assert self.is_closed is not None
-        others = senses.flip(0)
-        return self.is_closed[others] & (torch.embedding(self.above, senses) != others[..., None]).all(2)
+        others = swapped(senses)
+        return array(self.is_closed)[others] & (array(self.above)[senses] != others[..., None]).all(2)
 
-    def link_keys(self, senses1: Tensor, senses2: Tensor) -> Tensor:
+    def link_keys(self, senses1: Array, senses2: Array) -> Array:
         """Bundles hold these, so they count stored senses alone. A second sense beyond those is the empty one."""
-        stored = len(self.starts) - 1
-        return senses1.long() * stored + senses2.clamp(max=stored - 1)
+        xp, stored = library(senses1), self.starts.shape[0] - 1
+        return xp.asarray(senses1, dtype=xp.int64) * stored + xp.where(senses2 < stored, senses2, stored - 1)
 
-    def lists(self, links: Tensor, senses1: Tensor, senses2: Tensor) -> Tensor:
+    def lists(self, links: Array, senses1: Array, senses2: Array) -> Array:
         """Whether each pair of senses is among `links`, which are sorted keys."""
         keys = self.link_keys(senses1, senses2)
-        return links[torch.searchsorted(links, keys).clamp(max=len(links) - 1)] == keys
+        return links[library(links).searchsorted(links[:-1], keys)] == keys

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from lexsem.training.data import trees
+from lexsem.training.data.splits import is_drawn
 from lexsem.training.data.trees import BRANCH_DEPTH, Node
 
 TreeName = Literal["shopify", "mesh"]
@@ -45,9 +46,7 @@ class Tree:
 
 
 def is_development(node: Node) -> bool:
-    return len(node.path) >= BRANCH_DEPTH and trees.is_drawn(
-        node.path[BRANCH_DEPTH - 1][::-1], BRANCHES_TO_EACH_DEVELOPED
-    )
+    return len(node.path) >= BRANCH_DEPTH and is_drawn(node.path[BRANCH_DEPTH - 1][::-1], BRANCHES_TO_EACH_DEVELOPED)
 
 
 def scored(name: TreeName, part: Literal["dev", "test"], is_listed: Callable[[str], bool]) -> list[NearMiss]:

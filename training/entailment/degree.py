@@ -28,11 +28,8 @@ class GradedPairs(NamedTuple):
 
     def loss(self, predict: Callable[[DegreeInputs], Tensor], rows: Tensor) -> Tensor:
         device = current_device()
-        inputs = DegreeInputs(
-            attributes=self.inputs.attributes[:, rows].to(device),
-            summary=self.inputs.summary[rows].to(device),
-            estimate=self.inputs.estimate[rows].to(device),
-        )
+        attributes, *by_pair = self.inputs
+        inputs = DegreeInputs(attributes[:, rows].to(device), *(each[rows].to(device) for each in by_pair))
         return F.mse_loss(predict(inputs), self.degree[rows].to(device))
 
 
@@ -48,7 +45,9 @@ def fit_typicality(grader: Grader, data: GradedPairs) -> None:
         grader.typicality,
         "typicality",
         batches=lambda: data.batches(256),
-        loss=lambda rows: data.loss(lambda inputs: grader.typicality(inputs).sigmoid(), rows),
+        loss=lambda rows: data.loss(
+            lambda inputs: grader.typicality(inputs.attributes, inputs.summary()).sigmoid(), rows
+        ),
         epochs=25,
         rate=3e-3,
         decay=0.05,

@@ -1,5 +1,6 @@
 """Train the proposer and the ranker of /hypernyms, over a pair network that is already trained."""
 
+import random
 import zlib
 from collections import Counter
 from functools import partial
@@ -8,21 +9,34 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lexsem.models.entailment.hypernyms import HypernymConfig, HypernymModel
+from lexsem.models.api.tasks import HypernymOptions
+from lexsem.models.entailment.hypernyms import HypernymConfig, HypernymModel, nouns_preferred
 from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.entailment.stored_kinds import StoredKinds
 from lexsem.models.papers.word2attr import LayerConfig
-from lexsem.models.terms.text import key
+from lexsem.models.runtime.arrays import tensor
+from lexsem.models.runtime.devices import CPU
+from lexsem.models.runtime.network import chunks
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.qualities import as_qualities
+from lexsem.models.terms.reading import Reading
+from lexsem.models.terms.text import FUNCTION_WORDS, key
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
 from lexsem.training.device import current_device, mixed_precision
 from lexsem.training.entailment import default
+from lexsem.training.entailment.fine_tuning import coarsen
 from lexsem.training.entailment.pair_sources import is_kept_for_ranker
 from lexsem.training.evaluation.entailment import discovery_score
 from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
+from lexsem.training.retrieval.familiarity import frequency
 
 CATEGORIES = 1800
 LATER_NAME_TARGET = 0.6  # for a hypernym that people name, but not first
+STORED_WORDS = 40_000  # the commonest, whose default lists are worked out in training
+SCREEN_FORMS = 2000  # drawn from the dictionary, beside the ranker's terms
+SCREENED_OUT = 0.02  # the share of the default lists' scores that the screen may lose
 HypernymLists = list[tuple[str, list[str]]]  # terms, with the hypernyms that people would name, in order
 
 
@@ -92,27 +106,50 @@ def fit_proposer(run: Run, model: HypernymModel, rows: HypernymLists) -> None:
 
 def fit_ranker(run: Run, model: HypernymModel, pair_network: EntailmentModel, rows: HypernymLists) -> None:
     with torch.no_grad():
-        proposals = model.propose(pair_network, run.space.terms(term for term, _ in rows))
-    lists = zip(rows, proposals.names, strict=True)
-    targets = torch.tensor([[target(name, gold) for name in names] for (_, gold), names in lists])
-    held_back = torch.arange(len(rows)) % 5 == 0
-    training_rows = (~held_back).nonzero()[:, 0]
+        proposals = model.propose(run.space.terms(term for term, _ in rows))
+        owners, places = model.wanted(proposals, screened=False)
+        judged = model.judged(pair_network, proposals, owners, places)
+    named = zip(owners, places, strict=True)
+    targets = torch.tensor([target(proposals.names[row][place], rows[row][1]) for row, place in named])
+    is_held_back = torch.tensor(owners) % 5 == 0
+    training_rows, held_back = ((judged.valid & side).nonzero()[:, 0] for side in (~is_held_back, is_held_back))
 
     def loss(batch: Tensor) -> Tensor:
         device = current_device()
-        logits = model.ranker(proposals.inputs[batch].to(device))[..., 0]
-        valid = proposals.valid[batch].float().to(device)
-        return F.binary_cross_entropy_with_logits(logits, targets[batch].to(device), valid)
+        logits = model.ranker(judged.inputs[batch].to(device))[:, 0]
+        return F.binary_cross_entropy_with_logits(logits, targets[batch].to(device))
 
     fit(
         model.ranker,
         "hypernym ranks",
-        batches=lambda: training_rows[torch.randperm(len(training_rows))].split(16),
+        batches=lambda: training_rows[torch.randperm(len(training_rows))].split(384),
         loss=loss,
         quality=lambda: -loss(held_back).item(),
         epochs=40,
         rate=3e-3,
     )
+
+
+def fit_screen(run: Run, model: HypernymModel, pair_network: EntailmentModel, terms: list[str]) -> None:
+    """The screen guesses, without the pair network, which proposals will reach the default list."""
+    hints, scores, screen = [], [], model.screen
+    assert screen is not None
+    with torch.no_grad():
+        for batch in chunks(terms, 256):
+            proposals = model.propose(as_qualities(nouns_preferred(run.space.terms(batch))))
+            hints.append(tensor(proposals.hints).flatten(0, 1))
+            scores.append(model.scores(pair_network, proposals, screened=False).flatten())
+    inputs, found = torch.cat(hints), torch.cat(scores)
+    worth = found * (found >= model.config.threshold)  # the higher a kind scores, the more it would be missed
+
+    def loss(batch: Tensor) -> Tensor:
+        device = current_device()
+        return F.binary_cross_entropy_with_logits(screen(inputs[batch].to(device))[:, 0], worth[batch].to(device))
+
+    fit(screen, "screen", batches=partial(shuffled, len(inputs), 512), loss=loss, epochs=6, rate=1e-2, anneal=True)
+    logits, order = screen(inputs)[:, 0].detach().sort()
+    lost = worth[order].cumsum(0)
+    model.configure(screen_cut=round(logits[int((lost < SCREENED_OUT * lost[-1]).sum())].item(), 3))
 
 
 def learn(run: Run, pair_network: EntailmentModel, excluded: Exclusions) -> HypernymModel:
@@ -121,11 +158,27 @@ def learn(run: Run, pair_network: EntailmentModel, excluded: Exclusions) -> Hype
     counts = Counter(name for _, names in for_proposer + for_ranker for name in names if run.space.read(name).entry)
     categories = [name for name, _ in counts.most_common(CATEGORIES)]
     layer = LayerConfig(dimensions=run.space.dimensions, hidden=256, outputs=len(categories), dropout=0.2)
-    model = HypernymModel(HypernymConfig(proposer=layer, categories=categories))
+    model = HypernymModel(HypernymConfig(proposer=layer, categories=categories, screen_cut=0))
     model.priors[:-1] = torch.tensor([counts[name] for name in categories]).log()
     fit_proposer(run, model, for_proposer)
+    coarsen(model.proposer)
     fit_ranker(run, model, pair_network, for_ranker)
+    forms = random.Random(run.seed).choices(run.space.forms[1:], k=SCREEN_FORMS)
+    fit_screen(run, model, pair_network, [term for term, _ in for_ranker] + forms)
     return model
+
+
+@torch.inference_mode()
+def store_common_words(run: Run, lexicon: Lexicon, model: HypernymModel) -> None:
+    pair_network, config = run.bundle.network("entailment", EntailmentModel).to_serve(CPU), model.config
+    words = sorted((form for form in lexicon.forms[1:] if form not in FUNCTION_WORDS), key=frequency, reverse=True)
+    lists = {}
+    for batch in chunks([Reading(word, word, lexicon.index[word], True) for word in words[:STORED_WORDS]], 256):
+        found = model.discover(pair_network, nouns_preferred(lexicon.embed(batch)), HypernymOptions(top_k=config.top_k))
+        for reading, kinds in zip(batch, found, strict=True):
+            lists[reading.entry] = [kind for kind in kinds if kind.score >= config.threshold]
+    model.stored = StoredKinds.of(lists, run.bundle, threshold=config.threshold, top_k=config.top_k)
+    model.configure(stored=model.stored.config)
 
 
 def cross_validated(run: Run) -> list[Score]:
@@ -138,4 +191,6 @@ def train(run: Run) -> Trained:
     scores = cross_validated(run) if run.cross_validate and run.preset == "default" else []
     torch.manual_seed(run.seed)
     model = learn(run, run.bundle.network("entailment", EntailmentModel), held_out_from_pairs())
-    return Trained(model, ["labels", "semeval2018_task9"], scores)
+    if isinstance(run.space, Lexicon) and run.preset == "default":
+        store_common_words(run, run.space, model)
+    return Trained(model, ["labels", "semeval2018_task9", "wordfreq"], scores)

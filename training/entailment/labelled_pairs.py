@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from lexsem.models.entailment.model import RELATIONS
+from lexsem.models.entailment.judgement import RELATIONS
 
 HYPERNYM_ONLY = ("hypernym",)
 ENTAILING = ("hypernym", "synonym")

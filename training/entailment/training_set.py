@@ -9,8 +9,11 @@ from torch.nn import functional as F
 
 from lexsem.models.entailment.degree import DegreeInputs
 from lexsem.models.entailment.features import feature
-from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.entailment.judgement import HYPERNYM, RELATIONS, SYNONYM
+from lexsem.models.entailment.model import EntailmentModel
+from lexsem.models.entailment.pairing import SENSES
 from lexsem.models.entailment.word_overlap import WordOverlap
+from lexsem.models.runtime.arrays import array, tensor
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
@@ -21,6 +24,7 @@ WITH_TAXONOMY = 0  # the first of a pair's two views. The other hides the taxono
 TAXONOMY_DROPOUT = 0.25  # the share of pairs that training shows without it
 DEGREE_LOSS_SCALE = 20  # a squared error is small beside a cross-entropy
 BATCH_SIZE = 768
+BLOCK = 1024  # terms or pairs that are featurised at once
 GROUPS_PER_WORD = 5
 HARD_GRADIENT = 0.5  # a pair with a gradient of this size is sampled once an epoch
 MIN_RATE, MAX_RATE = 0.07, 4  # times in an epoch
@@ -43,6 +47,10 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.slots)
 
+    def take(self, rows: Tensor) -> "TrainingSet":
+        by_pair = {name: values[rows] for name, values in vars(self).items() if name != "vectors"}
+        return TrainingSet(self.vectors, **by_pair)
+
     def ignore(self, rows: Tensor) -> None:
         self.weight[rows] = 0
         self.degree_weight[rows] = 0
@@ -53,6 +61,23 @@ class PairLosses(NamedTuple):
     gradient_sizes: Tensor  # roughly, at the network's outputs
 
 
+def paired(model: EntailmentModel, terms: Terms, term_rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A `TrainingSet`'s slots, features and overlap for (pairs, 2) rows. The slots are still those of `terms`."""
+    rows, places = term_rows.unique(return_inverse=True)
+    some = terms.take(rows.tolist())
+    senses, sides = model.senses(some), array(places.T)
+    views = [senses.pair(*sides, taxonomy=taxonomy) for taxonomy in (True, False)]
+    slots = torch.stack([tensor(view.slots).T for view in views], dim=1)
+    features = torch.stack([tensor(view.features).transpose(0, 1) for view in views], dim=1)
+    overlap = tensor(WordOverlap(some).compare(sides)).transpose(0, 1)
+    return rows[slots // SENSES] * SENSES + slots % SENSES, features, overlap
+
+
+def slot_inputs(model: EntailmentModel, terms: Terms, slots: Tensor) -> Tensor:
+    senses = model.senses(terms.take((slots // SENSES).tolist()))
+    return senses.inputs(array(torch.arange(len(slots)) * SENSES + slots % SENSES))
+
+
 @torch.no_grad()
 def featurise(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair]) -> TrainingSet:
     words = [((pair.word1, pair.pos, pair.unlisted), (pair.word2, pair.pos, pair.category_unlisted)) for pair in pairs]
@@ -60,20 +85,15 @@ def featurise(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair
     row_of = {word: row for row, word in enumerate(distinct)}
     term_rows = torch.tensor([[row_of[word] for word in both] for both in words])
     readings = [lexicon.unlisted(word) if unlisted else lexicon.read(word, pos=pos) for word, pos, unlisted in distinct]
-    terms = Terms.joined([lexicon.embed(batch) for batch in chunks(readings, 2048)])
-    senses = model.senses(terms)
-    slots, features = [], []
-    for chunk in term_rows.split(1024):
-        views = [senses.pair(*chunk.T, taxonomy=taxonomy) for taxonomy in (True, False)]
-        slots.append(torch.stack([view.slots.T for view in views], dim=1))
-        features.append(torch.stack([view.features.transpose(0, 1) for view in views], dim=1))
-    overlap = WordOverlap(terms)
+    # Joining a batch alone lets go of its senses' vectors, which for all the terms would take gigabytes.
+    terms = Terms.joined([Terms.joined([lexicon.embed(batch)]) for batch in chunks(readings, BLOCK)])
+    slots, features, overlap = zip(*(paired(model, terms, block) for block in term_rows.split(BLOCK)), strict=True)
     used, slots_in_used = torch.cat(slots).unique(return_inverse=True)
     data = TrainingSet(
-        vectors=senses.inputs(used),
+        vectors=torch.cat([slot_inputs(model, terms, block) for block in used.split(BLOCK)]),
         slots=slots_in_used,
         features=torch.cat(features),
-        overlap=torch.cat([overlap.compare(chunk.T).transpose(0, 1) for chunk in term_rows.split(1024)]),
+        overlap=torch.cat(overlap),
         relations=torch.tensor([[name in pair.relations for name in RELATIONS] for pair in pairs]),
         probability=torch.tensor([pair.probability for pair in pairs], dtype=torch.float),
         weight=torch.tensor([pair.weight for pair in pairs], dtype=torch.float),
@@ -101,10 +121,10 @@ def forward(
     if view is None:
         view = (torch.rand(len(rows)) < TAXONOMY_DROPOUT * model.training).long()
     slots, features = data.slots[rows, view].T, data.features[rows, view].transpose(0, 1)
-    device = device_of(model)
-    inputs = (each.to(device) for each in (slots, features, data.overlap[rows].transpose(0, 1)))
+    used, places = slots.unique(return_inverse=True)
+    inputs = F.embedding(used, data.vectors), places, features, data.overlap[rows].transpose(0, 1)
     with mixed_precision():
-        return model.forward(lambda used: F.embedding(used.cpu(), data.vectors), *inputs)
+        return model.forward(*(each.to(device_of(model)) for each in inputs))
 
 
 def predict(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from lexsem.models.api.results import Relation
-from lexsem.models.entailment.model import RELATIONS, EntailmentModel, verdicts
+from lexsem.models.entailment.judgement import RELATIONS, verdicts
+from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.retrieval.thesaurus import Link, Links, LinkType
 from lexsem.models.retrieval.vocabulary import Vocabulary
 from lexsem.models.runtime.network import chunks

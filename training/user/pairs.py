@@ -10,7 +10,8 @@ from sklearn.metrics import f1_score
 from torch import Tensor
 
 from lexsem.models.entailment.hypernyms import HypernymModel
-from lexsem.models.entailment.model import HYPERNYM, RELATIONS, SYNONYM, EntailmentModel
+from lexsem.models.entailment.judgement import HYPERNYM, RELATIONS, SYNONYM
+from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.errors import DataError, InputError
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
@@ -78,7 +79,7 @@ def replay_set(run: Run, lexicon: Lexicon, base: EntailmentModel) -> TrainingSet
     ranker, rng = run.bundle.network("hypernyms", HypernymModel), random.Random(run.seed)
     words = rng.sample(ranker.config.categories, 500) + rng.sample(lexicon.forms[1:], 500)
     with torch.no_grad():
-        proposed = ranker.propose(base, lexicon.terms(words), 20).names
+        proposed = ranker.propose(lexicon.terms(words), 20).names
     pairs = [
         LabelledPair(word, other, ENTAILING)
         for word, hypernyms in zip(words, proposed, strict=True)

@@ -1,0 +1,113 @@
+"""What is known of some pairs, and how the pair network's logits become that."""
+
+from collections.abc import Callable
+from typing import NamedTuple, get_args
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lexsem.models.api.results import DECIMALS, Relation
+from lexsem.models.entailment.composition import Composer
+from lexsem.models.entailment.degree import DegreeInputs
+from lexsem.models.entailment.pairing import SENSES, Pairing
+from lexsem.models.entailment.people import PeopleGuard
+from lexsem.models.runtime.arrays import Array, array, integers, library, side_by_side, tensor
+from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.space import Terms
+
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
+HYPERNYM, HYPONYM, SYNONYM, UNRELATED = map(RELATIONS.index, ("hypernym", "hyponym", "synonym", "unrelated"))
+KINDS = [HYPERNYM, HYPONYM, SYNONYM]
+NO_KINDS = np.array([at for at in range(len(RELATIONS)) if at not in KINDS])
+SURE_LENGTH = 0.8  # the length of a vector that the encoder is sure of. A guess has a shorter one
+IDENTITY_LOGIT = 60  # outweighs any output of the network, so that a sense is always its own synonym
+ABSENT_LOGIT = -30  # for a relation that cannot hold, or that a network was not trained to tell
+
+
+class Judgement(NamedTuple):
+    pairing: Pairing
+    probabilities: Tensor  # (pairs, relations)
+    evidence: DegreeInputs
+    same: Tensor  # whether the two are one word in one sense
+    allowed: Tensor  # what the terms' roles leave of the first's being a kind of the second, from 0 to 1
+    is_composed: Tensor | None = None  # whether the answer was put together from those for a phrase's parts
+
+    @property
+    def entails(self) -> Tensor:
+        return self.probabilities[:, HYPERNYM] + self.probabilities[:, SYNONYM]
+
+
+Judge = Callable[[Tensor, Tensor], Judgement]
+
+
+def verdicts(probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    """On the CPU: the relation and `entails`, decided together so that they cannot disagree."""
+    chances = probabilities.numpy()
+    up, down = ((chances[:, at] + chances[:, SYNONYM]).astype(float).round(DECIMALS) for at in (HYPERNYM, HYPONYM))
+    kinds = np.where(up > 0.5, np.where(down > 0.5, SYNONYM, HYPERNYM), HYPONYM)
+    others = NO_KINDS[chances[:, NO_KINDS].argmax(1)]
+    return tensor(np.where(np.maximum(up, down) > 0.5, kinds, others)), tensor(up)
+
+
+def by_relation(upward: Array, downward: Array) -> Array:
+    """(pairs, relations), from the allowances of the two directions. Any relation but those two needs both."""
+    both = library(upward).minimum(upward, downward)
+    return side_by_side([{"hypernym": upward, "hyponym": downward}.get(name, both) for name in RELATIONS])
+
+
+class Rules:
+    """What overrules the network, for pairs within a batch: identity, closed categories, roles and misreadings."""
+
+    def __init__(self, terms: Terms, *, needs_guard: bool, doubts_encoder: bool) -> None:
+        self.space, like = terms.space, array(terms.weights)
+        self.guard = PeopleGuard(terms) if needs_guard and terms.space.roles else None
+        # Added to candidates, these keep an unlisted term apart from its head, and from others with that head.
+        self.spellings = integers([0 if r.listed else hash(r.form.lower()) >> 2 for r in terms.readings], like)
+        self.misread = None  # the chance that the encoder has misread each term, if any has no listed head
+        if doubts_encoder and any(headless := [not reading.entry for reading in terms.readings]):
+            self.misread = (SURE_LENGTH - array(terms.blends.norm(dim=1))).clip(0, None) * integers(headless, like)
+
+    def apply(self, pairing: Pairing, logits: Array, evidence: DegreeInputs) -> Judgement:
+        xp, rows = library(logits), pairing.slots // SENSES
+        one, other = pairing.candidates + self.spellings[rows]
+        same = one == other
+        logits[:, SYNONYM] += IDENTITY_LOGIT * same
+        if isinstance(self.space, Lexicon) and self.space.taxonomy.is_closed is not None:
+            ruled_out = self.space.taxonomy.rules_out(array(self.space.sense).take(pairing.candidates))
+            logits[:, HYPERNYM] += ABSENT_LOGIT * ruled_out[0]
+            logits[:, HYPONYM] += ABSENT_LOGIT * ruled_out[1]
+            logits[:, SYNONYM] += ABSENT_LOGIT * ruled_out.any(0)
+        probabilities, kept = array(tensor(logits).softmax(1)), xp.ones_like(logits)
+        if self.guard:
+            allowed, shown = self.guard.allowances(pairing)
+            pairing, kept = pairing._replace(candidates=shown), by_relation(*allowed)
+        upward = kept[:, HYPERNYM]
+        if self.misread is not None:
+            kept = kept * (1 - xp.amax(self.misread[rows], 0))[:, None]
+        lost = probabilities * (1 - kept) * ~same[:, None]
+        probabilities -= lost
+        probabilities[:, UNRELATED] += lost.sum(1)
+        return Judgement(pairing, tensor(probabilities), evidence, tensor(same), tensor(upward))
+
+
+def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
+    """Replace the answers for phrases that join or deny. The other relations share whatever kinds leave."""
+    rows = tensor(found.pairing.slots // SENSES)
+    is_composed = composer.is_composed[rows].any(0) & ~found.same
+    if not is_composed.any():
+        return found
+
+    def both_ways(rows1: Tensor, rows2: Tensor) -> Tensor:
+        probabilities = whole(rows1, rows2).probabilities
+        return probabilities[:, [HYPERNYM, HYPONYM]].T + probabilities[:, SYNONYM]
+
+    rows = rows[:, is_composed]
+    up, down = composer.entails(both_ways, rows.flatten(), rows.flip(0).flatten()).clamp(0, 1).view_as(rows)
+    others = found.probabilities[is_composed]
+    others[:, KINDS] = 0
+    others[:, UNRELATED] += 1e-3  # which takes all, where the network was sure of a kind
+    shares, both = others / others.sum(1, keepdim=True) * (1 - up.maximum(down))[:, None], up.minimum(down)
+    shares[:, KINDS] = torch.stack([up - both, down - both, both], dim=1)
+    found.probabilities[is_composed] = shares
+    return found._replace(is_composed=is_composed)
