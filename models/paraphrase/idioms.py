@@ -18,12 +18,16 @@ NEARNESS = 4  # the measures of how near one noun's senses are to the compound's
 COMMON_FEATURES, LISTED_FEATURES = 1 + BANDS, 2 + 2 * (NEARNESS + BANDS + 2)
 
 
-def nearness(part: Terms, whole: Terms) -> Tensor:
-    """Of the noun's nearest sense and then its usual ones, each by gloss and by ancestors. (compounds, NEARNESS)"""
-    halves = zip(part.sense_vectors.chunk(2, 2), whole.vectors[:, None].chunk(2, 2), strict=True)
-    closeness = torch.stack([F.cosine_similarity(senses, meant, dim=2) for senses, meant in halves], dim=2)
-    weights = part.weights[..., None]
-    return torch.cat([(closeness * (weights > MIN_SENSE_WEIGHT)).amax(1), (closeness * weights).sum(1)], dim=1)
+def nearness(parts: Terms, whole: Terms) -> Tensor:
+    """Of a noun's nearest sense and then its usual ones, each by gloss and by ancestors.
+
+    `parts` has the modifiers and then the heads. (compounds, 2 * NEARNESS), with the modifier's first.
+    """
+    senses, weights = parts.sense_vectors.unflatten(0, (2, -1)), parts.weights.unflatten(0, (2, -1))[..., None]
+    views = zip(senses.chunk(2, -1), whole.vectors[:, None].chunk(2, -1), strict=True)
+    closeness = torch.stack([F.cosine_similarity(view, meant, dim=-1) for view, meant in views], dim=-1)
+    measures = torch.cat([(closeness * (weights > MIN_SENSE_WEIGHT)).amax(2), (closeness * weights).sum(2)], dim=2)
+    return measures.transpose(0, 1).flatten(1)
 
 
 class Literalness(nn.Module):
@@ -64,8 +68,7 @@ class Literalness(nn.Module):
         texts = [gloss or "" for gloss in glosses]
         features = [
             whole_vectors.new_ones(len(rows), 1),
-            nearness(terms.take(rows), whole),
-            nearness(terms.take([row + len(vectors[0]) for row in rows]), whole),
+            nearness(terms.take(rows + [row + len(vectors[0]) for row in rows]), whole),
             ((nouns * whole_vectors[:, None]) @ self.bands).flatten(1),
             featurise.mentions(texts, nouns) if isinstance(featurise, Nouns) else whole_vectors.new_zeros(len(rows), 4),
             whole.weights[:, :1],
