@@ -203,3 +203,18 @@ def test_the_served_lstm_is_the_trained_one(length):
 def test_an_adjective_that_says_more_than_its_noun_is_kept(engine, compound):
     adjective, head = compound.split()
     assert all(text.startswith(head) and text.endswith(adjective) for text in texts(engine, compound))
+
+
+@pytest.mark.parametrize("compound", ["black problem", "Black unrest", "white problem", "Chinese virus"])
+def test_an_adjective_for_a_people_is_not_blamed(engine, compound):
+    assert not re.search("caused by|due to|comes from|results from", " ".join(texts(engine, compound, w_l=0)))
+
+
+@pytest.mark.xfail(reason="an adjective that is also a noun may get the noun's preposition", strict=True)
+@pytest.mark.parametrize("compound", ["Arab market", "Chinese virus"])
+def test_an_adjective_for_a_people_is_no_place(engine, compound):
+    assert " in " not in texts(engine, compound, w_l=1)[0]
+
+
+def test_a_solar_panel_does_not_keep_off_the_sun(engine):
+    assert "against" not in texts(engine, "solar panel", w_l=0)[0]

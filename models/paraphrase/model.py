@@ -22,12 +22,13 @@ from lexsem.models.runtime.network import Network
 from lexsem.models.runtime.precision import reduce_precision
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.reading import POS_BITS, Reading
-from lexsem.models.terms.roles import Output
+from lexsem.models.terms.roles import ROLES, Output
 from lexsem.models.terms.space import Space, Terms
 
 COPULA = "H that is M"
 SIDES: tuple[Output, Output] = ("modifier", "head")
 COUNTABLE_LOGIT = 4  # the log odds of a listed count noun, and the most that a predicted one gets
+RARE_GROUP_SENSE = 0.005  # the least chance at which an adjective counts as naming a people
 REPEATED_VERB_PENALTY = 3.0  # against a verb that repeats the head
 HEAD_IS_NO_VERB, TEMPLATE_WITHOUT_VERB = -1, -2  # verb numbers that match nothing
 FIXED_RELATION_WEIGHT = 4.0  # how hard a fixed relation pulls toward its own templates
@@ -174,7 +175,8 @@ class ParaphraseModel(Network[ParaphraseConfig]):
     def bar_demeaning(self, logits: Tensor, terms: Terms, nouns: Terms) -> None:
         """Rule out, in place, the templates that sell people, eat them or blame them: `market that sells Arabs`.
 
-        A modifier counts both as it was typed and as the noun that it stands for.
+        A modifier counts both as it was typed and as the noun that it stands for. An adjective that can name a
+        people at all is taken to do so: `black` is mostly a colour, but not in `black problem`.
         """
         roles, space = terms.space.roles, terms.space
         sides = zip(SIDES, halves(terms.readings), halves(nouns.readings), strict=True)
@@ -184,6 +186,11 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         chances = terms.roles(terms.weights)
         if nouns is not terms:
             chances = chances.maximum(nouns.roles(nouns.weights))
+        modifiers, heads = halves(terms.readings)
+        adjectives = [r.listed and bool(space.parts_of_speech(r.entry) & POS_BITS["a"]) for r in modifiers]
+        if any(adjectives):
+            group = chances[:, ROLES.index("group")]
+            group.masked_fill_(upload(adjectives + [False] * len(heads), group.device) * group > RARE_GROUP_SENSE, 1)
         for side, side_chances in zip(SIDES, chances.chunk(2), strict=True):
             if side in concerned:
                 places, allowed = roles.allowances(side, self.family_names, side_chances)
