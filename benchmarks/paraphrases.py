@@ -6,29 +6,16 @@ It needs the data sets.
 """
 
 import sys
-from collections.abc import Sequence
 from statistics import fmean
 
 from lexsem import LexSem
 from lexsem.models.api.results import Paraphrases
 from lexsem.training.card import table
 from lexsem.training.data import compounds
-from lexsem.training.data.compounds import Compound
 from lexsem.training.evaluation import semeval
 from lexsem.training.evaluation.compounds import DIAL, outputs, specific_share
 from lexsem.training.paraphrase import single_compounds
 from lexsem.training.paraphrase.fillers import written
-from lexsem.training.teachers import pretrained
-
-PEER = "google/flan-t5-base"
-
-
-def peer(asked: Sequence[Compound]) -> object:
-    """A language model that fills the gap between the nouns. Only its speed is compared."""
-    tokenizer, model = pretrained(PEER, "AutoModelForSeq2SeqLM")
-    prompts = [f"{modifier} {head}: {head} <extra_id_0> {modifier}" for modifier, head in asked]
-    inputs = tokenizer(prompts, padding=True, return_tensors="pt")
-    return model.generate(**inputs, num_beams=10, num_return_sequences=10, max_new_tokens=6)
 
 
 def family(name: str) -> str:
