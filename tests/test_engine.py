@@ -9,7 +9,7 @@ from lexsem import LexSem
 from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import InputError
 from lexsem.models.runtime.packing import pack_weights, unpack_weights
-from lexsem.models.runtime.precision import IntegerLinear
+from lexsem.models.runtime.precision import AVX2_LEVELS, IntegerLinear, PlainIntegerLinear, most_levels
 
 WORDS = ["poodle", "air fryer", "crane (bird)", "xqzzy", "Geese", "noise cancelling headphones", "justice", "run"]
 
@@ -63,6 +63,18 @@ def test_eight_bits_are_close_and_the_same_in_any_batch(levels, calibrated, tole
     assert (layer(inputs) - linear(inputs)).norm() < tolerance * linear(inputs).norm()
     assert torch.equal(layer(inputs)[0], linear.bias)
     assert torch.equal(layer(inputs), torch.stack([layer(row) for row in inputs]))
+
+
+@pytest.mark.skipif(most_levels() <= AVX2_LEVELS, reason="this CPU lacks VNNI")
+@torch.no_grad()
+def test_a_plain_integer_layer_is_close_and_the_same_in_any_batch():
+    torch.manual_seed(0)
+    linear, inputs = torch.nn.Linear(96, 40), torch.randn(9, 96)
+    inputs[0] = 0
+    layer = PlainIntegerLinear(linear, 127)
+    assert (layer(inputs) - linear(inputs)).norm() < 0.02 * linear(inputs).norm()
+    assert torch.equal(layer(inputs)[0], linear.bias)
+    assert torch.equal(layer(inputs), torch.cat([layer(row[None]) for row in inputs]))
 
 
 def test_a_poodle_has_fur_and_four_legs(engine):

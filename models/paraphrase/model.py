@@ -141,7 +141,7 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         self.to(device)
         self.nouns.rows, self.nouns.usages  # noqa: B018 (built now, so that forked workers share them)
         for network in self.nouns, self.classifier, self.paraphraser:
-            reduce_precision(network, device)
+            reduce_precision(network, device, few_rows=True)
         return self
 
     def resolve(self, terms: Terms, described: list[Term]) -> tuple[list[Modifier], Terms]:

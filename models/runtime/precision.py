@@ -77,6 +77,25 @@ class IntegerLinear(nn.Module):
         return torch.addcmul(self.bias, sums, peaks, out=sums)
 
 
+class PlainIntegerLinear(nn.Module):
+    """Eight bits with unpacked weights and no `sample`, whose call costs less. It is exact only with VNNI."""
+
+    def __init__(self, linear: nn.Linear, levels: int) -> None:
+        super().__init__()
+        steps = linear.weight.abs().amax(1).clamp(min=1e-12) / levels
+        self.codes, self.scales = (linear.weight / steps[:, None]).round_().char().T, steps / 127
+        self.rounder = steps.new_full([linear.in_features], ROUNDER)
+        self.bias = torch.zeros_like(steps) if linear.bias is None else linear.bias.detach()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.dim() != 2:
+            return self.forward(inputs.flatten(0, -2)).view(*inputs.shape[:-1], len(self.bias))
+        peaks = inputs.abs().amax(1, True)
+        codes = torch.addcdiv(self.rounder, inputs, peaks, value=127).view(torch.int32).char()
+        sums = torch._int_mm(codes, self.codes).float().mul_(self.scales)
+        return torch.addcmul(self.bias, sums, peaks, out=sums)
+
+
 class HalfLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
@@ -105,14 +124,21 @@ def reduce_precision(
     levels: int = 127,
     samples: Mapping[nn.Module, Tensor] | None = None,
     keep: Container[nn.Module] = (),
+    *,
+    few_rows: bool = False,
 ) -> None:
-    """Replace the linear layers within `module`, but for `keep`. Weights stored at `levels` lose nothing more."""
+    """Replace the linear layers within `module`, but for `keep`. Weights stored at `levels` lose nothing more.
+
+    `few_rows` is for a network of many small products, whose time goes on the calls themselves.
+    """
     for name, child in module.named_children():
         if isinstance(child, nn.Dropout):
             setattr(module, name, nn.Identity())
         elif child in keep or not isinstance(child, nn.Linear):
-            reduce_precision(child, device, levels, samples, keep)
+            reduce_precision(child, device, levels, samples, keep, few_rows=few_rows)
         elif device.type == "cuda":
             setattr(module, name, HalfLinear(child))
+        elif few_rows and most_levels() > AVX2_LEVELS:
+            setattr(module, name, PlainIntegerLinear(child, levels))
         elif levels <= most_levels():
             setattr(module, name, IntegerLinear(child, levels, (samples or {}).get(child)))
