@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Self
 
 import torch
@@ -28,6 +29,7 @@ def padded(lists: Sequence[Sequence[int]], device: torch.device) -> Tensor:
     return upload([[*each, *[NONE] * (width - len(each))] for each in lists], device)
 
 
+@lru_cache(maxsize=1 << 14)
 def stem_key(word: str) -> int:
     return zlib.crc32(word.removesuffix("s")[:STEM].encode())
 
