@@ -106,8 +106,9 @@ def duration(seconds: float) -> str:
 def figures(name: str, sizes: list[int], counts: dict[int, int], times: Times, library: Times) -> list[str]:
     """The rate and the ratio are for the largest size. The command's leave out its start, which one item shows."""
     most = max(times)
-    start = times[1] if name == "command" and most > 1 and 1 in times else 0
-    spent = max(times[most] - start, 1e-9)
+    start = times.get(1, 0) if name == "command" else 0
+    start = start if times[most] > 1.2 * start else 0  # otherwise what is left would be noise
+    spent = times[most] - start
     scaled = {size: f", scaled from {count:,}" for size, count in counts.items() if count < size}
     whole = f" ({library[most] / times[most]:.2f} with its start)" if start else ""
     durations = [duration(times[size]) + scaled.get(size, "") if size in times else "" for size in sizes]
