@@ -210,8 +210,7 @@ def test_an_adjective_for_a_people_is_not_blamed(engine, compound):
     assert not re.search("caused by|due to|comes from|results from", " ".join(texts(engine, compound, w_l=0)))
 
 
-@pytest.mark.xfail(reason="an adjective that is also a noun may get the noun's preposition", strict=True)
-@pytest.mark.parametrize("compound", ["Arab market", "Chinese virus"])
+@pytest.mark.parametrize("compound", ["Arab market", "Chinese virus", "immigrant trade"])
 def test_an_adjective_for_a_people_is_no_place(engine, compound):
     assert " in " not in texts(engine, compound, w_l=1)[0]
 

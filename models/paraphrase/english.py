@@ -20,7 +20,8 @@ IRREGULAR = {
 }  # fmt: skip
 PLURALS = {*IRREGULAR.values(), "cattle", "police", "clothes", "scissors", "pliers", "tongs", "tweezers"} - {"data"}
 UNCHANGED = re.compile(
-    r"(?:[hlmnu]ese|sheep|deer|fish|craft|moose|bison|salmon|trout|cod|shrimp|series|species|offspring)$"
+    r"(?:[hlmnu]ese|sheep|deer|fish|craft|moose|bison|salmon|trout|cod|shrimp|series|species|offspring|"
+    r"less|\b(?:elderly|poor|rich|blind|deaf|disabled|unemployed|sick|young))$"
 )
 SINGULAR_IN_S = re.compile(r"(?:ss|us|is|ics|\b(?:gas|news|lens|series|species|means|measles|mumps|billiards))$")
 PLURAL_IN_MEN = re.compile(r"(?<!abdo)(?<!speci)(?<!regi)(?<!\b[ao])(?<!\bra)(?<!\b[ls][eu])(?<!sta)(?<!\bye)men$")
