@@ -54,6 +54,8 @@ def test_the_attribute_matrix_has_the_lists_scores_and_nan_for_no_answer(engine)
 
 @pytest.mark.parametrize(("levels", "calibrated", "tolerance"), [(127, False, 0.05), (31, True, 0.015)])
 def test_eight_bits_are_close_and_the_same_in_any_batch(levels, calibrated, tolerance):
+    if levels > most_levels():
+        pytest.skip("this CPU would overflow on such weights, and keeps those layers in float32")
     torch.manual_seed(0)
     linear, inputs = torch.nn.Linear(64, 32).requires_grad_(False), torch.randn(40, 64).clamp(min=-0.2)
     linear.weight.copy_(unpack_weights(*pack_weights(linear.weight, levels)))

@@ -71,7 +71,7 @@ def reduced_precision():
     """As on a CPU with eight-bit and bfloat16 instructions."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(precision, "has_avx512", lambda: True)
-        patch.setattr(precision, "most_levels", lambda: 127)
+        patch.setattr(precision, "most_levels", lambda: precision.AVX2_LEVELS)
         patch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
         yield
 
