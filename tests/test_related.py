@@ -80,15 +80,7 @@ def test_lists_are_sorted_and_hold_no_word_twice_and_no_slur(engine, relation):
         ("defeat", "antonym", {"victory"}, set()),
         ("brand", "hyponym", {"Nike"}, {"nike"}),
         ("shoe", "hyponym", {"sneaker", "sandal"}, {"horseshoe"}),
-        pytest.param(
-            "phone",
-            "hyponym",
-            {"iPhone"},
-            {"Iphone"},
-            marks=pytest.mark.xfail(
-                strict=True, reason="The pair network that graded the kinds took it for a sibling."
-            ),
-        ),
+        ("phone", "hyponym", {"iPhone"}, {"Iphone"}),
     ],
 )
 def test_words_that_people_know_in_that_sense_come_first(engine, word, relation, first, never):
