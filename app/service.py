@@ -62,12 +62,11 @@ def create_app(settings: Settings | None = None, engine: LexSem | None = None, *
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        app.state.batcher = Batcher(engine, settings, metrics)
+        batcher = app.state.batcher = Batcher(engine, settings, metrics)
         if own_process:
-            app.state.watchdog = asyncio.create_task(exit_when_broken(app.state.batcher))
-            app.state.trimmer = asyncio.create_task(keep_returning_memory())
+            app.state.tasks = list(map(asyncio.create_task, [exit_when_broken(batcher), keep_returning_memory()]))
         yield {"timeout_seconds": settings.timeout_seconds}  # for each Connection
-        app.state.batcher.close()
+        batcher.close()
 
     app = Service(
         title="lexsem",
