@@ -20,18 +20,19 @@ def items(task, count):
     return [pair[0] for pair in pairs] if task.terms == 1 else pairs
 
 
-def assert_alike(one, other, tolerance):
+def assert_alike(one, other, tolerance, *, may_be_empty=False):
     """Equal, but for rounding in the scores, the order of near ties, and a last entry at the edge of the cut."""
     if isinstance(one, dict):
         assert one.keys() == other.keys()
+        may_be_empty = "shared" in one  # an explanation's list often has just one entry, at the edge of the cut
         one, other = list(one.values()), list(other.values())
-    elif isinstance(one, list) and one and isinstance(one[0], dict) and "score" in one[0]:
+    elif isinstance(one, list) and all(isinstance(entry, dict) and "score" in entry for entry in one + other):
         assert abs(len(one[:3]) - len(other[:3])) <= 1
-        compared = max(1, min(3, len(one), len(other)))
+        compared = max(0 if may_be_empty else 1, min(3, len(one), len(other)))
         one, other = ([entry["score"] for entry in entries[:compared]] for entries in (one, other))
     if isinstance(one, list):
         for a, b in zip(one, other, strict=True):
-            assert_alike(a, b, tolerance)
+            assert_alike(a, b, tolerance, may_be_empty=may_be_empty)
     else:
         assert one == (pytest.approx(other, abs=tolerance) if isinstance(one, float) else other)
 
