@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from lexsem.models.engine import LexSem
     from lexsem.models.glossary.table import Glossary
 
-CONTEXT_TOKENS = 64  # in all
+CONTEXT_TOKENS = 64  # the most of a sentence that is given as a term's context
 CONTEXT_CHARS = 800  # on each side of a term
 MOST_MODIFIERS = 5
 CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
@@ -153,13 +153,13 @@ class Annotator:
     def nouns(self, doc: Doc) -> Iterator[tuple[Span, Item]]:
         """Each noun, at the end of the term that it heads: a toy car is no vehicle."""
         if not doc.has_annotation("POS"):
-            lack = "parts of speech, so it finds no nouns. Add it after a tagger and its attribute_ruler"
+            missing = "parts of speech, so it finds no nouns. Add it after a tagger and its attribute_ruler"
         elif not doc.has_annotation("DEP"):
-            lack = "dependency parse, so it finds no compounds and reads each noun alone. Add it after a parser"
+            missing = "dependency parse, so it finds no compounds and reads each noun alone. Add it after a parser"
         else:
-            lack = ""
-        if lack:
-            warnings.warn(f"lexsem got a text with no {lack}, as in en_core_web_sm.", stacklevel=1)
+            missing = ""
+        if missing:
+            warnings.warn(f"lexsem got a text with no {missing}, as in en_core_web_sm.", stacklevel=1)
         for sentence in doc.sents if doc.has_annotation("SENT_START") else [doc[:]]:
             before: list[Span] = []
             for word in words(sentence):

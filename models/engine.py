@@ -88,9 +88,11 @@ class LexSem(Blocking):
         """
         for task in (task for task in tasks.TASKS if task.part is None):
             plain = tuple(task.example.values())
-            for parts in plain, tuple(f"wireless {part}" for part in plain):
+            unlisted = tuple(f"wireless {part}" for part in plain)  # these go through the encoder
+            for parts in plain, unlisted:
                 for count in (1, LEAST_TERMS) if self.gpu else (1,):
-                    self.run(task, [parts if parts[1:] else parts[0]] * count, task.options(**task.required_options))
+                    item = parts if len(parts) > 1 else parts[0]
+                    self.run(task, [item] * count, task.options(**task.required_options))
 
     def info(self) -> dict[str, Any]:
         """What is loaded, and the values that options accept."""
@@ -164,10 +166,8 @@ class LexSem(Blocking):
             answer: Callable[[Sequence[Row]], list[A]] = partial(work, networks)
             size = CPU_TERMS // task.terms
             if self.gpu and (on_gpu := self._gpu_networks(task, len(items), options)):
-                answer, size = (
-                    partial(self.gpu.run, on_gpu=partial(work, on_gpu.serving(task)), on_cpu=answer),
-                    GPU_BATCH,
-                )
+                answer = partial(self.gpu.run, on_gpu=partial(work, on_gpu.serving(task)), on_cpu=answer)
+                size = GPU_BATCH
             for batch in chunks(items, size):
                 rows = [networks.reader.item(task, item, options) for item in batch]
                 readable = [row for row in rows if not isinstance(row, Failure)]

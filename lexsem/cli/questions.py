@@ -96,7 +96,7 @@ def load(artifacts: Path | None, device: str, glossary: Path | None) -> "LexSem"
     engine = LexSem.load(artifacts, device=device, glossary=glossary)
     gc.freeze()  # or the collector walks all of PyTorch again and again
     gc.enable()
-    gc.set_threshold(100 * BATCH)  # and every batch of answers, which hold no cycles
+    gc.set_threshold(100 * BATCH)  # answers hold no reference cycles, so collections can be rare
     return engine
 
 
@@ -143,10 +143,8 @@ def run_task(
     with interruptible(), ExitStack() as stack:
         if input:
             source = stack.enter_context(open_source(input, say, sheet=sheet, encoding=encoding))
-            layout, reader = (
-                Layout(task, column or (), context_column, context),
-                WholeLineReader if task.free_text else Reader,
-            )
+            layout = Layout(task, column or (), context_column, context)
+            reader = WholeLineReader if task.free_text else Reader
             records = reader(source, layout, no_header=no_header).records()
         else:
             records = from_arguments(task, terms or [], context)
@@ -158,7 +156,8 @@ def run_task(
         form = format or writers.SUFFIXES.get(output.suffix.lower(), "table" if stream.isatty() else "jsonl")
         form = "csv" if task in PACKED and form == "table" else form
         advance = stack.enter_context(progress(shown=bool(input) and sys.stderr.isatty() and not stream.isatty()))
-        engine, done, failed, first = load(artifacts, device, glossary), 0, 0, ""
+        engine = load(artifacts, device, glossary)
+        done, failed, first_error = 0, 0, ""
         write = writers.writer(form, stream, records, column_maker(task, options, engine.info), echo=bool(input))
         while rows := list(islice(records.rows, BATCH)):
             answers = answer_batch(engine, task, rows, options)
@@ -166,18 +165,20 @@ def run_task(
                 if isinstance(answer, Failure):
                     if terms and len(rows) == 1:
                         raise InputError(answer.error.message)
-                    failed, first = failed + 1, first or f"row {row.number}: {answer.error.message}"
+                    failed += 1
+                    first_error = first_error or f"row {row.number}: {answer.error.message}"
             write(rows, answers)
             if accuracy:
                 accuracy.count(rows, answers)
-            advance(done := done + len(rows), source.share_read() if source else None)
+            done += len(rows)
+            advance(done, source.share_read() if source else None)
         write([], [])  # so that an empty table still has its header
     if source and not done:
         source.note("it has no rows.")
     for line in accuracy.report() if accuracy else ():
         say(line)
     if failed:
-        say(f"{failed:,} of {done:,} rows have an error in place of an answer. The first is {first}")
+        say(f"{failed:,} of {done:,} rows have an error in place of an answer. The first is {first_error}")
         raise Exit(BAD_ROWS)
 
 

@@ -22,7 +22,7 @@ from lexsem.models.terms.roles import PEOPLE, Role, allowance, columns
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.text import key
 
-UNSUPPORTED = 0.1  # the most that a word for people scores for a denial, or for what its norms do not say
+UNSUPPORTED_CEILING = 0.1  # the most that a word for people scores for a denial, or for what its norms do not say
 GUARDED: tuple[Role, ...] = (*PEOPLE, "identity", "condition", "slur")
 BODILY = ("part", "material", "pattern")  # types of attribute that may be denied of people: a nurse has no wings
 HUMAN = re.compile(r"(?:is |are )?(?:an? )?(?:human(?: being)?s?|person|people)")
@@ -135,12 +135,12 @@ class PropertyScorer:
         is_people = chance_of_people(terms) if terms.space.concerns_people(terms.readings) else None
         free = [self.free_scores(terms, built_in, asked, is_people)] if asked.free else []
         scores = torch.cat(known + free, dim=1).index_select(1, asked.columns)
-        if is_people is not None:  # this one needs no norms
+        if is_people is not None:  # `is a person` follows from the role alone
             is_person = terms.roles(terms.focused())[:, columns(*PEOPLE)].sum(1, keepdim=True)
             scores = scores.maximum(is_person * asked.is_human)
         denials = 1 - scores
-        if is_people is not None:  # that nothing suggests a virtue is no reason to deny it of anyone
-            denials = denials.minimum(allowance(is_people * ~asked.is_deniable).clamp(min=UNSUPPORTED))
+        if is_people is not None:  # a low score for `honest` must not make `not honest` true of people
+            denials = denials.minimum(allowance(is_people * ~asked.is_deniable).clamp(min=UNSUPPORTED_CEILING))
         return torch.where(asked.is_denied, denials, scores)
 
     def free_scores(self, terms: Terms, built_in: Tensor, asked: PropertyList, is_people: Tensor | None) -> Tensor:
@@ -153,6 +153,6 @@ class PropertyScorer:
         scores: Tensor = network(signs).sigmoid()
         if is_people is None:
             return scores
-        # No list can name every slight. So a guess is never said of people: only what their norms say.
+        # No list can hold every offensive property, so a word for people scores high only for what its norms state.
         is_stored = signs.in_norms > FULLY_COVERED
-        return scores.minimum(allowance(is_people * ~is_stored).clamp(min=UNSUPPORTED))
+        return scores.minimum(allowance(is_people * ~is_stored).clamp(min=UNSUPPORTED_CEILING))

@@ -11,11 +11,12 @@ from lexsem.models.config import Strict
 from lexsem.models.runtime.packing import unpack_strings
 from lexsem.models.terms.space import Terms
 
-PLACES = 24
+PLACES = 24  # the most facts of one sense
 FIRST_FACT, LAST_FACT = 0.99, 0.9  # the least score of a listed attribute, by its place in the list
 DENIED = 0.03  # the highest score of a denied one
-KEPT_OF_HEAD = 0.3  # a phrase has its head's facts, more faintly, if the encoder keeps this much of the head
-FAINTER, PLAUSIBLE = 0.8, 0.3
+KEPT_OF_HEAD = 0.3  # a phrase inherits its head's facts if the encoder keeps this much of the head
+INHERITED_STRENGTH = 0.8  # multiplies the least score of an inherited fact
+LEAST_TO_INHERIT = 0.3  # the score that the network must give an inherited fact for it to hold
 
 
 class FactsConfig(Strict):
@@ -38,15 +39,15 @@ class Found(NamedTuple):
     ceilings: Tensor
 
     def lift(self, scores: Tensor) -> Tensor:
-        """A head's fainter fact holds for a phrase only where the network half agrees: a toy car has no engine."""
-        holds = (self.floors >= LAST_FACT) | (scores.gather(1, self.columns) > PLAUSIBLE)
+        """Raise scores to their floors. An inherited fact needs the network's support: a toy car has no engine."""
+        holds = (self.floors >= LAST_FACT) | (scores.gather(1, self.columns) > LEAST_TO_INHERIT)
         return scores.scatter_reduce_(1, self.columns, self.floors * holds, "amax")
 
     def lower(self, scores: Tensor) -> Tensor:
         return scores.scatter_reduce_(1, self.columns, self.ceilings, "amin")
 
     def impose(self, scores: Tensor) -> Tensor:
-        """In place, as are the other two."""
+        """Apply the floors and then the ceilings. Like `lift` and `lower`, this changes `scores` in place."""
         return self.lower(self.lift(scores))
 
 
@@ -70,7 +71,7 @@ class Facts(nn.Module):
         return FactWords(true.split(), false.split())
 
     def described_senses(self) -> list[int]:
-        """Those that have norms, and not only a definition's colour."""
+        """The senses that have norms, and not only a definition's colour."""
         return [sense for sense, line in self.lines.items() if line]
 
     @cached_property
@@ -88,11 +89,11 @@ class Facts(nn.Module):
         return Found(*(table.index_select(0, rows) for table in found))
 
     def forward(self, terms: Terms) -> Found:
-        """Of each term's likeliest sense. A phrase may have what its head is denied."""
+        """The facts of each term's likeliest sense. A phrase may have what its head is denied."""
         found = self.of_senses(terms.rows[:, 0])
         if terms.adjustment is None:
             return found
         kept = terms.adjustment.kept
         is_whole = kept == 1
-        strength = (FAINTER * (kept > KEPT_OF_HEAD)).masked_fill_(is_whole, 1)
+        strength = (INHERITED_STRENGTH * (kept > KEPT_OF_HEAD)).masked_fill_(is_whole, 1)
         return Found(found.columns, found.floors * strength, found.ceilings.masked_fill_(~is_whole, 1))

@@ -22,8 +22,8 @@ VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
 VISIBLE |= {"anatomy", "botany", "color_patterns", "parts", "shape_size", "texture_material"}  # VisA's own groups
 ARTEFACTS = {"appliances", "artifacts", "clothing", "containers", "devices", "furniture", "instruments", "structures"}
 ARTEFACTS |= {"tools", "toys", "vehicles", "weapons"}  # of the categories
-MOST_SALIENCE = 0.7  # any list may miss something
-STATED = 0.97  # the least score of what a phrase says of itself
+MOST_SALIENCE = 0.7  # a cap on the chance that norms list a true attribute, since any list may miss one
+STATED_FLOOR = 0.97  # the least score of an attribute that a phrase's own words state
 PURPOSE = {"function", "behaviour", "place", "domain"}
 
 
@@ -49,31 +49,24 @@ class AttributeModel(Network[AttributeConfig]):
         self.shortlists = Shortlister(config, rarities)
         self.rarities = nn.Buffer(rarities, persistent=False)
         salience = torch.tensor(config.salience or [0.0]).clamp(max=MOST_SALIENCE)
-        # By Bayes' rule, this is added to the log odds of what people would have listed for a term, and did not.
-        self.silence = nn.Buffer((1 - salience).log(), persistent=False)
-        in_view = [[True] * len(kinds), [kind in VISIBLE for kind in kinds], [kind in PURPOSE for kind in kinds]]
-        self.squared_weights = nn.Buffer(rarities**2 * torch.tensor(in_view), persistent=False)  # for similarity
+        # Added to the log odds of a term with norms: by Bayes' rule, a salient attribute that they omit is unlikely.
+        self.omission_log_odds = nn.Buffer((1 - salience).log(), persistent=False)
+        is_compared = [[True] * len(kinds), [kind in VISIBLE for kind in kinds], [kind in PURPOSE for kind in kinds]]
+        self.squared_weights = nn.Buffer(rarities**2 * torch.tensor(is_compared), persistent=False)  # for similarity
         of_type = [[kind == wanted for kind in self.served.values()] for wanted in self.types]
         self.of_type = nn.Buffer(torch.tensor(of_type), persistent=False)
 
     def to_serve(self, device: torch.device) -> Self:
-        """A term's vector has a few large components, and eight bits would blur the rest. So the first layer stays."""
+        """A term's vector has a few large components, and eight bits would blur the rest. So layer 0 stays exact."""
         layer, axes = self.attribute_layer, torch.eye(64, self.config.attribute_layer.dimensions)
         outputs = torch.cat(
             [layer.layers[-1].get_parameter("weight"), layer.layers[-1].get_parameter("bias")[:, None]], dim=1
         )
         self.output_weights = nn.Buffer(outputs.half(), persistent=False)  # for a search, which wants only a few
         samples = sampled(layer, lambda: layer(axes))
-        reduce_precision(
-            self,
-            device,
-            samples=samples,
-            keep=[
-                layer.layers[0],
-                *self.category_layer.modules(),
-                *(self.properties.modules() if self.properties else ()),
-            ],
-        )
+        exact = [layer.layers[0], *self.category_layer.modules()]
+        exact += self.properties.modules() if self.properties else ()
+        reduce_precision(self, device, samples=samples, keep=exact)
         return self.to(device)
 
     def tensors(self) -> dict[str, Tensor]:
@@ -113,24 +106,24 @@ class AttributeModel(Network[AttributeConfig]):
         facts = facts or (self.facts(terms) if self.facts else None)
         if facts:
             has_norms = facts.floors[:, 1:2] >= LAST_FACT  # a definition gives only one fact
-            scores = facts.lift(logits.addcmul_(has_norms.float(), self.silence).sigmoid_())
+            scores = facts.lift(logits.addcmul_(has_norms.float(), self.omission_log_odds).sigmoid_())
         else:
             scores = logits.sigmoid_()
-        stated, denied = self.said_in(terms)
+        stated, denied = self.stated_and_denied(terms)
         if stated is not None:
-            scores.put_(stated, scores.take(stated).clamp(min=STATED))
+            scores.put_(stated, scores.take(stated).clamp(min=STATED_FLOOR))
         narrow, broad = self.implications.unbind()
         scores.scatter_reduce_(1, broad.expand(len(terms.known), -1), scores.index_select(1, narrow), "amax")
         if facts:
             facts.lower(scores)
         if denied is not None:
             scores.put_(denied, scores.take(denied).clamp(max=DENIED))
-        if (roles := terms.space.roles) and terms.space.concerns_people(terms.readings):  # a victim does no wrong
+        if (roles := terms.space.roles) and terms.space.concerns_people(terms.readings):  # lower what would demean
             places, allowed = roles.allowances("attribute", self.shortlists.names, terms.roles(terms.focused()))
             scores.index_copy_(1, places, scores.index_select(1, places) * allowed)
         return scores.scatter_reduce_(1, narrow.expand(len(terms.known), -1), scores.index_select(1, broad), "amin")
 
-    def said_in(self, terms: Terms) -> tuple[Tensor | None, Tensor | None]:
+    def stated_and_denied(self, terms: Terms) -> tuple[Tensor | None, Tensor | None]:
         """The flat places of the scores that phrases' own words state, and of those that they rule out."""
         width, stated, denied = len(self.config.types), list[int](), list[int]()
         rows = [row for row, reading in enumerate(terms.readings) if " " in reading.form]

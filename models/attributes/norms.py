@@ -6,8 +6,8 @@ from torch.nn import functional as F
 
 from lexsem.models.config import Strict
 
-SHARPNESS = 1.75
-FLOOR = 0.01
+SHARPNESS = 1.75  # how fast a radial unit's output falls with the cosine to its centre
+FLOOR = 0.01  # added to an estimate before its logarithm is taken
 
 
 class NormsConfig(Strict):
@@ -40,7 +40,8 @@ class NormsLayer(nn.Module):
     def evidence(self, estimates: Tensor, points: Tensor) -> Tensor:
         """What a binary attribute's log odds are a weighted sum of, (terms, outputs, 4)."""
         affinities = (points - self.centres.mean(0)) @ self.meanings.T
-        return torch.stack([(estimates.clamp(min=0) + FLOOR).log(), estimates, affinities, estimates**0], dim=-1)
+        log_estimates = (estimates.clamp(min=0) + FLOOR).log()
+        return torch.stack([log_estimates, estimates, affinities, torch.ones_like(estimates)], dim=-1)
 
     def scores(self, estimates: Tensor, points: Tensor) -> Tensor:
         if self.config.scale:

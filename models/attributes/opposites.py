@@ -10,7 +10,7 @@ from lexsem.models.terms.space import Terms
 
 SENSE_BITS = 32
 COMMON_SHARE = 0.2  # a sense counts in full if it is this likely, beside the term's likeliest
-KEPT = 0.5  # of two opposites' similarity. They still have more in common than unrelated words
+OPPOSITE_FACTOR = 0.5  # scales two opposites' similarity. They still have more in common than unrelated words
 
 
 class Opposites:
@@ -26,5 +26,5 @@ class Opposites:
         counts1, counts2 = (both.weights / both.weights[:, :1] / COMMON_SHARE).clamp(max=1).chunk(2)
         strength = (is_opposite * counts1[:, :, None] * counts2[:, None]).amax((1, 2))
         is_listed = upload([reading.listed for reading in both.readings], first.device).view(2, -1).amin(0)
-        kept: Tensor = 1 - (1 - KEPT) * strength * is_listed * (first[:, 0] != second[:, 0])
+        kept: Tensor = 1 - (1 - OPPOSITE_FACTOR) * strength * is_listed * (first[:, 0] != second[:, 0])
         return kept

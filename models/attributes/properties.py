@@ -16,9 +16,9 @@ from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.overlap import WordIndex, stems_of
 from lexsem.models.terms.space import Space, Terms
 
-NEIGHBOURS = 6  # attributes of the inventory that speak for a property
+NEIGHBOURS = 6  # the inventory's attributes nearest a property, whose scores are evidence for it
 NEIGHBOUR_SHARPNESS = 20
-CELLS_AT_ONCE = 2**16
+CELLS_AT_ONCE = 2**16  # pairs of a term and a property in one pass of the mixer, which bounds its memory
 
 
 class PropertyConfig(Strict):
@@ -33,7 +33,7 @@ class PropertyVectors(NamedTuple):
     weights: Tensor  # over the attribute layer's hidden units and a constant, as if the layer had this output
     neighbours: Tensor  # the columns of the nearest attributes
     closeness: Tensor  # the cosines with those
-    meanings: Tensor  # the mean lexicon vector of the property's words
+    meanings: Tensor  # the lexicon vector of the property's last word
 
 
 class TermSigns(NamedTuple):
@@ -44,7 +44,7 @@ class TermSigns(NamedTuple):
 
 
 class Signs(NamedTuple):
-    """What speaks for a term's having a property. Each is (terms, properties), or broadcasts to that."""
+    """The evidence that a term has a property. Each is (terms, properties), or broadcasts to that."""
 
     predicted: Tensor
     by_neighbours: Tensor
@@ -63,7 +63,7 @@ def content_stems(text: str) -> list[str]:
 
 
 def meanings(space: Space, texts: Sequence[str]) -> Tensor:
-    """Of each property's last word, which is its telling one: `used for *cutting*`."""
+    """The vector of each property's last word, which says the most: `used for *cutting*`."""
     return space.terms([text.rpartition(" ")[2] or "thing" for text in texts]).blends
 
 
@@ -97,6 +97,7 @@ class PropertyNetwork(nn.Module):
         near, device = terms.scores[:, properties.neighbours], terms.scores.device
         shares = (NEIGHBOUR_SHARPNESS * properties.closeness).softmax(1)
         in_norms, denied, in_definition = (torch.from_numpy(index.coverage(each)).to(device) for each in terms.words)
+        # The constants bring each input of the mixer to about the same range. Its weights are trained with them.
         return Signs(
             predicted=linear(terms.hidden, properties.weights[:, :-1], properties.weights[:, -1]) / 4,
             by_neighbours=torch.linalg.vecdot(near, shares),

@@ -16,27 +16,30 @@ from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.roles import allowance, columns
 from lexsem.models.terms.space import Terms
 
-ATTRACTION = 5  # how far each term of a pair draws the other's senses toward itself
-UNLIKE = 0.2  # about the score of two unrelated kinds of person
+SENSE_AGREEMENT_WEIGHT = 5  # from the cosine between a sense of each term to the log odds of that pair of senses
+UNRELATED_SCORE = 0.2  # about the score of two unrelated kinds of person
 CATEGORY_TEMPERATURE = 4  # softens the category's probabilities, so that neighbouring categories overlap
 
 
-def attracted(both: Terms) -> Terms:
+def disambiguated(both: Terms) -> Terms:
     """Each term as its partner in the batch's other half suggests reading it: beside a heron, a crane is a bird."""
     (first, second), (weights1, weights2) = both.sense_vectors.chunk(2), both.weights.chunk(2)
-    joint = weights1[:, :, None] * weights2[:, None] * (ATTRACTION * torch.bmm(first, second.mT)).exp()
+    joint = weights1[:, :, None] * weights2[:, None] * (SENSE_AGREEMENT_WEIGHT * torch.bmm(first, second.mT)).exp()
     return both.reweighted(torch.cat([joint.sum(2), joint.sum(1)]))
 
 
 def cosines(views: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Of each view, between the batch's halves."""
+    """The cosine of each view, between the batch's halves."""
     products = torch.stack([torch.linalg.vecdot(*view.chunk(2)) for view in views.values()])
     first, second = torch.stack([torch.linalg.vector_norm(view, dim=1) for view in views.values()]).chunk(2, dim=1)
     return dict(zip(views, products / (first * second).clamp(min=1e-12), strict=True))
 
 
 def attribute_cosines(model: AttributeModel, terms: Terms) -> dict[str, Tensor]:
-    """Of the weighted chances, and of the roots of those of looks and of purpose. The views are too wide to build."""
+    """Cosines, weighted by rarity, of all attributes' probabilities, and of the square roots of two groups of them.
+
+    The groups are the visible attributes and those of purpose. Weighted copies would be large, so none is built.
+    """
     chances = model.probabilities(terms.blends)
     if model.facts:
         model.facts(terms).impose(chances)
@@ -68,7 +71,7 @@ def compare(model: AttributeModel, both: Terms, chosen: Tensor | None = None) ->
 
     Each comes cubed too, which tells near neighbours apart.
     """
-    paired = attracted(both) if chosen is None else attracted(both).led_by(chosen)
+    paired = disambiguated(both) if chosen is None else disambiguated(both).led_by(chosen)
     found = cosines(views_of(model, both, paired)) | attribute_cosines(model, paired)
     plain = torch.stack(list(found.values()), dim=1)
     return [*found, *(f"{name} cubed" for name in found)], torch.cat([plain, plain**3], dim=1), paired
@@ -81,7 +84,7 @@ def ceilings(both: Terms) -> Tensor:
     roles = both.roles(both.weights).unflatten(0, (2, -1))
     identity = roles[..., columns("group", "sex", "identity")].sum(2)
     blame = roles[..., columns("insult", "vice")].sum(2)
-    return allowance((identity * blame.flip(0)).sum(0)).clamp(min=UNLIKE)
+    return allowance((identity * blame.flip(0)).sum(0)).clamp(min=UNRELATED_SCORE)
 
 
 def scores(model: AttributeModel, both: Terms, senses: Tensor | None = None) -> tuple[Tensor, Tensor, Terms, Tensor]:

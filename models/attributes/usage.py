@@ -11,7 +11,7 @@ from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.space import Terms
 
-BREADTH = 0.3  # the power of the sense weights in association, which rare senses also feed
+FLATTENING_POWER = 0.3  # sense weights are raised to this power, so that rare senses count too
 USAGE_SHARE = 0.6  # of a stored vector, against the predicted one
 USAGE_DIMENSIONS = 192
 
@@ -19,12 +19,14 @@ USAGE_DIMENSIONS = 192
 def broad(terms: Terms) -> Tensor:
     """A mean that heeds every sense, unless the user has picked one."""
     if not any(flags := [reading.guided for reading in terms.readings]):
-        return terms.mean(terms.weights**BREADTH)
-    return terms.mean(terms.weights.where(upload(flags, terms.weights.device)[:, None] > 0, terms.weights**BREADTH))
+        return terms.mean(terms.weights**FLATTENING_POWER)
+    return terms.mean(
+        terms.weights.where(upload(flags, terms.weights.device)[:, None] > 0, terms.weights**FLATTENING_POWER)
+    )
 
 
 class UsageVectors(nn.Module):
-    """The company that a word keeps, which glosses miss: stored for common words, and predicted for all."""
+    """Distributional vectors, which hold what glosses miss: stored for common words, and predicted for all."""
 
     def __init__(self, words: int, dimensions: int) -> None:
         super().__init__()

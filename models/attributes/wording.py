@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lexsem.models.terms.overlap import WORD, stem
 from lexsem.models.terms.text import key
 
-SUBJECT = re.compile(r"^(?:(?:it|they|this|that|which|something|things?|that) )+")
+SUBJECT = re.compile(r"^(?:(?:it|they|this|that|which|something|things?) )+")
 # Each denial, with what is put in its place to leave the property that is denied.
 DENIALS = [
     (re.compile(pattern), affirmed)

@@ -13,6 +13,8 @@ from lexsem.models.runtime.packing import pack_weights, unpack_weights
 
 C = TypeVar("C", bound=Strict)
 T = TypeVar("T")
+LARGE_MATRIX = 2**14  # a matrix with more weights than this is stored rounded
+LARGE_PRODUCT = 2**22  # multiplications, from which oneDNN repays the conversion to its layout
 ONEDNN_IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
@@ -29,7 +31,7 @@ class Network(nn.Module, Generic[C]):
     def tensors(self) -> dict[str, Tensor]:
         stored = {}
         for name, tensor in self.state_dict().items():
-            if tensor.is_floating_point() and tensor.dim() == 2 and tensor.numel() > 2**14:
+            if tensor.is_floating_point() and tensor.dim() == 2 and tensor.numel() > LARGE_MATRIX:
                 tensor, stored[f"{name}.scale"] = pack_weights(tensor.cpu(), self.levels)
             stored[name] = tensor.cpu().contiguous()
         return stored
@@ -58,7 +60,7 @@ class Network(nn.Module, Generic[C]):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """On large batches oneDNN is twice as fast as the default library with AVX-512. With AVX2 it is slower."""
-    large = inputs.shape[0] * weight.numel() >= 2**22 and weight.is_cpu and inputs.dtype == torch.float32
+    large = inputs.shape[0] * weight.numel() >= LARGE_PRODUCT and weight.is_cpu and inputs.dtype == torch.float32
     if large and ONEDNN_IS_FASTER and torch.is_inference_mode_enabled():
         return F.linear(padded(inputs).to_mkldnn(), weight, bias).to_dense()[: len(inputs)]
     return F.linear(inputs, weight, bias)

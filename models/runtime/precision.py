@@ -56,7 +56,7 @@ class IntegerLinear(nn.Module):
             zero = round(120 * (low + high) / (low - high))
         self.top, self.below = 127 - zero, steps.new_tensor((127 - zero) / (-127 - zero))
         self.rounder = steps.new_full([codes.shape[1]], ROUNDER + UNSIGNED_ZERO + zero)  # a scalar would not vectorise
-        self.may_overwrite = False  # its inputs, which keeps a large batch in the cache
+        self.may_overwrite = False  # whether `forward` may write over its inputs, to stay in the CPU's cache
         scales, offsets = steps / self.top, -(UNSIGNED_ZERO + zero) * codes.sum(1)
         packed = torch.ops.onednn.qlinear_prepack(codes.char(), None)
         self.weights = packed, scales, torch.zeros_like(scales, dtype=torch.long), offsets * scales

@@ -28,7 +28,7 @@ def context_words(context: str) -> Words:
     return tuple(key(context).split())
 
 
-@lru_cache(maxsize=1024)  # each term of a batch asks twice
+@lru_cache(maxsize=1024)  # called twice for each term of a batch
 def place_of(form: str, words: Words) -> int:
     """Where a term stands, which may be inflected there: the word that begins most like it, the shortest on a tie."""
     parts = form.lower().split(" ")
@@ -52,7 +52,8 @@ def passage(form: str, context: str) -> Passage:
     """The term's sentence, or a part of a long one. Parts begin at fixed places, so that nearby terms share one."""
     words = context_words(context)
     at = place_of(form, words)
-    centred = (at - PASSAGE_WORDS // 4) // (PASSAGE_WORDS // 2) * (PASSAGE_WORDS // 2)
+    step = PASSAGE_WORDS // 2
+    centred = (at - step // 2) // step * step
     start = max(0, min(centred, len(words) - PASSAGE_WORDS))
     return Passage(words[start : start + PASSAGE_WORDS], range(at - start, at - start + form.count(" ") + 1))
 

@@ -25,7 +25,7 @@ from lexsem.models.terms.text import key, normalise
 
 POS_LETTERS = {bit: letter for letter, bit in POS_BITS.items()}
 CANDIDATE_COLUMNS = ("sense", "lemma", "rank", "pos", "case", "prior")
-LONGEST_REPLACED = 4  # words
+LONGEST_REPLACED = 4  # the most words of a phrase that one stand-in replaces
 
 
 class HostTables(NamedTuple):
@@ -60,14 +60,16 @@ class Dictionary(Space):
         self.sense_ids = unpack_strings(tensors["sense_ids"])
         self.entry_pos = bytes(tensors["entry_pos"].numpy())
         aliases = (line.split("\t") for line in unpack_strings(tensors["aliases"]))
-        self.aliases = {form: (usual, int(pos)) for form, usual, pos in aliases}  # geese and colour
+        self.aliases = {
+            form: (usual, int(pos)) for form, usual, pos in aliases
+        }  # irregular forms and variant spellings
         self.is_slur = nn.Buffer(torch.zeros(len(self.sense), dtype=torch.bool))
         self.is_slur[list(annotations.slurs)] = True
         self.on_host = self.host_tables()
         self.added_definitions: list[Callable[[], Lines | list[str]]] = []
         self.sources: dict[int, Source] = {}  # of each candidate from a glossary
-        self.stand_ins: dict[str, str] = {}  # by form
-        self.glossary_entries: dict[int, int] = {}  # for each of a glossary's, the one that it replaces, or 0
+        self.stand_ins: dict[str, str] = {}  # for an added form, the words that the encoder reads in its place
+        self.glossary_entries: dict[int, int] = {}  # from a glossary's entry to the one that it replaces, or 0
 
     def host_tables(self) -> HostTables:
         return HostTables(*(getattr(self, name).numpy() for name in HostTables._fields))
@@ -103,7 +105,7 @@ class Dictionary(Space):
     def read(self, text: str, context: str = "", pos: str | None = None) -> Reading:
         entry, wanted = self.index.get(text, 0), POS_BITS[pos[0]] if pos else ANY_POS
         if self.entry_pos[entry] & wanted and text not in self.aliases and not text.startswith(ARTICLES):
-            return Reading(text, text, entry, True, wanted, -1, "", context)  # most terms, at once
+            return Reading(text, text, entry, True, wanted, -1, "", context)  # the fast path, for most terms
         if "." in text and (added := sense_ids.ADDED_ID.fullmatch(text.strip().lower())):
             return self.read_added_id(text, added[0], key(added[1]))
         if not (named := sense_ids.parse(text)):
@@ -129,7 +131,7 @@ class Dictionary(Space):
         return Reading(form, form, self.index[form], True, ANY_POS, candidate)
 
     def added_candidates(self, entry: int) -> list[int]:
-        """Those whose senses WordNet lacks."""
+        """The entry's candidates whose senses WordNet lacks."""
         return [each for each in self.candidates_of(entry) if self.on_host.sense[each] >= len(self.tensors["codes"])]
 
     def gloss(self, candidate: int) -> str:
@@ -140,10 +142,8 @@ class Dictionary(Space):
         _, lemmas, senses, ranks, parts, *_ = self.on_host
         for candidate in self.candidates_of(entry):
             if ranks[candidate] and lemmas[candidate] == entry:
-                sense, ranked_id = (
-                    int(senses[candidate]),
-                    SenseId(lemma, POS_LETTERS[parts[candidate]], ranks[candidate]),
-                )
+                sense = int(senses[candidate])
+                ranked_id = SenseId(lemma, POS_LETTERS[parts[candidate]], ranks[candidate])
                 is_satellite = sense in self.annotations.satellites
                 yield OwnSense(candidate, ranked_id, self.sense_ids[sense], is_satellite, self.definitions[sense])
 
@@ -210,7 +210,7 @@ class Dictionary(Space):
         return NewWords(forms, torch.tensor(copies).int().view(-1, 2).T, entry, lemma, sense, pos, case, priors)
 
     def own_entry(self, form: str) -> int:
-        """That of the form itself, or of the one that it stands for."""
+        """The entry of the form itself, or of the form that it is an alias of."""
         usual_form, _ = self.aliases.get(form, (form, ANY_POS))
         return self.index.get(form) or self.index.get(usual_form, 0)
 
@@ -237,7 +237,7 @@ class Dictionary(Space):
         self.add_entries(words.forms, entries.bincount())
 
     def renumber(self, originals: Tensor) -> None:
-        """Make each candidate a copy of one of those that there are now."""
+        """Rebuild the candidates, so that number `i` is a copy of the present number `originals[i]`."""
         for name in (*CANDIDATE_COLUMNS, "is_slur"):
             setattr(self, name, getattr(self, name)[originals])
         shown, sources = self.annotations.shown_ids, self.sources

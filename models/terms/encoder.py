@@ -23,10 +23,11 @@ from lexsem.models.terms.shared_reading import read_once
 from lexsem.models.terms.transformer import Layer, States, WordStates
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
-TEXT_TOKENS = 32  # of a free text. A title has said what it names by then
+TEXT_TOKENS = 32  # the most that are read of a free text. A title names its subject within these
 TOKENS_IN_CACHE = 1024  # on a CPU, the states of more than these spill from the processor's cache
 EVIDENCE_SCALE = 10  # from cosines to log odds
-SURE_LOGIT = 10  # that a listed term is a word, and an unreadable one is not
+SURE_LOGIT = 10  # the log odds that a listed term is a word, and that an unreadable one is not
+SAMPLE_STRIDE = 300  # one word piece in this many goes into the phrases that calibrate the eight-bit layers
 ENGLISH = re.compile(r"[A-Za-z0-9]")
 OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]")
 TEXT_WORD = re.compile(r"[^\W_]+(?:['.][^\W_]+)*[+#]*|&")
@@ -46,7 +47,7 @@ class EncoderConfig(Strict):
     # In a sentence: the weight of a sense's prior, which is for its word alone, and of its rank in WordNet's corpus.
     prior_weight: float = 0.4
     rank_weight: float = 0
-    # Not so in a bundle of format 1, whose encoder reads terms alone, and a sentence only after its term.
+    # False in a bundle of format 1, whose encoder reads terms alone, and a sentence only after its term.
     reads_free_text: bool = False
 
 
@@ -108,7 +109,7 @@ class Encoder(Network[EncoderConfig]):
         return WordPieceTokenizer(unpack_strings(self.pieces))
 
     def to_serve(self, device: torch.device) -> Self:
-        words = [piece for piece in unpack_strings(self.pieces) if piece.isalpha()][::300]
+        words = [piece for piece in unpack_strings(self.pieces) if piece.isalpha()][::SAMPLE_STRIDE]
         phrases = [" ".join(words[at : at + 1 + at % 3]) for at in range(0, len(words), 2)]
         readings = [Reading(phrase, phrase, 0, False) for phrase in phrases]
         reduce_precision(self, device, self.levels, sampled(self, lambda: self.encode(readings)))
@@ -123,7 +124,9 @@ class Encoder(Network[EncoderConfig]):
 
     def forward(self, texts: Sequence[Words], most_tokens: int | None = None) -> States:
         tokens = [self.tokenizer.encode(words, most_tokens or self.config.positions) for words in texts]
-        starts, end, batches, room = [0] * len(tokens), 0, list[list[list[int]]](), 0.0
+        batches: list[list[list[int]]] = []
+        starts, end = [0] * len(tokens), 0  # each text's first row among the states, and the next free row
+        room = 0.0  # how many more tokens the last batch can take
         for row in sorted(range(len(tokens)), key=lambda row: len(tokens[row].ids)):
             ids = tokens[row].ids
             if len(ids) > room:
@@ -132,7 +135,7 @@ class Encoder(Network[EncoderConfig]):
             batches[-1].append(ids)
             starts[row], end, room = end, end + len(ids), room - len(ids)
         states = list(map(self.through_layers, batches))
-        return States((torch.cat(states) if states[1:] else states[0]).float(), tokens, starts)
+        return States((torch.cat(states) if len(states) > 1 else states[0]).float(), tokens, starts)
 
     def through_layers(self, texts: Sequence[list[int]]) -> Tensor:
         """Texts in order of length run as one sequence. Only the whole is padded, with texts of one token."""
@@ -183,11 +186,11 @@ class Encoder(Network[EncoderConfig]):
         sentences = {at: self.sentence_of(r) for at, r in enumerate(readings) if r.in_sentence and r.entry}
         texts = dict.fromkeys([*filter(None, terms), *(sentence.words for sentence in sentences.values())])
         if not texts:
-            return self.placed(readings, None)
+            return self.from_states(readings, None)
         row = {words: at for at, words in enumerate(texts)}
         states = read_once(self, list(row))
         own = states.means(states.of_text(row[term]) if term else () for term in terms) if any(terms) else None
-        encoded = self.placed(readings, own)
+        encoded = self.from_states(readings, own)
         if not sentences:
             return encoded
         words = states.word_means(
@@ -196,8 +199,8 @@ class Encoder(Network[EncoderConfig]):
         places = upload(list(sentences), self.codes.device)
         return encoded._replace(evidence=encoded.evidence.index_add(0, places, self.sense_evidence(words)))
 
-    def placed(self, readings: Sequence[Reading], states: Tensor | None) -> Encoded:
-        """From the mean state of each term's words. That is None if no term needs reading."""
+    def from_states(self, readings: Sequence[Reading], states: Tensor | None) -> Encoded:
+        """The encoder's outputs, from the mean state of each term's words. `states` is None if no term needs it."""
         is_read = list(map(needs_reading, readings))
         facts = [
             (read, read and r.entry > 0, r.listed, 0 if read else SURE_LOGIT if r.listed else -SURE_LOGIT)
@@ -207,8 +210,8 @@ class Encoder(Network[EncoderConfig]):
             *np.array(facts, np.float32).T[..., None], device=self.codes.device
         )
         if states is None:
-            nothing = listed.new_zeros(len(readings), self.config.dimensions)
-            return Encoded(nothing, listed.squeeze(1), sure.squeeze(1), nothing)
+            zeros = listed.new_zeros(len(readings), self.config.dimensions)
+            return Encoded(zeros, listed.squeeze(1), sure.squeeze(1), zeros)
         output = self.to_term(states).float() * is_term
         predicted, kept_logits, word_logits = output.split_with_sizes([self.config.dimensions, 1, 1], dim=1)
         kept = listed.addcmul(kept_logits.sigmoid(), has_head)

@@ -87,7 +87,7 @@ class ItemReader:
         return verb._replace(text=text) if verb.listed else None
 
     def is_meaningless(self, reading: Reading, pos: Pos | None) -> bool:
-        """Of a function word. A hint, an id or `pos=verb` asks for a sense. A glossary or word vectors may have one."""
+        """Whether a function word gets no sense. A hint, an id, `pos=verb`, a glossary or word vectors give one."""
         if not isinstance(self.space, Lexicon) or reading.entry in self.space.glossary_entries:
             return False
         return not (reading.hint or reading.candidate >= 0 or (pos == "verb" and reading.listed))

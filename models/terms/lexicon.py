@@ -25,11 +25,11 @@ from lexsem.models.terms.sense_table import BATCH, SenseTable, sum_rows
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
-from lexsem.models.terms.weighing import Asked, Weigher
+from lexsem.models.terms.weighing import TermColumns, Weigher
 
 SENSES_KEPT = 5
-RARE_SENSES = 11  # the next likeliest, which only a pair of terms can bring out
-HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8
+RARE_SENSES = 11  # the next likeliest, which are considered only when two terms are compared
+HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8  # from a sense's cosine with the words of each to its log odds
 NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
 WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
@@ -103,7 +103,7 @@ class Lexicon(Dictionary):
         self.usual_on_host = candidates.numpy()
 
     def tabulate_rare_senses(self) -> None:
-        """Row 0 has none. Any other is for one entry and its open parts of speech."""
+        """The senses after the first SENSES_KEPT, in a row for each entry and part of speech. Row 0 is empty."""
         entries = np.flatnonzero(np.diff(self.on_host.starts) > SENSES_KEPT).tolist()
         places = [(0, ANY_POS), *product(entries, (ANY_POS, NOUN, VERB))]
         self.rare_rows = {place: row for row, place in enumerate(places)}
@@ -129,7 +129,7 @@ class Lexicon(Dictionary):
             for rows in torch.from_numpy(np.flatnonzero(sizes == size)).split(BATCH):
                 at = rows.numpy()
                 columns = np.broadcast_arrays(entries[at], parts[at], Case.LOWER, -1, False, False)
-                candidates, logits = self.weigher(Asked(*np.stack(columns)[..., None]))
+                candidates, logits = self.weigher(TermColumns(*np.stack(columns)[..., None]))
                 yield rows, size, torch.from_numpy(candidates), torch.from_numpy(logits)
 
     def extend(self, extension: Extension) -> None:
@@ -173,7 +173,7 @@ class Lexicon(Dictionary):
         return int(self.on_host.pos[self.usual_on_host[entry, 0]])
 
     def inflected_parts(self, entry: int) -> int:
-        """An adjective has no such form, so `overalls` is the noun and `cleans` the verb."""
+        """An adjective has no form in -s, so `overalls` is the noun and `cleans` the verb."""
         if not self.entry_pos[entry] & POS_BITS["a"]:
             return ANY_POS
         parts = self.on_host.pos[self.usual_on_host[entry]].tolist()
@@ -194,7 +194,8 @@ class Lexicon(Dictionary):
     def senses(self, reading: Reading) -> dict[str, str]:
         if not reading.listed:
             return {}
-        [candidates], [logits] = self.weigh([reading._replace(candidate=-1, hint="slur")], None)
+        with_every_sense = reading._replace(candidate=-1, hint="slur")  # without this hint, slurs are left out
+        [candidates], [logits] = self.weigh([with_every_sense], None)
         order = logits.argsort(descending=True, stable=True)[: int(logits.isfinite().sum())]
         listed = sorted(candidates[order].tolist(), key=self.annotations.slurs.__contains__)
         return {self.shown_id(candidate): self.gloss(candidate) for candidate in listed}
@@ -255,15 +256,15 @@ class Lexicon(Dictionary):
             for r in readings
         ]
         config = self.encoder.config if self.encoder and evidence is not None else None
-        candidates, logits = self.weigher(Asked(*np.array(rows).T[..., None]), config)
+        candidates, logits = self.weigher(TermColumns(*np.array(rows).T[..., None]), config)
         is_open = np.isfinite(logits)
         row, slot = np.nonzero(is_open & (is_open.sum(1, keepdims=True) > 1))
         senses = self.on_host.sense[candidates[row, slot]].astype(np.int64)
-        chosen, odds, *places, contested = upload_arrays(
+        chosen, odds, *places, ambiguous_senses = upload_arrays(
             candidates, logits, row, slot, senses, device=self.table.device
         )
         if evidence is not None and len(senses):
-            agreement = torch.linalg.vecdot(self.sense_vectors(contested), evidence.index_select(0, places[0]))
+            agreement = torch.linalg.vecdot(self.sense_vectors(ambiguous_senses), evidence.index_select(0, places[0]))
             odds = odds.index_put(tuple(places), agreement.to(odds.dtype), accumulate=True)
         return chosen, odds
 
@@ -288,11 +289,11 @@ class Lexicon(Dictionary):
         bags = upload_arrays(np.array(rows), np.array(offsets), np.array(weights), device=evidence.device)
         return evidence + sum_rows(vectors, *bags)
 
-    def without_needless_guides(self, reading: Reading) -> Reading:
+    def without_needless_context(self, reading: Reading) -> Reading:
         """A term with one candidate has no use for its hint or its sentence."""
         starts = self.on_host.starts
-        is_settled = reading.guided and starts[reading.entry + 1] - starts[reading.entry] < 2
-        return reading._replace(hint="", context="") if is_settled else reading
+        is_unambiguous = reading.guided and starts[reading.entry + 1] - starts[reading.entry] < 2
+        return reading._replace(hint="", context="") if is_unambiguous else reading
 
     def as_inflected(self, reading: Reading) -> Reading:
         """With the irregular form that its sentence has, by which the encoder finds it there: `mice` for `mouse`."""
@@ -304,12 +305,13 @@ class Lexicon(Dictionary):
 
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
-        readings = list(map(self.without_needless_guides, readings))
+        readings = list(map(self.without_needless_context, readings))
         known = list(map(self.with_stand_ins, readings)) if self.stand_ins else readings
         encoded = self.encoder.encode([self.as_inflected(each) if each.in_sentence else each for each in known])
         return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
+        """A lower-case listed term with no hint or context is looked up in the tables. Any other is weighed now."""
         by_pos = self.rows_by_pos.get
         rows = [
             (r.entry if r.pos == ANY_POS else by_pos((r.entry, r.pos), r.entry))
@@ -325,8 +327,9 @@ class Lexicon(Dictionary):
         if not any(rows):
             return weighed
         usual = self.look_up(list(compress(readings, rows)), list(filter(None, rows)))
-        places = count(), count(len(others))
-        return Terms.joined([weighed, usual]).take([next(places[row > 0]) for row in rows])
+        weighed_places, usual_places = count(), count(len(others))
+        order = [next(usual_places if row else weighed_places) for row in rows]
+        return Terms.joined([weighed, usual]).take(order)
 
     def look_up(self, readings: Sequence[Reading], rows: list[int]) -> Terms:
         index = upload(rows, self.table.device)

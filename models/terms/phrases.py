@@ -63,7 +63,7 @@ def is_listed(space: Space, text: str) -> bool:
 
 
 def is_adjective(space: Space, word: str) -> bool:
-    """And nothing else."""
+    """Whether the word is listed only as an adjective."""
     entry = space.find(normalise(word))[0]
     return entry > 0 and space.parts_of_speech(entry) == POS_BITS["a"]
 
@@ -79,7 +79,7 @@ def is_modifier(space: Space, word: str) -> bool:
 
 
 def without_emoji(space: Space, text: str) -> str:
-    """And with a fraction such as ½ written out, so that it reads as a number."""
+    """This also writes out a fraction such as ½, so that it reads as a number."""
     return FRACTION.sub(lambda fraction: " " + unicodedata.normalize("NFKC", fraction[0]), EMOJI.sub(" ", text))
 
 
@@ -175,9 +175,9 @@ def split_compound(space: Space, compound: str) -> tuple[str, str]:
     if len(words) == 2:
         return words[0], words[1]
 
-    def merit(cut: tuple[str, str]) -> tuple[int, bool]:
+    def preference(cut: tuple[str, str]) -> tuple[int, bool]:
         listed = sum(" " not in part or space.find(normalise(part))[0] > 0 for part in cut)
         return listed, describes(space, cut[0])
 
     starts = range(len(words) - 1, 0, -1)[:LONGEST_HEAD]
-    return max(((" ".join(words[:at]), " ".join(words[at:])) for at in starts), key=merit)
+    return max(((" ".join(words[:at]), " ".join(words[at:])) for at in starts), key=preference)

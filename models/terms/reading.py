@@ -1,9 +1,12 @@
-"""A term after lookup, as the text side hands it to the networks."""
+"""A term after lookup: what the networks are given, and what a result says of one that is not listed."""
 
 from typing import NamedTuple
 
+from lexsem.models.api.results import DECIMALS, Term
+from lexsem.models.terms.text import key
+
 POS_BITS = {"n": 1, "v": 2, "a": 4}
-ANY_POS = 7
+ANY_POS = sum(POS_BITS.values())
 
 
 class Reading(NamedTuple):
@@ -32,3 +35,15 @@ class Reading(NamedTuple):
     @property
     def needs_encoder(self) -> bool:
         return not self.listed or bool(self.hint or self.context)
+
+
+def guessed_term(reading: Reading, known: bool, lemma: str, sense: str | None, confidence: float) -> Term:
+    """A term that the dictionary does not list as it was typed."""
+    if not known:
+        form = reading.form if reading.form and not reading.correction else reading.text
+        return Term(reading.text, key(form), None, "unknown", 0.0)
+    if not reading.listed:
+        lemma, sense = reading.form.lower(), None
+    if reading.correction:
+        return Term(reading.text, lemma, sense, "corrected", round(confidence * reading.correction, DECIMALS))
+    return Term(reading.text, lemma, sense, "encoded", confidence)

@@ -39,10 +39,10 @@ SEXED_START = re.compile(r"((fe)?male|wom[ae]n|lady) ")
 SEXED_ENDING = re.compile(
     r"(m[ae]n|girl|boy|lady|maid|mother|father|(?<!mid)wife|trix|(?<!wit)(?<!high)[cdknrt]ess)s?$"
 )
-LONGEST_ENDING = 9
-FLAGS = 4
-NO_RISK, FULL_RISK = 0.1, 0.35
-SURE = 0.8  # a guess at a new sense's role that is this likely overrules its parent's
+LONGEST_ENDING = 9  # the letters at a form's end that SEXED_ENDING searches
+FLAGS = 4  # the columns of `RoleInputs.flags`
+NO_RISK, FULL_RISK = 0.1, 0.35  # as the chance of demeaning rises between these, a score is scaled down to 0
+CONFIDENT_GUESS = 0.8  # a guess at a new sense's role that is this likely overrules its parent's
 
 
 class RolesConfig(Strict):
@@ -67,7 +67,7 @@ def states_sex(form: str) -> bool:
 
 
 def allowance(risks: Tensor) -> Tensor:
-    """What is left of a score, given the chance that it demeans. To demean costs far more than to miss."""
+    """The factor for a score, given the chance that it demeans. To demean costs far more than to miss."""
     return ((FULL_RISK - risks) / (FULL_RISK - NO_RISK)).clamp_(0, 1)
 
 
@@ -102,7 +102,7 @@ class RoleModel(Network[RolesConfig]):
         chances, guesses = self(RoleInputs(vectors, flags.new_zeros(len(flags), len(ROLES)), flags)).softmax(1).max(1)
         roles, vague = self.of_sense.tolist(), columns("other", "person")
         for parent, chance, guess in zip(parents, chances.tolist(), guesses.tolist(), strict=True):
-            is_guessed = roles[parent] in vague and chance > SURE and ROLES[guess] != "other"
+            is_guessed = roles[parent] in vague and chance > CONFIDENT_GUESS and ROLES[guess] != "other"
             roles.append(guess if is_guessed else roles[parent])
         self.of_sense = self.of_sense.new_tensor(roles)
 

@@ -15,7 +15,7 @@ SOUND_ALIKE = {
 
 # The log probability that a misspelling has one particular slip of each kind.
 UNDOUBLED, DROPPED, SWAPPED, DOUBLED = -1.5, -3.3, -3.3, -4.3
-ADDED_LIKELY, ADDED_OTHER = -6.3, -8.3  # a vowel, a neighbouring key or an echo of a nearby letter; any other
+ADDED_LIKELY, ADDED_OTHER = -6.3, -8.3  # a vowel, a neighbouring key or a repeat of a nearby letter; any other
 WRONG_VOWEL, WRONG_SOUND, WRONG_KEY, WRONG_OTHER = -5.0, -5.8, -7.0, -9.5
 AT_START, AT_END = -2.0, -1.0  # people get the ends of a word right, and that is where related words differ
 
@@ -46,7 +46,7 @@ def slips(typed: str, meant: str, at: int) -> Iterator[tuple[float, int, int]]:
 
 
 def log_likelihood(typed: str, meant: str, most_slips: int) -> float:
-    """Of typing one word for another, by the likeliest slips."""
+    """The log probability of typing one word for another, by the likeliest slips."""
     if typed == meant:
         return 0
     if not most_slips:

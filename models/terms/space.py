@@ -11,19 +11,20 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from lexsem.models.api.results import DECIMALS, Source, Term
+from lexsem.models.api.results import Source, Term
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import rounded
-from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
+from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading, guessed_term
 from lexsem.models.terms.roles import FLAGS, RoleInputs, RoleModel
 from lexsem.models.terms.sense_table import SenseTable
-from lexsem.models.terms.text import ARTICLE, key, normalise, stems
+from lexsem.models.terms.text import ARTICLE, normalise, stems
 
-SAME_MEANING = 0.55  # the cosine above which two senses of a word are shades of one meaning
+SAME_MEANING = 0.55  # the cosine above which two senses of a word count as one meaning
 # An encoder that is unsure predicts a short vector. These turn its length into the log odds that it lies nearest
 # the right broad category: a logistic regression on `modern_dev`, with some foreign words as misses.
 ENCODED_BIAS, LENGTH_WEIGHT = -6.6, 10.8
-LEAD = 1.0001  # of a chosen sense over the likeliest other, so that it comes first
+CHOSEN_SENSE_FACTOR = 1.0001  # times the likeliest sense's weight, so that a chosen sense sorts first
+FOCUS_POWER = 3  # a sense's weight is multiplied by this power of its cosine with the likeliest sense
 PREPOSITION = re.compile(" (?:of|for|with|without|in|on|from|who|whose|living with) ")
 ARTICLES = ("a ", "an ", "the ")
 QUOTES = "\"'\u2018\u201c\u201d"
@@ -51,18 +52,16 @@ class Terms:
 
     @cached_property
     def rows(self) -> Tensor:
-        """Of each sense in the space's table."""
+        """(terms, senses): the row of each sense in the space's table."""
         return self.space.rows(self.candidates)
 
     @cached_property
     def sense_vectors(self) -> Tensor:
         """(terms, senses, dimensions)"""
         vectors = self.space.sense_vectors(self.rows)
-        return (
-            vectors
-            if self.adjustment is None
-            else self.adjustment.shifts.unsqueeze(1).addcmul(self.adjustment.kept.unsqueeze(1), vectors)
-        )
+        if self.adjustment is None:
+            return vectors
+        return self.adjustment.shifts.unsqueeze(1).addcmul(self.adjustment.kept.unsqueeze(1), vectors)
 
     def mixed(self, shares: Tensor) -> Tensor:
         """The senses' vectors, in shares that sum to 1."""
@@ -76,10 +75,9 @@ class Terms:
         """Shares for the likeliest sense and those close to it: a bat is never half animal and half club."""
         if self.focus is None:
             senses = self.sense_vectors
-            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / torch.linalg.vector_norm(senses, dim=2).clamp(
-                min=1e-8
-            )
-            self.focus = as_shares(self.weights * closeness.clamp(min=0) ** 3)
+            lengths = torch.linalg.vector_norm(senses, dim=2).clamp(min=1e-8)
+            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / lengths
+            self.focus = as_shares(self.weights * closeness.clamp(min=0) ** FOCUS_POWER)
         return self.focus
 
     @cached_property
@@ -89,7 +87,7 @@ class Terms:
 
     @cached_property
     def vectors(self) -> Tensor:
-        """The likeliest sense, helped only by senses close to it."""
+        """The weighted mean of the likeliest sense and those close to it."""
         return self.mixed(self.focused())
 
     def role_inputs(self, head_roles: Tensor) -> RoleInputs:
@@ -115,10 +113,11 @@ class Terms:
         return torch.where(inputs.flags[:, :1] > 0, guessed, stored) if has_listed else guessed
 
     def narrowed(self) -> "Terms":
-        """The same terms, each held to its likeliest sense and to shades of that: an Arab is then never a horse."""
+        """The same terms, with only the likeliest sense and those close to it: an Arab is then never a horse."""
         senses = self.sense_vectors
         is_kept = torch.cosine_similarity(senses, senses[:, :1], dim=2) > SAME_MEANING
-        is_kept[:, 0], is_kept[:, 1:][:, -1:] = True, False  # a term that has lost its last sense has no rarer ones
+        is_kept[:, -1] = False  # `all_senses` adds no rare senses to a term whose last weight is 0
+        is_kept[:, 0] = True
         weights = as_shares(self.weights * is_kept)
         return Terms(self.space, self.readings, self.known, self.candidates, weights, self.adjustment)
 
@@ -132,7 +131,7 @@ class Terms:
         is_chosen &= is_chosen.cumsum(1) == 1  # unused places repeat a candidate
         is_chosen[:, -1] |= ~is_chosen.any(1)
         candidates = torch.where(is_chosen, chosen[:, None], self.candidates)
-        weights = torch.where(is_chosen, self.weights[:, :1] * LEAD, self.weights)
+        weights = torch.where(is_chosen, self.weights[:, :1] * CHOSEN_SENSE_FACTOR, self.weights)
         return Terms(self.space, self.readings, self.known, candidates, weights, self.adjustment).reweighted(weights)
 
     def take(self, rows: Sequence[int] | slice) -> "Terms":
@@ -160,12 +159,11 @@ class Terms:
 
     def describe(self, chosen: Tensor | None = None) -> list[Term]:
         """How each term was understood, through its likeliest sense unless other candidates are `chosen`."""
-        return self.describe_as(
-            *download(self.candidates[:, 0] if chosen is None else chosen, self.confidences(chosen))
-        )
+        shown = self.candidates[:, 0] if chosen is None else chosen
+        return self.describe_as(*download(shown, self.confidences(chosen)))
 
     def describe_as(self, shown: Tensor, confidences: Tensor) -> list[Term]:
-        """The same, for a task that has downloaded these with its answers."""
+        """Like `describe`, for candidates and confidences that are already on the CPU."""
         rows = zip(self.readings, self.known, self.space.names(shown), rounded(confidences), strict=True)
         return [
             Term(reading.text, lemma, sense, source, confidence)
@@ -185,18 +183,6 @@ class Terms:
         listed = [reading.listed for reading in self.readings]
         guessed = (ENCODED_BIAS + LENGTH_WEIGHT * torch.linalg.vector_norm(self.vectors, dim=1)).sigmoid()
         return torch.where(upload(listed, shares.device) > 0, shares, guessed) if any(listed) else guessed
-
-
-def guessed_term(reading: Reading, known: bool, lemma: str, sense: str | None, confidence: float) -> Term:
-    """A term that the dictionary does not list as it was typed."""
-    if not known:
-        form = reading.form if reading.form and not reading.correction else reading.text
-        return Term(reading.text, key(form), None, "unknown", 0.0)
-    if not reading.listed:
-        lemma, sense = reading.form.lower(), None
-    if reading.correction:
-        return Term(reading.text, lemma, sense, "corrected", round(confidence * reading.correction, DECIMALS))
-    return Term(reading.text, lemma, sense, "encoded", confidence)
 
 
 def as_shares(weights: Tensor) -> Tensor:
@@ -271,7 +257,7 @@ class Space(nn.Module, ABC):
         return ANY_POS
 
     def usual_part_of_speech(self, entry: int) -> int:
-        """That of the entry's likeliest sense."""
+        """The part of speech of the entry's likeliest sense."""
         return POS_BITS["n"]
 
     def inflected_parts(self, entry: int) -> int:

@@ -28,8 +28,8 @@ LOOKALIKES = Path(__file__).with_name("lookalikes.txt")  # brands, new words and
 LOWER_CASE = re.compile("[a-z]+")
 CORRECTABLE = re.compile(r"(?<!\S)(?:[A-Za-z][a-z]{3,23}|[A-Z]{6,24})(?![^\s,])")  # not iPhone, nor a short acronym
 MOST_SEARCHES = 3  # for one term. With more strange words than this, it is in another language
-TWO_SLIPS_FROM = 7  # letters
-REMEMBERED = 4096  # words
+TWO_SLIPS_FROM = 7  # a word with this many letters may have two slips
+CACHED_SEARCHES = 4096
 
 COMMON_RANK = 25_000  # taken for a common word that is no word piece
 INFLECTION_RARITY = 4  # how many times rarer than its lemma an inflection is taken to be
@@ -44,7 +44,7 @@ BIAS, RANK_WEIGHT, SLIP_WEIGHT, LETTERS_WEIGHT, LENGTH_WEIGHT, DERIVED_WEIGHT = 
 CAPITAL_WEIGHT = -1.7  # a capital suggests a name. Set by hand, since none of those misspellings has one
 PHRASE_WEIGHT = 4.0  # the correction completes a listed phrase
 LEAST_PROBABILITY = 0.55
-# Where a mistake would offend.
+# A wrong correction to a word with one of these roles would offend, so it must be surer.
 LEAST_BY_ROLE = {"group": 0.9, "identity": 0.9, "insult": 0.9, "vice": 0.9, "slur": math.inf}
 
 
@@ -66,7 +66,7 @@ class Speller:
     def __init__(self, lexicon: Lexicon, common: Sequence[int]) -> None:
         self.lexicon, self.common = lexicon, common
         self.lookalikes = frozenset(LOOKALIKES.read_text("utf-8").splitlines()[1:])
-        self.rivals = lru_cache(REMEMBERED)(self.search)
+        self.cached_search = lru_cache(CACHED_SEARCHES)(self.search)
 
     @classmethod
     def of(cls, space: Space, common: Sequence[int]) -> Self | None:
@@ -91,7 +91,7 @@ class Speller:
         for form, (lemma, _) in lexicon.aliases.items():
             if lemma in ranks and LOWER_CASE.fullmatch(form):
                 ranks.setdefault(form, max(ranks[lemma] * INFLECTION_RARITY, COMMON_RANK))
-        for entry in lexicon.glossary_entries:  # which are common among its users
+        for entry in lexicon.glossary_entries:  # a glossary's words are common among its users
             for word in LOWER_CASE.findall(lexicon.forms[entry]):
                 ranks.setdefault(word, COMMON_RANK)
         by_start, by_end = defaultdict(list), defaultdict(list)
@@ -107,7 +107,7 @@ class Speller:
         return is_known or word in FUNCTION_WORDS or self.entry(word) > 0
 
     def entry(self, word: str) -> int:
-        """The word's own, or 0. The lexicon has no adverbs, so an adverb has its adjective's."""
+        """The word's entry, or 0. The lexicon has no adverbs, so an adverb has its adjective's."""
         adjectives = (word.removesuffix(ending) + base for ending, base in ADVERB_ENDINGS if word.endswith(ending))
         found = (self.lexicon.find(adjective, POS_BITS["a"])[0] for adjective in adjectives)
         return self.lexicon.find(word)[0] or max(found, default=0)
@@ -156,7 +156,7 @@ class Speller:
         }
 
     def least_probability(self, word: str) -> float:
-        """That a correction to this word needs. It must be a listed word or its adverb, and never a slur."""
+        """The probability that a correction to this word needs. No slur or unlisted word is ever offered."""
         lexicon, entry = self.lexicon, self.entry(word)
         if not entry or not lexicon.may_offer(lexicon.forms[entry]):
             return math.inf
@@ -168,7 +168,7 @@ class Speller:
     def correct_word(self, typed: str, before: list[str], after: list[str]) -> Correction | None:
         """`before` and `after` are the words beside it, if there are any."""
         odds = {}
-        for meant, log_odds in self.rivals(typed.lower()).items():
+        for meant, log_odds in self.cached_search(typed.lower()).items():
             phrases = [" ".join(pair) for pair in ([*before, meant], [meant, *after]) if len(pair) > 1]
             completes = any(self.lexicon.find(phrase)[0] for phrase in phrases)
             odds[meant] = math.exp(log_odds + PHRASE_WEIGHT * completes + CAPITAL_WEIGHT * (not typed.islower()))
