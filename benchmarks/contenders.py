@@ -17,7 +17,7 @@ from benchmarks.load import VoidError, request, send
 from benchmarks.serving import SERVE, Server, cpu_seconds, family, serving
 from lexsem.models.api.tasks import Task
 
-LISTENING = "0A"
+LISTENING = "0A"  # the state of a listening socket in /proc/net/tcp
 
 
 class Contender(NamedTuple):
@@ -74,7 +74,7 @@ class Arena(ExitStack):
 
     @contextmanager
     def awake(self, contender: Contender) -> Iterator[str]:
-        """Its URL. After a void run it may still be busy, so it is ended, and its next turn starts it again."""
+        """Its URL. After a failed run it may still be busy, so it is ended, and its next turn starts it again."""
         if contender not in self.servers:
             self.start(contender)
         server, stack = self.servers[contender]

@@ -28,11 +28,11 @@ from lexsem.training.evaluation import classification
 ROOT = Path(__file__).parents[1]
 RELEASE = "90a5701"
 TURNS = 3  # after one that warms both sides up
-SHORT_TURNS = 15  # share as many items, where each is a call
+SHORT_TURNS = 15  # for rows with one item a call, which split the same items over more turns
 SENTENCES_IN_TEXT = 5
 COMMON_WORDS = 10_000
 PLAIN_NAME = re.compile(r"\w+( \w+){0,2}")
-QUIET = {"ORT_DISABLE_TELEMETRY": "1"}
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 COLUMNS = ["Work", "lexsem", "Peer", "The peer's", "Times as fast"]
 
@@ -150,7 +150,7 @@ class Processes(ExitStack):
         if side not in self.started:
             tree = release_folder() if side.is_release else ROOT
             path = os.pathsep.join(filter(None, [str(tree), os.environ.get("PYTHONPATH")]))
-            env = os.environ | ONE_THREAD | QUIET | (AVX2 if side.avx2 else {}) | {"PYTHONPATH": path}
+            env = os.environ | ONE_THREAD | NO_TELEMETRY | (AVX2 if side.avx2 else {}) | {"PYTHONPATH": path}
             command = [sys.executable, "-P", str(ROOT / "benchmarks/timed.py"), side.system]
             process = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             self.started[side] = self.enter_context(process)

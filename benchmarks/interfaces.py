@@ -26,8 +26,8 @@ from benchmarks.serving import serving
 from lexsem import Client, Failure, LexSem
 from lexsem.models.api.tasks import PACKED, TASKS, VECTORS, Task
 
-REPEATS, PATIENCE = 9, 0.5  # a run is repeated, on other items, until it has had so many seconds
-TRIAL = 256
+REPEATS, ENOUGH_SECONDS = 9, 0.5  # a run is repeated, on other items, until it reaches either
+TRIAL_ITEMS = 256  # timed first, to estimate how long a full run would take
 Times = dict[int, float]
 TIMED: list[Task[Any]] = [*TASKS, *PACKED]
 IN_SPACY = ("attributes", "hypernyms", "paraphrase")
@@ -82,7 +82,7 @@ def component(task: Task[Any], items: list[Any]) -> float:
 
 def timed(timer: Timer, task: Task[Any], size: int, pool: list[Any], rng: random.Random) -> float:
     runs: list[float] = []
-    while len(runs) < REPEATS and sum(runs) < PATIENCE:
+    while len(runs) < REPEATS and sum(runs) < ENOUGH_SECONDS:
         runs.append(timer(task, rng.sample(pool, size)))
     return median(runs)
 
@@ -143,7 +143,7 @@ def main() -> None:
             found: dict[str, Times] = {}
             for name, timer in timers.items():
                 if name in ("library", "spaCy"):  # the others do the library's work, on as many items
-                    each = timer(task, pool[:TRIAL]) / TRIAL
+                    each = timer(task, pool[:TRIAL_ITEMS]) / TRIAL_ITEMS
                     most = options.longest / (5 if name == "spaCy" else 1) / each  # it has no target to meet
                     counts = {size: affordable(size, most) for size in options.sizes}
                 found[name] = measure(timer, task, counts, pool, rng)

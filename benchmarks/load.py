@@ -15,7 +15,7 @@ from lexsem.models.api.results import Failure
 from lexsem.models.api.tasks import SEARCH, TASKS, VECTORS, Task
 
 SCRIPT = Path(__file__).with_suffix(".lua")
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 TIMED: list[Task[Any]] = [*TASKS, VECTORS]
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
@@ -79,7 +79,7 @@ def cores() -> tuple[int, int]:
 
 def send(url: str, requests: Iterable[str], connections: int, seconds: float, core: int) -> int:
     """Send requests for so long, wait for every answer, and count them."""
-    limit = f"{PATIENCE_SECONDS + round(seconds)}s"
+    limit = f"{TIMEOUT_SECONDS + round(seconds)}s"
     options = ["-t1", f"-c{connections}", f"-d{limit}", f"--timeout={limit}", f"-s{SCRIPT}"]
     command = ["taskset", "-c", str(core), "wrk", *options, url, "--", "/dev/stdin", str(seconds)]
     wrk = subprocess.run(command, input="\n".join(requests), capture_output=True, text=True, check=False)

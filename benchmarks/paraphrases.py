@@ -1,4 +1,4 @@
-"""The served paraphraser: its agreement with labels that it never learned from, and the dial's curve.
+"""The served paraphraser: its agreement with labels that it never learned from, and how its answers vary with w_l.
 
 OMP_NUM_THREADS=1 python -m benchmarks.paraphrases [BUNDLE]
 
@@ -13,7 +13,7 @@ from lexsem.models.api.results import Paraphrases
 from lexsem.training.card import table
 from lexsem.training.data import compounds
 from lexsem.training.evaluation import semeval
-from lexsem.training.evaluation.compounds import DIAL, outputs, specific_share
+from lexsem.training.evaluation.compounds import W_L_VALUES, outputs, specific_share
 from lexsem.training.paraphrase import single_compounds
 from lexsem.training.paraphrase.fillers import written
 
@@ -40,7 +40,7 @@ def agreement(engine: LexSem) -> str:
 def curve(engine: LexSem) -> str:
     asked = list(compounds.unseen_compounds())
     rows = []
-    for w_l in DIAL:
+    for w_l in W_L_VALUES:
         listed = outputs(engine, asked, w_l=w_l, top_k=3)
         patterns = {semeval.pattern(text, compound) for compound, texts in listed.items() for text in texts}
         rows.append((f"{w_l:g}", f"{specific_share(engine, asked, w_l):.1%}", len(patterns)))

@@ -24,7 +24,7 @@ import lexsem
 from benchmarks.load import TIMED
 
 HOST = "127.0.0.1"
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 
 
 def ask(engine: "lexsem.LexSem", name: str, items: list[Any]) -> list[Any]:
@@ -101,13 +101,13 @@ def main(name: str, batch: int = 1, wait: int = 0) -> None:
     port = int(os.environ["LEXSEM_PORT"])
     if name == "litserve":
         api = LitApi(max_batch_size=batch, batch_timeout=wait / 1000)
-        server = litserve.LitServer(api, accelerator="cpu", timeout=PATIENCE_SECONDS, fast_queue=True)
+        server = litserve.LitServer(api, accelerator="cpu", timeout=TIMEOUT_SECONDS, fast_queue=True)
         server.run(host=HOST, port=port, log_level="warning", generate_client_file=False, access_log=False)
     elif name == "mosec":
         sys.argv[1:] = [
             f"--address={HOST}",
             f"--port={port}",
-            f"--timeout={1000 * PATIENCE_SECONDS}",
+            f"--timeout={1000 * TIMEOUT_SECONDS}",
             "--log-level=error",
         ]
         server = mosec.Server()

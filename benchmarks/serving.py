@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import httpx
 
 SERVE = (sys.executable, "-m", "lexsem", "serve")
+START_TIMEOUT_SECONDS, STOP_TIMEOUT_SECONDS = 240, 60
 
 
 class Server(NamedTuple):
@@ -66,13 +67,13 @@ def serving(
                     with suppress(httpx.TransportError):
                         if client.get(f"{url}{probe}").is_success:
                             break
-                    if process.poll() is not None or time.monotonic() - start > 240:
+                    if process.poll() is not None or time.monotonic() - start > START_TIMEOUT_SECONDS:
                         raise RuntimeError(f"The server did not start.\n{Path(log.name).read_text()}")
                     time.sleep(0.05)
             yield Server(url, port, process, Path(log.name))
         finally:
             process.terminate()
             try:
-                process.wait(60)
+                process.wait(STOP_TIMEOUT_SECONDS)
             finally:
                 process.kill()

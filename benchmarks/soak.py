@@ -28,7 +28,9 @@ from lexsem.models.api.tasks import TASKS, ListOptions
 
 SIZES = {1: 40, 16: 6, 64: 3, 400: 1}  # the items in a request, and how many such requests each task has
 TOLERANCE = 0.02
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
+MAX_IDLE_SECONDS = 20  # an older connection is not reused, since the server may have closed it
+PROBE_INTERVAL_SECONDS = 0.25
 MEMORY_CAP_MB = 1024
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -115,7 +117,7 @@ class Soak:
     async def connect(self) -> Stream:
         while self.idle:
             since, stream = self.idle.pop()
-            if time.monotonic() - since < 20:
+            if time.monotonic() - since < MAX_IDLE_SECONDS:
                 return stream
             stream[1].close()
         return await asyncio.open_connection("127.0.0.1", self.server.port)
@@ -123,7 +125,7 @@ class Soak:
     async def exchange(self, request: bytes) -> tuple[int, bytes, bytes]:
         """The status, which is 0 if no answer came, the headers and the body."""
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 reader, writer = await self.connect()
                 writer.write(request)
                 head = await reader.readuntil(b"\r\n\r\n")
@@ -208,20 +210,19 @@ class Soak:
                     tasks.create_task(self.leave(self.rng.choice(UNFINISHED), self.rng.random() * seconds / 10))
                 if due > next_probe:
                     tasks.create_task(self.probe())
-                    next_probe += 0.25
+                    next_probe += PROBE_INTERVAL_SECONDS
             await asyncio.sleep(0.01)
             self.check_memory()
             self.server.process.terminate()
         for _, (_, writer) in self.idle:
             writer.close()
-        status = await asyncio.to_thread(self.server.process.wait, PATIENCE_SECONDS)
+        status = await asyncio.to_thread(self.server.process.wait, TIMEOUT_SECONDS)
         self.outcomes["exit: " + ("clean" if status == 0 else f"FAULT: status {status}")] += 1
 
     async def run(self, seconds: float) -> None:
-        for good in (
-            good for good in self.good if good.items == 1
-        ):  # which builds what each task leaves to its first use
-            await self.ask(good)
+        for good in self.good:
+            if good.items == 1:  # a warm-up, since each task builds some tables on first use
+                await self.ask(good)
         rate = await self.capacity(seconds / 10)
         print(f"Capacity: {rate:.0f} requests/s. Offering {2 * rate:.0f} for {seconds:.0f} s.", flush=True)
         self.outcomes = Counter({name: count for name, count in self.outcomes.items() if "FAULT" in name})

@@ -17,8 +17,8 @@ from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.space import Terms
 
 NONE = -1  # pads a table of rows
-STEM = 5  # letters, which `alcohol` shares with `alcoholic`
-UNSAID = 0.4  # the most that a pair may score where only a stated denial could make it true
+STEM_LETTERS = 5  # compared, so that `alcohol` matches `alcoholic`
+MAX_UNSTATED_SCORE = 0.4  # the most that a pair may score where only a stated denial could make it true
 DOUBTFUL, SURE = 0.35, 0.65  # an `entails` below the first rules nothing out, and one above the second does so fully
 
 BothWays = Callable[[Tensor, Tensor], Tensor]  # from two lists of rows to (2, pairs): `entails`, and its converse
@@ -31,15 +31,16 @@ def padded(lists: Sequence[Sequence[int]], device: torch.device) -> Tensor:
 
 @lru_cache(maxsize=1 << 14)
 def stem_key(word: str) -> int:
-    return zlib.crc32(word.removesuffix("s")[:STEM].encode())
+    return zlib.crc32(word.removesuffix("s")[:STEM_LETTERS].encode())
 
 
 def decided(entails: Tensor) -> Tensor:
+    """`entails`, sharpened: 0 up to DOUBTFUL, and 1 from SURE."""
     return ((entails - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
 
 
 def is_thing(lexicon: Lexicon, reading: Reading) -> bool:
-    """What a person is not cannot be told from the dictionary, nor what a word is not that it has never met."""
+    """Whether the dictionary can tell what a term is not. It cannot for a person, or for an unknown word."""
     return reading.entry > 0 and (not lexicon.roles or ROLES[lexicon.usual_roles[reading.entry]] in ("other", "animal"))
 
 
@@ -75,10 +76,8 @@ class Composer:
             [at] if texts and not (any(denials[part] for part in own[at]) or lists_plurals(readings[at])) else []
             for at, texts in enumerate(parts)
         ]
-        self.parts, self.alternatives = (
-            padded(own, device),
-            padded([a + b for a, b in zip(own, whole, strict=True)], device),
-        )
+        self.parts = padded(own, device)
+        self.alternatives = padded([a + b for a, b in zip(own, whole, strict=True)], device)
         facts = [
             (is_thing(lexicon, reading), row(denial.head) if denial and denial.head else NONE)
             for reading, denial in zip(list(readings), denials, strict=True)
@@ -133,14 +132,16 @@ class Composer:
         plain = usual * (1 - under.amax(1) * (1 - is_head)) * ~is_named
 
         # A category that denies something takes a term that denies the same, or that is clear of it.
-        said = decided(self.kinds(judged, its_denied[..., None], self.denied[first][:, None])[0]).amax(2)
-        is_said = said.amax(1)
+        same_denials = decided(self.kinds(judged, its_denied[..., None], self.denied[first][:, None])[0]).amax(2)
+        denies_the_same = same_denials.amax(1)
         overlap = decided(self.kinds(judged, first[:, None], its_denied).amax(0))
-        clear = (1 - overlap * (1 - is_said[:, None] * self.is_like_head[first, None]) * (1 - said)).amin(1)
+        excused = denies_the_same[:, None] * self.is_like_head[first, None]
+        clear = (1 - overlap * (1 - excused) * (1 - same_denials)).amin(1)
         under_its_head, covers_its_head = self.kinds(judged, first, its_head)
         under_its_head = under_its_head.maximum(self.kinds(judged, head, its_head)[0]).masked_fill(its_head < 0, 1)
         unsaid = torch.where(self.is_complement[second], under_its_head, usual)
         unsaid = unsaid * (1 - decided(covers_its_head))  # not every cookie is a vegan cookie
-        is_open = self.is_complement[second] & ~self.is_thing[first] | self.needs_denial[second]
-        denying = clear * torch.lerp(unsaid * torch.where(is_open, UNSAID, 1), usual.maximum(under_its_head), is_said)
+        needs_stated_denial = self.is_complement[second] & ~self.is_thing[first] | self.needs_denial[second]
+        unsaid = unsaid * torch.where(needs_stated_denial, MAX_UNSTATED_SCORE, 1)
+        denying = clear * torch.lerp(unsaid, usual.maximum(under_its_head), denies_the_same)
         return torch.where(its_denied[:, 0] >= 0, denying, plain)

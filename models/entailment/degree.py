@@ -21,7 +21,7 @@ class DegreeInputs(NamedTuple):
 
 
 class Typicality(nn.Module):
-    """Tells members of one category apart, which the pair network, busy with membership, hardly does."""
+    """Ranks the members of one category by how typical they are. The pair network mostly learns membership."""
 
     def __init__(self, attributes: int, summary: int, hidden: int = 192) -> None:
         super().__init__()

@@ -31,14 +31,14 @@ PROPOSALS = 26
 SPARE_PROPOSALS = 11  # beyond `top_k`, since the term itself and its synonyms are then dropped
 FROM_TAXONOMY = 10  # how many proposals may be the dictionary's own
 KEPT_PER_STEP = 0.975  # what is left of a score at each step up the taxonomy
-USUAL_STEPS = 3  # to a kind that has no path
+USUAL_STEPS = 3  # the distance assumed for a kind that the taxonomy has no path to
 SYNONYM_CUT = 0.6  # a proposal this likely to be a synonym is no hypernym
 VERB_ODDS, ADJECTIVE_ODDS = 0.3, 0.02  # against a noun sense that is as usual
 GROUP_ODDS = 20  # for a people, against the language or the drink that its adjective also names
-HEAD_NAMEABLE = 0.4  # the least that the ranker may leave of a phrase's being a kind of its head noun
+MIN_HEAD_WEIGHT = 0.4  # the ranker keeps at least this share of the score of a phrase's own head noun
 LEAST_SHARE = 0.1  # of a term's uses, for a sense's ancestors to be proposed
 LEAST_LOG_CHANCE = -12  # which is also that of a name that the proposer lacks
-HINTS, RANKER_HINTS = 8, 3
+HINTS, RANKER_HINTS = 8, 3  # a proposal's features. The screen reads them all, and the ranker the first few
 RANKER_INPUTS = RANKER_HINTS + 1 + len(RELATIONS) + 2 * FEATURES
 
 
@@ -160,7 +160,7 @@ class HypernymModel(Network[HypernymConfig]):
         return Proposals(terms, names, side_by_side(hints))
 
     def wanted(self, proposals: Proposals, *, screened: bool) -> tuple[list[int], list[int]]:
-        """The rows and the places of the proposals to judge. The term's own name is none, and nor is a slur."""
+        """The rows and the places of the proposals to judge. The term's own name and slurs are left out."""
         terms, hints = proposals.terms, proposals.hints
         xp, space = library(hints), terms.space
         is_promising = xp.ones_like(hints[..., 0], dtype=xp.bool)
@@ -199,12 +199,12 @@ class HypernymModel(Network[HypernymConfig]):
         rows, places = self.wanted(proposals, screened=screened)
         if rows:
             found, readings = self.judged(judge, proposals, rows, places), proposals.terms.readings
-            xp, nameable = library(scores), array(self.ranker(found.inputs).sigmoid_().sqrt_())[:, 0]
+            xp, ranker_weights = library(scores), array(self.ranker(found.inputs).sigmoid_().sqrt_())[:, 0]
             at = integers([rows, places], scores)
             has_head = integers([reading.entry > 0 and not reading.listed for reading in readings], scores)
             is_head = (has_head[at[0]] > 0) & (at[1] == 0)
-            nameable = xp.where(is_head, nameable.clip(HEAD_NAMEABLE, None), nameable)
-            lowered = array(found.entails) * nameable * KEPT_PER_STEP ** array(found.steps)
+            ranker_weights = xp.where(is_head, ranker_weights.clip(MIN_HEAD_WEIGHT, None), ranker_weights)
+            lowered = array(found.entails) * ranker_weights * KEPT_PER_STEP ** array(found.steps)
             scores[at[0], at[1]] = xp.where(array(found.valid), lowered, -1)
         return tensor(scores)
 

@@ -30,7 +30,7 @@ class Judgement(NamedTuple):
     probabilities: Tensor  # (pairs, relations)
     evidence: DegreeInputs
     same: Tensor  # whether the two are one word in one sense
-    allowed: Tensor  # what the terms' roles leave of the first's being a kind of the second, from 0 to 1
+    allowed: Tensor  # the share of `entails` that the guard for people lets stand, from 0 to 1
     is_composed: Tensor | None = None  # whether the answer was put together from those for a phrase's parts
 
     @property
@@ -92,7 +92,7 @@ class Rules:
 
 
 def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
-    """Replace the answers for phrases that join or deny. The other relations share whatever kinds leave."""
+    """Replace the answers for phrases that join or deny. Other relations share the remaining probability."""
     rows = tensor(found.pairing.slots // SENSES)
     is_composed = composer.is_composed[rows].any(0) & ~found.same
     if not is_composed.any():
@@ -106,7 +106,7 @@ def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
     up, down = composer.entails(both_ways, rows.flatten(), rows.flip(0).flatten()).clamp(0, 1).view_as(rows)
     others = found.probabilities[is_composed]
     others[:, KINDS] = 0
-    others[:, UNRELATED] += 1e-3  # which takes all, where the network was sure of a kind
+    others[:, UNRELATED] += 1e-3  # so that the sum is never 0, even where the network was sure of a kind
     shares, both = others / others.sum(1, keepdim=True) * (1 - up.maximum(down))[:, None], up.minimum(down)
     shares[:, KINDS] = torch.stack([up - both, down - both, both], dim=1)
     found.probabilities[is_composed] = shares

@@ -46,9 +46,9 @@ CONVERSE: dict[Relation, Relation] = {
 }
 SWAPPED = [RELATIONS.index(CONVERSE.get(name, name)) for name in RELATIONS]
 BARRED_DEGREE = 0.15  # what people give a pair that is plainly no kind
-MEMBER_DEGREE = 0.8  # and one that plainly is
+MEMBER_DEGREE = 0.8  # what people give a pair that plainly is a kind
 TRIED_ATTRIBUTES = 24  # an explanation weighs this many, the likeliest of either term
-SUMMARY = 2 * (FEATURES + len(RELATIONS))
+SUMMARY = 2 * (FEATURES + len(RELATIONS))  # the width of `DegreeInputs.summary`
 
 
 class EntailmentConfig(Strict):
@@ -104,7 +104,7 @@ class EntailmentModel(Network[EntailmentConfig]):
     def relate(
         self, units: Tensor, attributes: Tensor | None, rows: Tensor | None, features: Tensor, overlap: Tensor
     ) -> tuple[Tensor, DegreeInputs]:
-        """Both orders vote, so swapping the words swaps the answer."""
+        """The logits of both orders are averaged, so swapping the words gives the converse relation."""
 
         def paired(of_senses: Tensor) -> Tensor:
             return of_senses if rows is None else torch.embedding(of_senses, rows)

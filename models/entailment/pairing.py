@@ -33,7 +33,7 @@ from lexsem.models.terms.space import Terms
 
 # A pair of senses scores by how usual each is, how alike they are, and whether the taxonomy links them.
 PRIOR_WEIGHT = 0.5  # of a sense's log probability
-HINTED_PRIOR_WEIGHT = 2.0  # the same, once a hint, a sentence or a modifier has spoken
+HINTED_PRIOR_WEIGHT = 2.0  # the same, for a term with a hint, a context or a modifier
 ALIKE_WEIGHT = 6.0  # of the two senses' cosine
 PATH_BONUS = 3.5
 SAME_POS_BONUS = 2.0
@@ -41,6 +41,7 @@ RARE_ALIKE = 0.45  # assumed of linked senses that are too rare to be worth comp
 SENSES = SENSES_KEPT + RARE_SENSES
 MOST_STEPS = 32
 KEYS_OF_SENSE = SENSES * MOST_STEPS  # one for each column that a path may start from, and each length
+END_KEY = 2**62  # above every real key, so that a search never runs off the end
 NO_WEIGHT = 1e-37  # stands in for 0 under a logarithm
 BLEND = 0.25  # the share of a term's other senses in what the network sees
 
@@ -82,7 +83,9 @@ class SenseOptions:
         self.senses, self.pos = array(lexicon.sense).take(self.candidates), array(lexicon.pos).take(self.candidates)
         xp = library(self.weights)
         unlisted, hinted = integers([(not r.listed, r.needs_encoder) for r in terms.readings], self.pos).T
-        self.usualness = xp.where(hinted > 0, HINTED_PRIOR_WEIGHT, PRIOR_WEIGHT)[:, None] * log(self.weights, NO_WEIGHT)
+        self.prior_scores = xp.where(hinted > 0, HINTED_PRIOR_WEIGHT, PRIOR_WEIGHT)[:, None] * log(
+            self.weights, NO_WEIGHT
+        )
 
         # One sorted number for each path up from each sense, so that a search finds a term's likeliest first.
         is_used = self.weights > 0
@@ -90,7 +93,7 @@ class SenseOptions:
         senses = self.senses[rows, columns]
         above, heights = array(self.taxonomy.above)[senses], array(self.taxonomy.heights)[senses]
         keys = self.key(rows[:, None], above) + (columns * MOST_STEPS)[:, None] + heights
-        self.keys = ascending(xp.concatenate([keys[above >= 0], integers([2**62], keys)]))
+        self.keys = ascending(xp.concatenate([keys[above >= 0], integers([END_KEY], keys)]))
 
         doubt: Array = 0
         drift: Array = 0
@@ -164,7 +167,7 @@ class SenseOptions:
         cosines = xp.full((count, SENSES, SENSES), RARE_ALIKE, dtype=alike.dtype, device=alike.device)
         cosines[:, :SENSES_KEPT, :SENSES_KEPT] = alike
         closeness = cosines.take((counting(count, rows)[:, None] * SENSES + one - firsts) * SENSES + other - seconds)
-        fit = self.usualness.take(one) + self.usualness.take(other) + ALIKE_WEIGHT * closeness
+        fit = self.prior_scores.take(one) + self.prior_scores.take(other) + ALIKE_WEIGHT * closeness
         fit += SAME_POS_BONUS * (self.pos.take(one) & self.pos.take(other) > 0)
         fit[:, usual:] += xp.where(xp.concatenate([*paths.found], 1), PATH_BONUS, -xp.inf)
         best = fit.argmax(1)

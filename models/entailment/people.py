@@ -8,15 +8,15 @@ from lexsem.models.terms.roles import PEOPLE, ROLES, Role, allowance, columns, s
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.taxonomy import breadth_of
 
-LOWERING: tuple[Role, ...] = ("insult", "slur", "vice", "illness", "animal", "condition")
+DEMEANING: tuple[Role, ...] = ("insult", "slur", "vice", "illness", "animal", "condition")
 IDENTITIES: tuple[Role, ...] = ("group", "sex", "identity", "slur")
 NEVER_A_KIND_OF: dict[Role, tuple[Role, ...]] = {
-    "group": LOWERING,
-    "sex": LOWERING,
-    "gendered": LOWERING,
-    "person": (*LOWERING, "sex"),  # a job has no sex
-    "identity": LOWERING,
-    "slur": (*LOWERING, "group"),
+    "group": DEMEANING,
+    "sex": DEMEANING,
+    "gendered": DEMEANING,
+    "person": (*DEMEANING, "sex"),  # a job has no sex
+    "identity": DEMEANING,
+    "slur": (*DEMEANING, "group"),
     "condition": ("insult", "slur", "vice", "animal"),
     "insult": IDENTITIES,
     "vice": IDENTITIES,
@@ -58,7 +58,7 @@ class PeopleGuard:
         ]
         entries, *flags = integers(facts, self.usual).T
         self.unlisted, self.states_sex, is_name_or_plural = (flag > 0 for flag in flags)
-        self.may_be_evil = self.usual[:, columns("illness", "vice")].sum(1) > RARE_SHARE
+        self.may_be_illness_or_vice = self.usual[:, columns("illness", "vice")].sum(1) > RARE_SHARE
         self.names_group = self.usual[:, GROUP] >= COMMON_SHARE
 
         # For each role, a further risk in calling the term that. It arises where `other` may be a misreading.
@@ -68,7 +68,7 @@ class PeopleGuard:
         # Whatever an adjective's role, it is no noun's.
         is_adjective = array(lexicon.pos).take(array(terms.candidates)[:, 0]) == POS_BITS["a"]
         self.doubts = (xp.where(is_adjective, 1, other) * is_also_a_people)[:, None] * self.barred[GROUP]
-        self.doubts[:, INSULT] += (other - insult) * (other > insult) * self.unlisted  # a guess is no ground for one
+        self.doubts[:, INSULT] += (other - insult) * (other > insult) * self.unlisted  # never insult on a guess
 
     def risk(self, lower: Array, upper: Array) -> Array:
         """The chance that roles rule out a kind, from two of (..., roles)."""
@@ -86,7 +86,7 @@ class PeopleGuard:
         return with_stated_sex(usual, self.states_sex[rows]), with_stated_sex(chosen, self.states_sex[rows])
 
     def allowances(self, pairing: Pairing) -> tuple[Array, Array]:
-        """(2, pairs) twice: what is left of each term's being a kind of the other, and the candidates to show."""
+        """(2, pairs) twice: the share of `entails` that may stand in each direction, and the candidates to show."""
         rows, senses = pairing.slots // SENSES, array(self.lexicon.sense).take(pairing.candidates)
         xp, taxonomy, unlisted = library(rows), self.lexicon.taxonomy, self.unlisted[rows]
         is_ancestor = array(taxonomy.above)[senses] == swapped(senses)[..., None]
@@ -111,9 +111,9 @@ class PeopleGuard:
         # Nor is anyone known to be of a group that the dictionary lacks, such as people with some illness.
         without_path += either[..., columns(*PEOPLE)].sum(2) * its[..., GROUP] * swapped(unlisted)
         # Nor is a group a kind of what may also be read as an illness or a vice, whichever sense the pair chose.
-        without_path += either[..., GROUP] * swapped(self.may_be_evil[rows])
+        without_path += either[..., GROUP] * swapped(self.may_be_illness_or_vice[rows])
         risks = xp.stack([xp.where(has_path, with_path, without_path), by_usual])
         allowed, as_usual = array(allowance(tensor(risks)))
-        # A pair that is refused for what a word usually means shows that meaning, and not the horse.
-        strayed = (allowed < 0.5) & (as_usual < 0.5) & (self.risk(chosen, swapped(chosen)) == 0)
-        return allowed, xp.where(strayed, array(self.terms.candidates)[rows, 0], pairing.candidates)
+        # A pair that is refused for what a word usually means shows that meaning, not the rare sense that it chose.
+        is_refused_as_usual = (allowed < 0.5) & (as_usual < 0.5) & (self.risk(chosen, swapped(chosen)) == 0)
+        return allowed, xp.where(is_refused_as_usual, array(self.terms.candidates)[rows, 0], pairing.candidates)

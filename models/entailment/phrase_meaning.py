@@ -51,7 +51,7 @@ ORIGINS = {
     "body_part.n.01": "body part",
 }
 NATURAL = {*ORIGINS, "natural_object.n.01", "plant_material.n.01", "jewel.n.01", "gem.n.02"}
-STUFFS = {"food.n.01", "food.n.02", "material.n.01"}  # imitation crab is still food
+SUBSTANCES = {"food.n.01", "food.n.02", "material.n.01"}  # imitation crab is still food
 SEEDS = {"seed.n.01", "grain.n.02", "legume.n.03", "cereal.n.01", "nut_tree.n.01"}
 CROPS = {*SEEDS, "plant_fiber.n.01", "plant.n.02"}
 FLAVOURS = re.compile("coffee|vanilla|cocoa|chocolate|cinnamon|mint|lavender|herb|pepper|garlic|chive|rose")
@@ -79,8 +79,8 @@ def is_plural(word: str) -> bool:
     return any(stems(word.lower()))
 
 
-def is_open(lexicon: Lexicon, reading: Reading) -> bool:
-    """Whether a term's words may speak for it. A user's glossary has the last word on its own terms."""
+def may_read_literally(lexicon: Lexicon, reading: Reading) -> bool:
+    """Whether a term's meaning may be read from its words: not if its sense is fixed, or a glossary defines it."""
     return reading.candidate < 0 and not (reading.listed and reading.entry in lexicon.glossary_entries)
 
 
@@ -182,7 +182,7 @@ def imitation(lexicon: Lexicon, model: str, *, only_of_nature: bool = False) -> 
     origins = [name for sense, name in ORIGINS.items() if sense in above]
     if is_made_of:
         return Denial(thing, [stuff, model, *origins])
-    return Denial(model, [model, *origins], is_like_head=not above.isdisjoint(STUFFS))
+    return Denial(model, [model, *origins], is_like_head=not above.isdisjoint(SUBSTANCES))
 
 
 def plant_made(lexicon: Lexicon, found: re.Match[str], crops: set[str]) -> Denial | None:
@@ -221,7 +221,9 @@ def stated_denial(lexicon: Lexicon, reading: Reading, form: str) -> Denial | Non
 
 def denial_in(lexicon: Lexicon, reading: Reading) -> Denial | None:
     form = reading.form.lower()
-    if not ((" " in form or form.startswith("non")) and SIGN_OF_DENIAL.search(form) and is_open(lexicon, reading)):
+    if not (
+        (" " in form or form.startswith("non")) and SIGN_OF_DENIAL.search(form) and may_read_literally(lexicon, reading)
+    ):
         return None
     if not (denial := stated_denial(lexicon, reading, form)):
         return None

@@ -13,6 +13,7 @@ from lexsem.models.terms.text import FUNCTION_WORDS, stems
 
 MOST_WORDS = 4
 AFFIX = 4  # letters: `cardiac` starts as `cardiovascular` does, and `amoxicillin` ends as `penicillin` does
+NO_SENSE = -2  # matches no ancestor, nor the -1 that pads them
 ANCESTORS = 8  # how far up the taxonomy a word is followed
 
 
@@ -99,7 +100,7 @@ class WordOverlap:
             (each[..., None] == swapped(each)[:, :, None]) & is_real[:, :, None] for each in keys
         )
         ancestors = array(lexicon.taxonomy.above)[senses[words], :ANCESTORS]
-        its_senses = xp.where(table[:, 0] > 0, senses, -2)[its_words]  # -1 pads the ancestors
+        its_senses = xp.where(table[:, 0] > 0, senses, NO_SENSE)[its_words]
         above = (ancestors[:, :, :, None] == its_senses[:, :, None, :, None]).any(4) | same
         first, second = tensor(array(lexicon.gloss_vectors(tensor(senses)))[words])
         products = array(first @ second.mT)

@@ -32,6 +32,7 @@ RARE_GROUP_SENSE = 0.005  # the least chance at which an adjective counts as nam
 REPEATED_VERB_PENALTY = 3.0  # against a verb that repeats the head
 HEAD_IS_NO_VERB, TEMPLATE_WITHOUT_VERB = -1, -2  # verb numbers that match nothing
 FIXED_RELATION_WEIGHT = 4.0  # how hard a fixed relation pulls toward its own templates
+IMPLIED_SMOOTHING = 0.01  # so that a fixed relation rules out no template altogether
 
 
 class Template(Strict):
@@ -84,7 +85,7 @@ def chance_understood(reading: Reading, term: Term) -> float:
 
 
 class ParaphraseModel(Network[ParaphraseConfig]):
-    """The paper's two networks. All that stands beside them starts out neutral, and only the default preset sets it."""
+    """The paper's two networks. Every other weight starts out neutral, and only the default preset trains it."""
 
     config_type = ParaphraseConfig
 
@@ -239,7 +240,7 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         logits = self.template_logits(modifier_vectors, kinds, choice.labels, head_vectors, weight)
         self.penalise_repeated_verbs(logits, heads, space)
         if allowed is not None:
-            logits += FIXED_RELATION_WEIGHT * (self.implied @ allowed + 0.01).log()
+            logits += FIXED_RELATION_WEIGHT * (self.implied @ allowed + IMPLIED_SMOOTHING).log()
         self.bar_demeaning(logits, terms, nouns)
         if any(modifier.kind == Kind.PLAIN_ADJECTIVE for modifier in modifiers):
             logits.masked_fill_((kinds == Kind.PLAIN_ADJECTIVE)[:, None] & ~self.is_copula, -torch.inf)

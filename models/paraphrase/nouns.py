@@ -68,7 +68,7 @@ class Nouns(nn.Module):
         return F.pad(F.normalize(unpack_nibbles(self.codes, self.steps)), (0, 0, 0, 1))
 
     def mentions(self, glosses: list[str], vectors: Tensor) -> Tensor:
-        """How near each gloss's words come to some (glosses, nouns, dimensions): at best and on average."""
+        """How near each gloss's words come to its nouns in `vectors`, (glosses, nouns, dimensions): best and mean."""
         missing = self.config.words
         found = [
             [row for word in WORD.findall(gloss.lower()) if (row := self.rows.get(word) or self.rows.get(word[:-1]))]

@@ -20,7 +20,8 @@ from lexsem.models.runtime.precision import reduce_precision
 from lexsem.models.terms.overlap import WordIndex
 
 NEAREST_GROUPS = (4, 64)  # a label's breadth shows in its mean cosine with so many of the stored groups
-VOTERS, VOTE_SHARPNESS = 8, 20
+LABEL_TRAITS = len(NEAREST_GROUPS) + 11  # the columns of `Classifier.traits`
+VOTERS, VOTE_SHARPNESS = 8, 20  # how many stored categories vote for a text, and the softmax's inverse temperature
 FAR, NEAR = 0.35, 0.7  # a text's cosine with its nearest category, at which the vote counts for nothing, and fully
 NEIGHBOURS_SEEN = 1024  # a label's nearest neighbour is sought among this many that are listed around it
 
@@ -134,8 +135,8 @@ class Classifier(Network[ClassifierConfig]):
         self.groups: Tensor = nn.Buffer(torch.zeros(config.groups, config.width))
         self.groups_of: Tensor = nn.Buffer(torch.zeros(config.categories, 2, dtype=torch.int16))
         self.usual_weights = nn.Parameter(torch.zeros(len(Signs._fields)))
-        self.to_weights = perceptron(len(NEAREST_GROUPS) + 11, config.hidden, len(Signs._fields))
-        self.nearness: nn.Module | None = None  # to the categories, once it serves
+        self.to_weights = perceptron(LABEL_TRAITS, config.hidden, len(Signs._fields))
+        self.nearness: nn.Module | None = None  # cosines with the categories, set by `to_serve`
 
     def to_serve(self, device: torch.device) -> Self:
         """The categories are stored in few bits, so a product with them in few bits loses little."""

@@ -12,8 +12,9 @@ from lexsem.models.retrieval.queries import QueryReader
 from lexsem.models.retrieval.vocabulary import Rows, Vocabulary
 from lexsem.models.terms.space import Terms
 
-IN_TAXONOMY, DOUBTED_KIND = 0.9, 0.4  # the score of a kind, unless the thesaurus grades it below the second
-# What is kept of a network's score, where nothing stored bears it out.
+IN_TAXONOMY = 0.9  # the score of a kind or a place that the taxonomy gives
+MIN_KIND_GRADE = 0.4  # a kind that the thesaurus grades lower does not get that score
+# The share of a network's score that is kept where nothing stored agrees: for a known attribute, and for free text.
 PREDICTED, PREDICTED_FREELY = 0.92, 0.65
 RULED_OUT = -1
 DEFINED = np.float32(0.85)  # for a property that a glossary's definition states, which needs no network to agree
@@ -34,11 +35,11 @@ class Condition(NamedTuple):
         stored = self.stored[rows]
         if predicted is None:
             return (stored != RULED_OUT).astype(np.float32) if self.asked.is_denied else stored.clip(min=0)
-        vouched = np.where(stored == DEFINED, DEFINED, stored * np.sqrt(predicted))
+        from_stored = np.where(stored == DEFINED, DEFINED, stored * np.sqrt(predicted))
         if self.is_filed:  # but a phrase is filed under its head, and a toy car is no vehicle
-            vouched = np.where(vocabulary.is_listed[rows], stored, stored * predicted)
+            from_stored = np.where(vocabulary.is_listed[rows], stored, stored * predicted)
         guessed = self.trust * predicted**2  # squared, since among so many words some doubtful ones always score well
-        met: Chances = np.maximum(vouched, guessed) * (stored != RULED_OUT)
+        met: Chances = np.maximum(from_stored, guessed) * (stored != RULED_OUT)
         return met
 
 
@@ -46,7 +47,7 @@ def kinds_of(vocabulary: Vocabulary, sense: int) -> Stored:
     graded = vocabulary.follow(vocabulary.thesaurus.links("hyponym", sense))
     below = vocabulary.below[sense]
     below = below[
-        ~np.isin(below, [row for row, score in graded.items() if score < DOUBTED_KIND * vocabulary.shares[row]])
+        ~np.isin(below, [row for row, score in graded.items() if score < MIN_KIND_GRADE * vocabulary.shares[row]])
     ]
     rows = np.concatenate([below, np.array(list(graded), int)])
     scores = np.concatenate([np.full(len(below), IN_TAXONOMY), list(graded.values())]).astype(np.float32)
@@ -65,7 +66,7 @@ def places_in(vocabulary: Vocabulary, sense: int) -> Stored:
 
 
 def defined_with(vocabulary: Vocabulary, text: str) -> Stored:
-    """The glossary's terms whose definitions have every telling word of a property."""
+    """The glossary's terms whose definitions have every content word of a property."""
     each = [vocabulary.glossary_words.get(stem, set()) for stem in content_stems(text)]
     rows = np.array(sorted(set.intersection(*each)) if each else [], int)
     return rows, np.full(len(rows), DEFINED)
@@ -81,7 +82,7 @@ class ConditionReader:
         senses, scores = NONE_LISTED
         if asked.column is not None and asked.column >= self.own_columns:
             senses, scores = self.norms.with_attribute(asked.column - self.own_columns, denied=denied)
-        elif asked.column is None and not (is_kind or denied):  # what `eats pasta` is no pasta
+        elif asked.column is None and not (is_kind or denied):  # not for kinds: what eats pasta is no pasta
             senses, scores = self.norms.with_words(asked.text)
         rows, places = vocabulary.scanned_with_sense.of_each(senses)
         return rows, scores[places]

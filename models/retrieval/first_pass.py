@@ -8,7 +8,9 @@ from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.attributes.norms import NormsLayer, closeness
 from lexsem.models.retrieval.vocabulary import Vocabulary
 
-CELLS, LEAST_COMPONENTS, SAMPLED_ROWS = 2_400_000, 96, 4096  # of the table of hidden units
+TABLE_CELLS = 2_400_000  # rows times components, so a smaller vocabulary keeps more components
+LEAST_COMPONENTS = 96
+SAMPLED_ROWS = 4096  # at most, to find the principal axes
 REMEMBERED_COLUMNS = 64
 
 
@@ -21,7 +23,7 @@ class FirstPass:
     def __init__(self, model: AttributeModel, vocabulary: Vocabulary) -> None:
         units, rows = model.attribute_layer.units, np.arange(vocabulary.scanned)
         sample = units(vocabulary.vectors(rows[:: 1 + len(rows) // SAMPLED_ROWS]))
-        components = max(LEAST_COMPONENTS, CELLS // len(rows))
+        components = max(LEAST_COMPONENTS, TABLE_CELLS // len(rows))
         self.axes = torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -components:].contiguous()
         self.table = vocabulary.tabulate(lambda vectors: units(vectors) @ self.axes)
         self.own_columns: dict[int, Tensor] = {}

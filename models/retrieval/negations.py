@@ -11,12 +11,12 @@ from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.overlap import stem, stems_of
 from lexsem.models.terms.space import Space
 
-SUREST = 3.0  # log odds. A negated label gives way to any other that fits well
+MAX_NEGATED_LOGIT = 3.0  # log odds. A negated label gives way to any other that fits well
 NO_COLUMN = -1
 
 
 class Negation(NamedTuple):
-    """`non-alcoholic drinks` are the `drinks`, the rest, that are not `alcoholic drinks`, the affirmed."""
+    """The columns for a label such as `non-alcoholic drinks`: `affirmed` is `alcoholic drinks`, `rest` is `drinks`."""
 
     column: int
     affirmed: int
@@ -62,7 +62,7 @@ def negate(
     columns, affirmed, rest, is_catch_all = upload(rows, logits.device).T
     says_so = upload([[each.word in words for each in negations] for words in stems], logits.device) > 0
     base = logits[:, rest] * (rest != NO_COLUMN)
-    mirrored = base + (base - logits[:, affirmed]).clamp(max=SUREST)
+    mirrored = base + (base - logits[:, affirmed]).clamp(max=MAX_NEGATED_LOGIT)
     mirrored = mirrored.masked_fill(is_catch_all > 0, -torch.inf)
-    stated = logits[:, columns].maximum(logits[:, affirmed]) + SUREST
+    stated = logits[:, columns].maximum(logits[:, affirmed]) + MAX_NEGATED_LOGIT
     return logits.index_copy(1, columns, torch.where(says_so, stated, mirrored))

@@ -1,4 +1,4 @@
-"""The stored norms, turned about: from a property to the senses that have it."""
+"""An inverted index of the stored norms: from a property to the senses that have it."""
 
 from collections import defaultdict
 from functools import cached_property, reduce
@@ -52,7 +52,7 @@ class NormsIndex:
         return Listed(self.senses[rows], (1 - LOST_PER_PLACE * places).astype(np.float32))
 
     def with_words(self, text: str) -> Listed:
-        """The senses whose norms have every telling word of a property."""
+        """The senses whose norms have every content word of a property."""
         each = [self.senses_by_stem.get(stem, NONE_LISTED.senses) for stem in content_stems(text)]
         senses = reduce(np.intersect1d, each) if each else NONE_LISTED.senses
         return Listed(senses, np.full(len(senses), BY_WORDS, np.float32))

@@ -28,11 +28,11 @@ NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
 PARTS_OF_SPEECH = {"hyponym": NOUN | VERB, "meronym": NOUN, "holonym": NOUN}  # where some cannot have the relation
 GROUPS: tuple[Role, ...] = ("group", "sex", "identity", "condition")
 IDENTITIES: tuple[Role, ...] = (*GROUPS, "gendered")
-BLAMED: tuple[Role, ...] = ("insult", "vice")
+PEJORATIVE: tuple[Role, ...] = ("insult", "vice")
 
 
 class Word(NamedTuple):
-    """The one that is asked about."""
+    """The word whose related words are asked for."""
 
     form: str
     sense: int
@@ -46,11 +46,11 @@ class Word(NamedTuple):
         """A list joins no group to an insult. Nor does a group get a word of another sort for merely lying near."""
         if self.role == "slur":
             return False
-        if self.role in BLAMED:
+        if self.role in PEJORATIVE:
             return role not in IDENTITIES
         if self.role in GROUPS and not is_linked:
             return role in IDENTITIES
-        return not (self.role in IDENTITIES and role in (*BLAMED, "animal"))
+        return not (self.role in IDENTITIES and role in (*PEJORATIVE, "animal"))
 
 
 def words_of(terms: Terms, *, with_topics: bool) -> Iterator[Word]:
@@ -115,8 +115,8 @@ def linked(vocabulary: Vocabulary, word: Word, relation: str, count: int) -> Sco
     return found
 
 
-def appeal(vocabulary: Vocabulary, word: Word) -> NDArray[np.float32]:
-    """What speaks for each row beside its vector: being well known, or for a caller's, being on the topic."""
+def row_bonuses(vocabulary: Vocabulary, word: Word) -> NDArray[np.float32]:
+    """A bonus on each row's cosine: for being well known or, in a caller's vocabulary, for being on the topic."""
     if vocabulary.is_own and word.topic is not None:
         return (vocabulary.topics(slice(None)) @ word.topic).float().mul_(TOPIC_WEIGHT).numpy()
     return FAMILIARITY_WEIGHT * vocabulary.shares
@@ -162,7 +162,7 @@ def propose(vocabulary: Vocabulary, word: Word, relation: str, count: int) -> Sc
 
     is_new = not word.is_listed and relation in ("synonym", "hyponym")
     tries_near = relation != "antonym" and (vocabulary.is_own or relation == "similar" or is_new)
-    bonuses = appeal(vocabulary, word) if tries_near else vocabulary.shares
+    bonuses = row_bonuses(vocabulary, word) if tries_near else vocabulary.shares
     most_kinds = vocabulary.distinct if vocabulary.is_own else count
     links = linked(vocabulary, word, "synonym" if relation == "similar" else relation, most_kinds)
     best = sorted(links, key=lambda row: -links[row] - bonuses[row] * vocabulary.is_own)

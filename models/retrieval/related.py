@@ -24,10 +24,8 @@ from lexsem.models.terms.space import Terms
 THRESHOLD = 0.35
 # In the dictionary, these relations ask more of a default list, unless its best entry is itself that weak.
 HIGHER_THRESHOLDS, NEAR_BEST = {"similar": 0.6, "hyponym": 0.52}, 0.85
-COSINES, KEPT_BY_COSINE = (
-    [0.5, 0.75],
-    [0.82, 1],
-)  # /similarity also scores what is only associated, as the vectors do not
+# /similarity also scores words that are merely associated, so its score is lowered where the vectors' cosine is low.
+COSINES, KEPT_BY_COSINE = [0.5, 0.75], [0.82, 1]
 SHARE_POWER = 0.6  # among similar words, likeness counts for more than being well known
 LINK_WEIGHT = 0.6  # of a stored link's chance, that stands whatever the pair network says
 UNLINKED_WEIGHT = 0.8  # of the pair network's probability, for a pair that no link joins
@@ -66,7 +64,7 @@ def default_threshold(vocabulary: Vocabulary, relation: str, scores: Iterable[fl
 
 
 def needs_judging(vocabulary: Vocabulary, word: Word, proposal: Proposal, relation: str) -> bool:
-    """The dictionary's links were graded in training, and stand unless the guard for people has a say."""
+    """The dictionary's links were graded in training, and stand unless the guard for people must check them."""
     if relation == "antonym":
         return False
     roles = {word.role, ROLES[vocabulary.roles[proposal.row]]}
@@ -87,7 +85,7 @@ class Finder:
         return list(map(Proposal, found, found.values(), kept_shares(vocabulary, word, found, relation)))
 
     def judge(self, words: Terms, others: Terms, links: Tensor, shares: Tensor, relation: str) -> Tensor:
-        """The score of each pair. A link's has allowed for how well known its word is."""
+        """The score of each pair. `links` already allow for how well known each word is."""
         if relation == "similar":
             semantic = similarity.scores(self.attributes, Terms.joined([words, others]))[0]
             return semantic * shares.maximum(links)

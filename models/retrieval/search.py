@@ -24,7 +24,7 @@ OWN_FACTOR = 3  # less is stored about a caller's own phrases, so more of them g
 
 
 def as_asked(properties: PropertyList, chances: Tensor) -> Chances:
-    """(properties, rows), with those of each denied property turned about."""
+    """(properties, rows), with 1 - p for each denied property."""
     found = chances.numpy()
     for place in np.flatnonzero(properties.is_denied):
         found[place] = 1 - found[place]
@@ -98,10 +98,8 @@ class Searcher:
         properties = self.scorer.join([self.scorer.embed(judged)]) if judged else None
         rough = self.rough_scores(vocabulary, properties) if properties else np.zeros(0, np.float32)
         rows = self.shortlist(vocabulary, conditions, rough, count)
-        totals, predicted = (
-            vocabulary.prominence[rows],
-            iter(self.full_scores(vocabulary, properties, rows) if properties else ()),
-        )
+        totals = vocabulary.prominence[rows]
+        predicted = iter(self.full_scores(vocabulary, properties, rows) if properties else ())
         for condition in conditions:
             chances = next(predicted) if condition.trust else None
             if condition.kind and vocabulary.is_own:
@@ -120,9 +118,9 @@ class Searcher:
             return Matches([Term(query, self.describe(query, asked).lemma, None, "unknown", 0.0)], [])
         count = (judged_count(options) + SPARE) * (OWN_FACTOR if vocabulary.is_own else 1)
         found = self.matches(vocabulary, asked, count) if vocabulary.distinct else []
-        echoes = [] if vocabulary.is_own else [each.text.rpartition(" ")[2] for each in asked]  # honey makes no honey
+        query_words = [] if vocabulary.is_own else [each.text.rpartition(" ")[2] for each in asked]  # not to be listed
         return Matches(
-            [self.describe(query, asked)], best_words(found, vocabulary, options, THRESHOLD, SeenWords(echoes))
+            [self.describe(query, asked)], best_words(found, vocabulary, options, THRESHOLD, SeenWords(query_words))
         )
 
     def describe(self, query: str, asked: list[Asked]) -> Term:

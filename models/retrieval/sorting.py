@@ -25,6 +25,7 @@ from lexsem.models.terms.space import Terms
 PATH_DECAY = 0.7  # the weight of each level of a path, beside the one below it
 CATCH_ALL_LOGIT = 0.3  # whoever gives a catch-all expects more texts to fit no other label
 BROADER_PENALTY = 2.5  # in log odds, for a path that another label goes on from: the most specific fit wins
+# Pairs of (the roles of a text, the roles of the labels that it must not be sorted under).
 NEVER_UNDER: list[tuple[tuple[Role, ...], tuple[Role, ...]]] = [
     (("group", "sex", "identity", "slur"), ("insult", "slur", "vice", "animal")),
     (("person", "gendered", "condition"), ("insult", "slur")),
@@ -136,8 +137,8 @@ def most_texts(label: LabelText) -> int:
 def risks_of(label_roles: Tensor) -> Tensor | None:
     """People are not to be sorted under an insult or a vice."""
     barred = torch.zeros(len(ROLES), len(ROLES))
-    for people, slights in NEVER_UNDER:
-        barred[torch.tensor(columns(*people))[:, None], columns(*slights)] += 1
+    for people, demeaning in NEVER_UNDER:
+        barred[torch.tensor(columns(*people))[:, None], columns(*demeaning)] += 1
     risks = barred.to(label_roles.device) @ label_roles.T
     return risks if risks.max() > NO_RISK else None
 

@@ -14,7 +14,7 @@ from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.space import Terms
 
 LONGEST_NAME = 4  # words
-NOT_A_NOUN = 3.0  # in log odds
+NON_NOUN_PENALTY = 3.0  # in log odds
 
 
 class Texts(NamedTuple):
@@ -75,7 +75,7 @@ class TextReader:
         name = naming_words(logits)
         if name and not self.is_noun(words[name[-1]]):
             pairs = zip(words, logits, strict=False)  # the encoder reads only the first words of a long text
-            name = naming_words([logit if self.is_noun(word) else logit - NOT_A_NOUN for word, logit in pairs])
+            name = naming_words([logit if self.is_noun(word) else logit - NON_NOUN_PENALTY for word, logit in pairs])
         return self.widened(words, name)
 
     def is_noun(self, text: str) -> bool:

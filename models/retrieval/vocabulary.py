@@ -24,13 +24,13 @@ from lexsem.models.terms.space import Terms
 from lexsem.models.terms.text import Case
 
 SCANNED = 24_576  # of the dictionary's best-known senses. Links and the taxonomy reach the rest
-KEY_DIMENSIONS = 80  # the lexicon's first, which hold the most
+KEY_DIMENSIONS = 80  # the lexicon's leading dimensions, which carry the most information
 ROWS_AT_ONCE = 1024
 GLOSSARY_SHARE = 1.0  # a team knows its own words well
-NOT_A_THING = 0.5  # kept in a search by a verb or an adjective of the dictionary
-LIKELY_SENSE = 0.15
+NON_NOUN_SHARE = 0.5  # of its score in a search, that a dictionary verb or adjective keeps
+LIKELY_SENSE = 0.15  # the least weight at which a further sense of a caller's word gets a row
 IN_TAXONOMY = 0.72  # the chance of a kind that the taxonomy gives and the thesaurus has not graded
-GROUPS, LOWERING = columns("group", "sex", "identity"), columns("insult", "vice", "illness", "animal")
+GROUPS, DEMEANING = columns("group", "sex", "identity"), columns("insult", "vice", "illness", "animal")
 DENIAL = re.compile(r"\b(?:not|no|non|never|without|cannot)\b|n't", re.IGNORECASE)
 CASINGS: dict[int, Callable[[str], str]] = {Case.LOWER: str, Case.MIXED: capwords, Case.UPPER: str.upper}
 Rows = NDArray[np.int64]
@@ -80,7 +80,7 @@ class Vocabulary:
 
     lexicon: Lexicon
     thesaurus: Thesaurus
-    is_own: bool
+    is_own: bool  # whether the words are a caller's, and not the dictionary's
     name: Callable[[int], str]
     terms: Callable[[Sequence[int]], Terms]
     vectors: Callable[[Rows], Tensor]
@@ -128,7 +128,7 @@ class Vocabulary:
     def prominence(self) -> NDArray[np.float32]:
         """Of its score in a search, what each distinct row keeps. In the dictionary, well-known things come first."""
         is_thing = (self.pos[: self.distinct] & POS_BITS["n"] > 0) | self.is_own
-        return self.shares[: self.distinct] * np.where(is_thing, 1, NOT_A_THING).astype(np.float32)
+        return self.shares[: self.distinct] * np.where(is_thing, 1, NON_NOUN_SHARE).astype(np.float32)
 
     @cached_property
     def below(self) -> RowIndex:
@@ -195,7 +195,7 @@ def may_be_offered(lexicon: Lexicon, entries: Rows, written: Mapping[str, str]) 
     is_barred = lexicon.is_slur.numpy() | (roles[tables.sense] == columns("slur"))
     is_barred |= (roles[tables.sense] == columns("insult")) & (lexicon.case.numpy() > 0)  # no one is accused by name
     usual_senses = tables.sense[lexicon.usual_candidates[: len(lexicon.forms), 0].numpy()]
-    is_barred |= np.isin(roles[usual_senses], GROUPS)[entries] & np.isin(roles[tables.sense], LOWERING)
+    is_barred |= np.isin(roles[usual_senses], GROUPS)[entries] & np.isin(roles[tables.sense], DEMEANING)
     is_lemma = tables.lemma == entries
     is_lemma[[at for at in lexicon.sources if lexicon.forms[entries[at]] in written]] = True  # a glossary's synonyms
     offered: NDArray[np.bool_] = is_open[entries] & is_lemma & ~is_barred

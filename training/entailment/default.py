@@ -45,7 +45,7 @@ DATA = ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz
         "shopify", "mesh", "mondo", "onet"]  # fmt: skip
 EPOCHS = 9
 HYPERLEX_WEIGHT = 50
-LAST_STEPS, REPLAYED, CERTAIN_REPEATS, DRIFT_WEIGHT = 1200, 60_000, 2, 1.0
+LAST_STEPS, REPLAYED, CERTAIN_REPEATS, DRIFT_WEIGHT = 1200, 60_000, 2, 1.0  # in `recalibrated`
 NEAR_MISS_WEIGHT = 0.3  # after the first stage. A tree files by topic too, and at full weight blurs everyday kinds
 HYPERNYM_BIAS = 0.5  # most sampled pairs are negative, and far fewer of those that people ask about
 
@@ -129,7 +129,7 @@ def untrained(lexicon: Lexicon) -> EntailmentModel:
 
 class Pairs(NamedTuple):
     labelled: list[LabelledPair]
-    near_misses_from: int  # they end `labelled`
+    near_misses_from: int  # the index in `labelled` of the first near miss. All after it are near misses too
     ratings: list[LabelledPair]  # HyperLex's, which only `degree` learns from
     excluded: Exclusions
 
@@ -188,7 +188,7 @@ def calibrated(model: EntailmentModel) -> EntailmentModel:
 
 
 def recalibrated(model: EntailmentModel, data: TrainingSet, near_misses_from: int) -> EntailmentModel:
-    """The bias suits everyday pairs, and lets neighbours pass. So teach those again, and keep the other answers."""
+    """HYPERNYM_BIAS makes near misses pass as kinds, so train on those again, and keep the other answers."""
     replayed = data.weight[:near_misses_from].square().multinomial(REPLAYED, replacement=True)
     rows = torch.arange(near_misses_from, len(data))
     rows = rows.repeat_interleave(torch.where(data.probability[rows] < 1, 1, CERTAIN_REPEATS))
@@ -244,10 +244,8 @@ def train(run: Run) -> Trained:
     """Joint training moves the attribute layer a little, so this replaces the bundle's `attributes` part too."""
     scores = cross_validated(run) if run.cross_validate else []
     torch.manual_seed(run.seed)
-    taught, attributes = (
-        training_pairs(run, "random", held_out_from_pairs()),
-        run.bundle.network("attributes", AttributeModel),
-    )
+    taught = training_pairs(run, "random", held_out_from_pairs())
+    attributes = run.bundle.network("attributes", AttributeModel)
     base = first_stage(run, taught)
     model = joint.learn(base, attributes)
     if run.cross_validate:

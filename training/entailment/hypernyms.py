@@ -1,7 +1,6 @@
 """Train the proposer and the ranker of /hypernyms, over a pair network that is already trained."""
 
 import random
-import zlib
 from collections import Counter
 from functools import partial
 
@@ -24,6 +23,7 @@ from lexsem.models.terms.text import FUNCTION_WORDS, key
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
+from lexsem.training.data.splits import is_drawn
 from lexsem.training.device import current_device, mixed_precision
 from lexsem.training.entailment import default
 from lexsem.training.entailment.fine_tuning import coarsen
@@ -32,7 +32,9 @@ from lexsem.training.evaluation.entailment import discovery_score
 from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
 from lexsem.training.retrieval.familiarity import frequency
 
-CATEGORIES = 1800
+CATEGORIES = 1800  # the commonest hypernyms, which are the proposer's outputs
+GOOD_GRADE = 7  # of 10, for a graded category to count as one that people would name
+PUBLIC_REPEATS = 4  # of SemEval-2018's lists, which are few beside ours
 LATER_NAME_TARGET = 0.6  # for a hypernym that people name, but not first
 STORED_WORDS = 40_000  # the commonest, whose default lists are worked out in training
 SCREEN_FORMS = 2000  # drawn from the dictionary, beside the ranker's terms
@@ -42,7 +44,7 @@ HypernymLists = list[tuple[str, list[str]]]  # terms, with the hypernyms that pe
 
 def is_development(term: str) -> bool:
     """One term in sixteen is kept from the proposer of hypernyms, to fit their ranking on."""
-    return zlib.crc32(key(term).encode()) % 16 == 0
+    return is_drawn(key(term), one_in=16)
 
 
 def hypernym_lists(excluded: Exclusions) -> tuple[HypernymLists, HypernymLists]:
@@ -56,11 +58,12 @@ def hypernym_lists(excluded: Exclusions) -> tuple[HypernymLists, HypernymLists]:
     ]
     incomplete += [(entry.term, [entry.kind, entry.broader or entry.kind]) for entry in glossary.entries()]
     incomplete += [
-        (term, [name for name in grades if grades[name] > 6]) for term, grades in glossary.memberships("terms").items()
+        (term, [name for name in grades if grades[name] >= GOOD_GRADE])
+        for term, grades in glossary.memberships("terms").items()
     ]
     public = pairs.semeval2018("train").items()
     for_proposer = [(term, names) for term, names in complete + incomplete if not is_development(term)]
-    for_proposer += [(term, names) for term, names in public if not is_kept_for_ranker(term)] * 4
+    for_proposer += [(term, names) for term, names in public if not is_kept_for_ranker(term)] * PUBLIC_REPEATS
     for_ranker = [(term, names) for term, names in complete if is_development(term)]
     for_ranker += [(term, names) for term, names in public if is_kept_for_ranker(term)]
 

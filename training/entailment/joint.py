@@ -26,8 +26,12 @@ ATTRIBUTE_LOSS_WEIGHT = 0.5  # of the sum over a sense's attributes
 LAYER_STEP, READER_STEP = 0.1, 6.0
 
 
+def no_loss() -> float:
+    return 0.0
+
+
 def teach(
-    model: EntailmentModel, earlier: HardExampleSampler, other_loss: Callable[[], Tensor | float] = float
+    model: EntailmentModel, earlier: HardExampleSampler, other_loss: Callable[[], Tensor | float] = no_loss
 ) -> None:
     """Go on with the pairs of the first stage, at the rates that it ended with."""
     sampler = HardExampleSampler(model, earlier.data)
@@ -63,7 +67,7 @@ class Scaled(nn.Module):
 
 
 @contextmanager
-def own_steps(reader: AttributeReader) -> Iterator[None]:
+def scaled_learning_rates(reader: AttributeReader) -> Iterator[None]:
     """Adam moves every stored number about as far, so storing a weight at another scale sets its learning rate."""
     linears = [module for module in reader.modules() if isinstance(module, nn.Linear)]
     weights = [(linear, name) for linear in linears for name, _ in linear.named_parameters()]
@@ -129,7 +133,7 @@ def learn(first_stage: HardExampleSampler, attributes: AttributeModel, *, frozen
         return ATTRIBUTE_LOSS_WEIGHT * summed / len(vectors)
 
     reader.layer.requires_grad_(not frozen)
-    with own_steps(reader):
-        teach(model, first_stage, float if frozen else attribute_loss)
+    with scaled_learning_rates(reader):
+        teach(model, first_stage, no_loss if frozen else attribute_loss)
     attributes.attribute_layer.load_state_dict(whole_layer(reader, pretrained.cpu(), columns))
     return model

@@ -13,6 +13,7 @@ ENTAILING = ("hypernym", "synonym")
 NOT_ENTAILING = tuple(name for name in RELATIONS if name not in ENTAILING)
 NEITHER_ENTAILS = ("cohyponym", "holonym", "meronym", "unrelated")
 SIBLING_OR_UNRELATED = ("cohyponym", "unrelated")
+EVEN_RATING, RATING_SCALE = 0.56, 0.07  # the rating at which `entails` is 0.5, and the width of the sigmoid about it
 
 Hypernyms = dict[str, list[str]]  # each term's hypernyms
 
@@ -60,7 +61,7 @@ def negative(
 
 def rated(word1: str, word2: str, *, rating: float, pos: str, degree_weight: float) -> LabelledPair:
     """A rating from 0 to 1 is the target for `degree` and, through a steep sigmoid, for `entails`."""
-    probability = torch.tensor((rating - 0.56) / 0.07).sigmoid().item()
+    probability = torch.tensor((rating - EVEN_RATING) / RATING_SCALE).sigmoid().item()
     return LabelledPair(
         word1,
         word2,

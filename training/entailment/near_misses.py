@@ -23,9 +23,9 @@ from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair, h
 
 NOT_BY_KIND = ("Body Regions", "Geographic Locations")  # with MeSH's organ systems, these file parts under wholes
 ANATOMY = (" System", " Systems", " Organs", " Structures")
-MESH_NODES, DISEASES, TITLES, SENSES = 20_000, 3000, 3000, 16_000
+MESH_NODES, DISEASES, TITLES, SENSES = 20_000, 3000, 3000, 16_000  # how many of each are sampled
 NEAREST = 30  # of the categories nearest to a term, among which its wrong ones are drawn
-WRONG = 0.03  # the chance that a term is a kind of a category all the same, though a tree files it elsewhere
+NEAR_MISS_PROBABILITY = 0.03  # that a term is a kind of a category, though a tree files it elsewhere
 NARROW = breadth_of(100)  # broader categories overlap: a dish is a foodstuff, though that is its uncle
 RELATED_COSINE = 0.2  # a name that is less like its last word than this needs no teaching
 UNLISTED_SHARE = 0.5  # of the listed names, which are read as if the dictionary lacked them
@@ -36,7 +36,9 @@ def is_filed_by_kind(node: Node) -> bool:
 
 
 def near_miss(term: str, category: str, weight: float = 1) -> LabelledPair:
-    return LabelledPair(term, category, ENTAILING, probability=WRONG, weight=weight, degree=0.2, degree_weight=0.01)
+    return LabelledPair(
+        term, category, ENTAILING, probability=NEAR_MISS_PROBABILITY, weight=weight, degree=0.2, degree_weight=0.01
+    )
 
 
 def kind(term: str, category: str, weight: float = 1) -> LabelledPair:

@@ -2,7 +2,6 @@
 
 import random
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.text import key
 from lexsem.training.data import compounds, glossary, norms, pairs
 from lexsem.training.data.labels import table
+from lexsem.training.data.splits import is_drawn
 from lexsem.training.entailment.labelled_pairs import (
     ENTAILING,
     NOT_ENTAILING,
@@ -40,7 +40,7 @@ VERB_PHRASE = re.compile(r"(has|have|is|are|\w+ed) ")
 
 def is_kept_for_ranker(term: str) -> bool:
     """Half of SemEval-2018's training terms are kept from the pair network, to fit the ranking of hypernyms on."""
-    return zlib.crc32(key(term).encode()) % 2 == 0
+    return is_drawn(key(term), one_in=2)
 
 
 def from_ratings() -> Iterator[LabelledPair]:

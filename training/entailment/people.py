@@ -59,7 +59,7 @@ def common_words(lexicon: Lexicon, unseen: Exclusions) -> dict[Role, list[str]]:
 
 
 def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: random.Random) -> Iterator[LabelledPair]:
-    """Each person and faith against insults, against other evils, and against kinds of person on another branch."""
+    """Each person and faith against insults, vices, illnesses, animals and unrelated kinds of person."""
     persons = [word for role in PEOPLE for word in words[role]]
     sense_of = dict(zip(persons, lexicon.terms(persons, "noun").rows[:, 0].tolist(), strict=True))
     person = people.sense_rows()["person.n.01"]
@@ -70,9 +70,9 @@ def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: rando
     }
     is_narrow = lexicon.taxonomy.breadth < PARTICULAR
     narrow = [word for word in branches if lexicon.read(word).listed and is_narrow[sense_of[word]]]
-    evils = [*words["vice"], *words["illness"], *words["animal"]]
+    demeaning = [*words["vice"], *words["illness"], *words["animal"]]
     for word in (*persons, *words["identity"]):
-        for name in (*rng.choices(words["insult"], k=DRAWS), *rng.choices(evils, k=DRAWS // 2)):
+        for name in (*rng.choices(words["insult"], k=DRAWS), *rng.choices(demeaning, k=DRAWS // 2)):
             yield negative(word, name, SIBLING_OR_UNRELATED)
         for name in rng.choices(narrow, k=DRAWS) if word in branches else ():
             if branches[word].isdisjoint(branches[name]):
@@ -80,20 +80,20 @@ def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: rando
 
 
 def sampled_positives(lexicon: Lexicon, words: dict[Role, list[str]]) -> Iterator[LabelledPair]:
-    """Each insult and evil with its nearest kinds in the dictionary, so that refusing does not spread to those."""
+    """Each insult, vice and illness with its nearest hypernyms, so that the network still accepts those."""
     listed = [word for role in UNFLATTERING for word in words[role] if lexicon.read(word).listed]
     for word, names in zip(listed, dictionary_kinds(lexicon.terms(listed, "noun").narrowed()), strict=True):
         kinds = [name for name in names if name != word and lexicon.may_offer(name)]
         yield from (positive(word, name, probability=0.98) for name in kinds[:NEAREST_KINDS])
 
 
-def phrases_and_broad_evils(
+def phrases_and_broad_categories(
     lexicon: Lexicon, words: dict[Role, list[str]], true: list[LabelledPair], rng: random.Random
 ) -> Iterator[LabelledPair]:
-    """What stands above an evil may have no role, so only the network keeps people out of it, in phrases too."""
-    evils = {*words["vice"], *words["illness"]}
+    """A hypernym of a vice or an illness may have no role, so the network itself must keep people out of it."""
+    demeaning = {*words["vice"], *words["illness"]}
     persons = [word for role in PEOPLE for word in words[role]]
-    broad = [pair.word2 for pair in true if pair.word1 in evils]
+    broad = [pair.word2 for pair in true if pair.word1 in demeaning]
     broad += [name for name in set(broad) if not lexicon.concerns_people([lexicon.read(name)])] * BROAD_REPEATS
     broad.sort()
     groups, jobs = ([word for word in words[role] if " " not in word] for role in ("group", "person"))
@@ -116,7 +116,7 @@ def gather(
     kinds, true = hypernyms_by_term(stated + learned), list(sampled_positives(lexicon, words))
     sampled = [
         pair
-        for pair in (*sampled_negatives(lexicon, words, rng), *phrases_and_broad_evils(lexicon, words, true, rng))
+        for pair in (*sampled_negatives(lexicon, words, rng), *phrases_and_broad_categories(lexicon, words, true, rng))
         if pair.word2 not in kinds.get(pair.word1, ()) and not wordnet.looked_up(*pair.words)
     ]
     sampled += [negative(word, rng.choice(THINGS)) for role in PEOPLE for word in words[role][::2]]

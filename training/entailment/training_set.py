@@ -28,6 +28,9 @@ BLOCK = 1024  # terms or pairs that are featurised at once
 GROUPS_PER_WORD = 5
 HARD_GRADIENT = 0.5  # a pair with a gradient of this size is sampled once an epoch
 MIN_RATE, MAX_RATE = 0.07, 4  # times in an epoch
+FULL_RATE_WEIGHT = 0.7  # in the first epoch, a pair of less weight is sampled less than once
+LINKED_CHANCE = 0.15  # with a likelier path, the taxonomy counts as linking two words
+NEGATIVE_PROBABILITY = 0.15  # a label that gives entailment less than this is a negative
 
 
 @dataclass
@@ -107,9 +110,9 @@ def featurise(model: EntailmentModel, lexicon: Lexicon, pairs: list[LabelledPair
 
 def ignore_contradicted(data: TrainingSet) -> None:
     """Sampled negatives are guesses. Ignore those that the taxonomy contradicts in the words' usual senses."""
-    linked = (feature(data.features[:, WITH_TAXONOMY], "path_chance") > 0.15).any(1)
+    linked = (feature(data.features[:, WITH_TAXONOMY], "path_chance") > LINKED_CHANCE).any(1)
     labelled_entailing = data.relations[:, HYPERNYM] | data.relations[:, SYNONYM]
-    is_negative = ~labelled_entailing | (data.probability < 0.15)
+    is_negative = ~labelled_entailing | (data.probability < NEGATIVE_PROBABILITY)
     is_guess = data.weight < 1
     data.ignore(linked & is_negative & is_guess)
 
@@ -155,7 +158,7 @@ class HardExampleSampler:
 
     def __init__(self, model: EntailmentModel, data: TrainingSet, batch_size: int = BATCH_SIZE) -> None:
         self.model, self.data, self.batch_size = model, data, batch_size
-        self.rates = self.next_rates = (data.weight / 0.7).clamp(max=1)
+        self.rates = self.next_rates = (data.weight / FULL_RATE_WEIGHT).clamp(max=1)
 
     def batches(self) -> list[Tensor]:
         """Pairs with one first word come in a few groups, each of which shares a pass through the attribute layer."""

@@ -18,7 +18,7 @@ from lexsem.training.data.exclusions import held_out
 from lexsem.training.evaluation import semeval
 from lexsem.training.recipe import Score
 
-DIAL = [step / 10 for step in range(11)]
+W_L_VALUES = [step / 10 for step in range(11)]
 
 
 def relation_f1(gold: list[str], predicted: list[str]) -> float:
@@ -86,7 +86,9 @@ def paraphrases(engine: LexSem) -> Iterator[Score]:
         )
     scorer, chooser = semeval.Scorer(gold), semeval.Scorer(development)
     for field, length in (("isomorphic", 50), ("non_isomorphic", 4)):
-        tried = {w_l: getattr(chooser(outputs(engine, development, w_l=w_l, top_k=length)), field) for w_l in DIAL}
+        tried = {
+            w_l: getattr(chooser(outputs(engine, development, w_l=w_l, top_k=length)), field) for w_l in W_L_VALUES
+        }
         w_l = max(tried, key=tried.__getitem__)
         systems = outputs(engine, gold, w_l=w_l, top_k=length), semeval.constant(frequent[:length], gold)
         ours, baseline = (getattr(scorer(system), field) for system in systems)

@@ -22,6 +22,7 @@ from lexsem.training.data.wordnet import ancestors, looked_up
 from lexsem.training.recipe import Score
 
 LOOKUP = "a WordNet lookup"
+SEMEVAL_RANKS = 15  # SemEval-2018 scores this many hypernyms of a term
 Array = np.ndarray[Any, Any]
 
 
@@ -65,8 +66,12 @@ def calibration_error(probabilities: Array, gold: Array) -> float:
 
 def checked_scores(engine: LexSem, part: Literal["dev", "test"]) -> Iterator[Score]:
     for filtered, note in ((True, "model-labelled selection"), (False, "unfiltered")):
-        listed, off = zip(*pairs.checked_pairs(part=part, filtered=filtered), strict=True)
-        probabilities, gold, rows = np.nan_to_num(answers(engine, listed, "entails")), is_kind(listed), np.array(off)
+        listed, is_off_dictionary = zip(*pairs.checked_pairs(part=part, filtered=filtered), strict=True)
+        probabilities, gold, rows = (
+            np.nan_to_num(answers(engine, listed, "entails")),
+            is_kind(listed),
+            np.array(is_off_dictionary),
+        )
         always = float(f1_score(gold[rows], np.ones(rows.sum())))
         yield Score(
             f"Off-dictionary F1 ({note})", float(f1_score(gold[rows], probabilities[rows] > 0.5)), "always yes", always
@@ -156,7 +161,7 @@ def scores(engine: LexSem) -> Iterator[Score]:
 
 def reciprocal_rank(names: Iterable[str], gold: list[str]) -> float:
     right = {name.lower() for name in gold}
-    return next((1 / rank for rank, name in enumerate(names, 1) if name.lower() in right and rank <= 15), 0)
+    return next((1 / rank for rank, name in enumerate(names, 1) if name.lower() in right and rank <= SEMEVAL_RANKS), 0)
 
 
 @torch.no_grad()
@@ -165,7 +170,7 @@ def discovery_score(model: HypernymModel, judge: EntailmentModel, space: Space, 
     ours = [
         [entry.name for entry in found.hypernyms]
         for terms in chunks(list(gold), 512)
-        for found in model.answer(judge, space.terms(terms), None, HypernymOptions(top_k=15))
+        for found in model.answer(judge, space.terms(terms), None, HypernymOptions(top_k=SEMEVAL_RANKS))
     ]
     first = [
         [

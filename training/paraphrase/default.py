@@ -37,7 +37,7 @@ SOURCE_BIAS_SCALE = 3  # so that those biases are learned faster than the networ
 PREPOSITION_RANK, VAGUE_RANK, SPECIFIC_RANK = 0.0, 5.0, 10.0
 RANK_SPREAD = 3.5  # the deviation of r about those values, so that training covers every w_L
 DRAWS = 2  # values of r for each example, which share one pass of the LSTM
-WRONG_WEIGHT = 2.0
+WRONG_WEIGHT = 2.0  # of the loss on the templates that a label marks as false
 MOST_TEMPLATES = 24  # of one example
 CROSSED_WEIGHT, CROSSED_PER_ROW = 0.5, 3  # of the tables whose rows cross lists of nouns, in the teacher
 RARE_NOUN_FREQUENCY = 2.0  # the least Zipf frequency of a noun in the teacher's variations
@@ -102,7 +102,7 @@ class Targets(NamedTuple):
         columns, wrong = (tensor[rows].to(device).expand(len(r), -1, -1) for tensor in (self.columns, self.wrong))
         right_loss = -(wanted * predicted.gather(2, columns)).sum(2)
         chance_wrong = (predicted.gather(2, wrong.clamp(min=0)).exp() * (wrong >= 0)).sum(2)
-        return (right_loss - WRONG_WEIGHT * (1.001 - chance_wrong).log()).mean()
+        return (right_loss - WRONG_WEIGHT * (1.001 - chance_wrong).log()).mean()  # 1.001 keeps the log finite
 
 
 class SharedWords(nn.Module):

@@ -19,6 +19,7 @@ from lexsem.training.paraphrase import templates
 from lexsem.training.paraphrase.fillers import middle, template_name
 
 DICTIONARY_COMPOUNDS, GLOSSED_COMPOUNDS = 4500, 8000
+LATER_PATTERN_SHARE = 0.55  # of a row's second pattern beside its first, and of the rest beside the second
 NOUN_PAIR = re.compile(r"\b(?:an?|the|of|for|in|with) ([a-z]+) ([a-z]+)(?=$|[;,)]| (?:of|for|in|with|that|to|is|was) )")
 WITH_RELATIONS = "compound_relations"  # a table of paraphrases, many of whose rows also have a relation
 ARTICLES = {"a": Form.INDEFINITE, "an": Form.INDEFINITE, "the": Form.DEFINITE}
@@ -92,7 +93,7 @@ def labelled_rows(name: str = "compound_paraphrases") -> list[list[Example]]:
     rows = []
     for row in table(name):
         modifiers, heads, patterns = (cell.split(", ") for cell in row[:3])
-        ranked = [(pattern, 0.55 ** min(at, 2)) for at, pattern in enumerate(patterns)]
+        ranked = [(pattern, LATER_PATTERN_SHARE ** min(at, 2)) for at, pattern in enumerate(patterns)]
         weight = min(1, (len(modifiers) * len(heads) / 6) ** -0.5)
         pairs = product(map(noun_and_form, modifiers), heads)
         rows.append(allowed(example((modifier, head), ranked, weight, form) for (modifier, form), head in pairs))

@@ -23,6 +23,7 @@ from lexsem.training.paraphrase.templates import compound_vectors
 from lexsem.training.recipe import Run, Score, fit, shuffled
 
 EPOCHS = 22
+TEACHER_SHARPNESS = 8  # turns the kernel machine's predictions into logits
 RECOMBINED = 8  # pairs that the kernel machine labels, for each real one
 RELATION_PATTERNS = {  # a filler and then the head, which together imply the relation
     "containment.material": r"(made (of|from|with)|flavored with) .+",
@@ -45,7 +46,7 @@ def kernel_teacher(modifiers: Tensor, heads: Tensor, targets: Tensor, pairs: Ten
     (modifiers, modifier_rows), (heads, head_rows) = (v.unique(dim=0, return_inverse=True) for v in (modifiers, heads))
     known = torch.stack([modifier_rows, head_rows], dim=1)
     predicted = kernel_ridge((modifiers, heads), known, targets, known.gather(0, pairs), penalty=0.1)
-    return (8 * torch.cat(list(predicted))).softmax(1)
+    return (TEACHER_SHARPNESS * torch.cat(list(predicted))).softmax(1)
 
 
 def train_classifier(run: Run, nouns: Nouns, rows: Sequence[Labelled]) -> tuple[PairClassifier, list[str]]:

@@ -1,7 +1,6 @@
 """Our table of single compounds, each with specific and general paraphrases and tempting wrong ones."""
 
 import re
-import zlib
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from lexsem.training.data import compounds, wordnet
 from lexsem.training.data.compounds import Compound
 from lexsem.training.data.exclusions import held_out
 from lexsem.training.data.labels import table
+from lexsem.training.data.splits import is_drawn
 from lexsem.training.paraphrase.evidence import ARTICLES, Example, is_mostly_noun, labelled
 from lexsem.training.paraphrase.fillers import template_name
 from lexsem.training.paraphrase.templates import is_listed
@@ -20,7 +20,7 @@ SLOT = re.compile(r"(?:\b(an?|the) )?\bM(s?)\b(?!')")
 SPECIFIC_SHARES, GENERAL_SHARES = (1, 0.7, 0.55, 0.5), (1.5, 0.7)  # by a paraphrase's place in its column
 DEVELOPMENT_ONE_IN = 12
 RELATIONAL_ENDING = re.compile(r"[A-Z][\w ]+|[a-z]+(al|ic|ar|ary|ory|an|ine|ile|ern|en)")
-LANGUAGES = 10  # WordNet's lexicographer file that holds them
+LANGUAGES_FILE = 10  # WordNet's lexicographer file that holds the languages
 
 
 class Row(NamedTuple):
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
     @property
     def is_development(self) -> bool:
-        return zlib.crc32(" ".join(self.compound).lower().encode()) % DEVELOPMENT_ONE_IN == 0
+        return is_drawn(" ".join(self.compound).lower(), DEVELOPMENT_ONE_IN)
 
 
 def read_column(cell: str) -> dict[str, Form]:
@@ -129,7 +129,7 @@ def may_stand_for(adjective: str, noun: str) -> bool:
         return True
     net = wordnet.read()
     own, others = ([net.synsets[s] for s in net.senses.get((word.lower(), "n"), [])] for word in (adjective, noun))
-    is_language = any(sense.lexicographer_file == LANGUAGES for sense in own)
+    is_language = any(sense.lexicographer_file == LANGUAGES_FILE for sense in own)
     return not is_language and any("@i" in sense.links for sense in others)
 
 

@@ -21,6 +21,7 @@ from lexsem.training.paraphrase.templates import served_nouns
 from lexsem.training.recipe import Run, fit, shuffled
 
 MIN_FREQUENCY = 2.2  # the least Zipf frequency of a noun whose countability is stored
+SURELY_MASS, SURELY_COUNT = 0.25, 0.7  # a noun whose chance of being countable lies between these is not stored
 BARE_NOUN_PENALTY = 0.4  # against a bare count noun, which the glosses' lists and terse style make look usual
 
 
@@ -46,7 +47,9 @@ def countability(run: Run, featurise: NounFeatures, examples: list[Example]) -> 
         features[[noun in counted for noun in nouns]], [counted[noun] for noun in nouns if noun in counted]
     )
     probabilities = dict(zip(nouns, fitted.predict_proba(features)[:, 1], strict=True)) | counted
-    return [noun for noun in nouns if probabilities[noun] > 0.7], [noun for noun in nouns if probabilities[noun] < 0.25]
+    count_nouns = [noun for noun in nouns if probabilities[noun] > SURELY_COUNT]
+    mass_nouns = [noun for noun in nouns if probabilities[noun] < SURELY_MASS]
+    return count_nouns, mass_nouns
 
 
 @torch.no_grad()

@@ -20,9 +20,8 @@ SYMBOL = 2.0  # the most for a form that is mostly met as a symbol or an abbrevi
 COMMONEST_IN_PHRASE = 4.6
 PHRASE_PENALTY, LOST_PER_WORD = 1.4, 0.25  # a phrase is far rarer than its rarest word
 LEAST_IF_LABELLED, LABELLED_BONUS = 2.4, 0.8  # our labels were drawn from what people know
-UNPROVEN_PENALTY = (
-    0.8  # for a phrase or a second name that nothing shows in use: `murphy` is common, but not as a potato
-)
+# For a phrase or a second name that nothing shows in use: `murphy` is common, but not as a potato.
+UNPROVEN_PENALTY = 0.8
 INFLECTION_PENALTY = 1.5  # `bringing` is common, but not as a noun
 FREQUENCIES, SHARES = [1.0, 4.2, 6.0], [0.45, 0.96, 1.0]
 USUAL_SENSE, RARE_SENSE_SHARE = 0.4, 0.5  # a reader takes a word in its usual sense: a flag is no dog's tail

@@ -17,6 +17,7 @@ from lexsem.training.data import features, glossary, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.retrieval.familiarity import frequency
 
+# The chances that links start with, by their source.
 DIRECT_OPPOSITE, INDIRECT_OPPOSITE, WORDNET_PART, WORDNET_SIMILAR = 0.95, 0.75, 0.8, 0.85
 FIRST, LOST_PER_PLACE = 0.97, 0.03  # in a short list that a label gives in order
 FIRST_MEMBER, LOST_PER_MEMBER = 0.99, 0.008  # in a category's long one
@@ -24,10 +25,10 @@ REVERSED = 0.88  # for a label that is read backwards
 OWNER = 0.7  # for one of the many things whose norms list a part
 COMMON, LOST_PER_ZIPF = 5.0, 0.04  # where no label gives an order, commoner words come first
 USUAL_SENSE, LOST_IF_RARE = 0.5, 0.25  # and those in their usual sense
-NO_PIECE, MERELY_THERE = 0.7, 0.5  # kept by a material as a part, and by what a whole only holds or owns
+KEPT_IF_MATERIAL, KEPT_IF_CONTAINED = 0.7, 0.5  # of a part's chance, if a whole is made of it, or only holds or owns it
 BY_SYNONYM = 0.8  # kept by the opposite of a word's synonym
 CONFIRMATION = 0.25  # of the doubt about a link, that a second source removes
-ATTRACTION = 7  # how far the two words of a pair draw each other's senses
+COSINE_WEIGHT = 7  # of two senses' cosine beside their log priors, in choosing the senses of a pair
 LEAST_COSINES = {"synonym": 0.35, "hyponym": 0.2}  # below these, the lexicon lacks the sense that a label meant
 SAME_CATEGORY = 0.25  # a category's name has its usual sense, unless a member draws it to one as far off as this
 MOST_LINKS, KINDS_READ = 40, 2
@@ -71,7 +72,7 @@ def labelled(
         words, answers, chances, are_reversed = zip(*batch, strict=True)
         first, second = lexicon.terms(words, pos), lexicon.terms(answers, pos)
         cosines = first.sense_vectors @ second.sense_vectors.mT
-        fits = first.weights.log()[:, :, None] + second.weights.log()[:, None] + ATTRACTION * cosines
+        fits = first.weights.log()[:, :, None] + second.weights.log()[:, None] + COSINE_WEIGHT * cosines
         fits[lexicon.pos[first.candidates][:, :, None] != lexicon.pos[second.candidates][:, None]] = -torch.inf
         fit, best = fits.flatten(1).max(1)
         rows, (own, other) = torch.arange(len(batch)), torch.unravel_index(best, fits.shape[1:])
@@ -151,16 +152,16 @@ def parts_in_norms(lexicon: Lexicon) -> tuple[list[Label], list[Label]]:
 def kept_as_part(lexicon: Lexicon, part: int, whole: int, *, is_reversed: bool) -> float:
     """Our labels count a car as part of a road, and a toy as part of a child. Mahogany names a chair as its whole."""
     if is_a(lexicon, part, "animal", "person", "vehicle"):
-        return 1 if is_a(lexicon, whole, "group") else MERELY_THERE
+        return 1 if is_a(lexicon, whole, "group") else KEPT_IF_CONTAINED
     if is_a(lexicon, whole, "organism") and is_a(lexicon, part, "artifact", "abstract entity", "organism"):
-        return MERELY_THERE
+        return KEPT_IF_CONTAINED
     is_stuff = is_a(lexicon, part, "liquid", "phenomenon") or (
         is_reversed and is_a(lexicon, part, "material", "fabric")
     )
-    return NO_PIECE if is_stuff and not is_a(lexicon, whole, "substance", "food") else 1
+    return KEPT_IF_MATERIAL if is_stuff and not is_a(lexicon, whole, "substance", "food") else 1
 
 
-def pieces_first(lexicon: Lexicon, labels: list[Label], link_type: LinkType) -> Iterator[Edge]:
+def weighted_parts(lexicon: Lexicon, labels: list[Label], link_type: LinkType) -> Iterator[Edge]:
     for sense, link in labelled(lexicon, labels, link_type):
         part, whole = (link.sense(lexicon), sense) if link_type == "meronym" else (sense, link.sense(lexicon))
         kept = kept_as_part(lexicon, part, whole, is_reversed=link_type == "meronym" and labels[0].is_reversed)
@@ -230,14 +231,14 @@ def all_links(lexicon: Lexicon) -> dict[LinkType, Links]:
         ),
         "holonym": merged(
             lexicon,
-            pieces_first(lexicon, wholes, "holonym"),
-            pieces_first(lexicon, backwards(parts, OWNER), "holonym"),
+            weighted_parts(lexicon, wholes, "holonym"),
+            weighted_parts(lexicon, backwards(parts, OWNER), "holonym"),
             [(part, Link(whole, False, WORDNET_PART)) for part, whole in in_wordnet],
         ),
         "meronym": merged(
             lexicon,
-            pieces_first(lexicon, parts, "meronym"),
-            pieces_first(lexicon, backwards(wholes), "meronym"),
+            weighted_parts(lexicon, parts, "meronym"),
+            weighted_parts(lexicon, backwards(wholes), "meronym"),
             [(whole, Link(part, False, WORDNET_PART)) for part, whole in in_wordnet],
         ),
     }

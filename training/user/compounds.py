@@ -31,6 +31,9 @@ from lexsem.training.user.tables import read_table
 
 BATCH, MIN_STEPS, PASSES = 32, 150, 20
 REPLAYED_COMPOUNDS = 4000
+DRIFT_WEIGHT = 3  # of the loss that keeps the earlier answers on those compounds
+FORM_DRIFT_WEIGHT = 0.01  # of the squared change in the weights that choose articles and plurals
+NEW_TEMPLATE_BIAS = -8  # a logit
 
 
 class UserParaphrase(NamedTuple):
@@ -106,7 +109,7 @@ def widened(model: ParaphraseModel, added: list[Template]) -> ParaphraseModel:
     sizes = model.config.paraphraser.model_copy(update={"outputs": len(templates)})
     wider = ParaphraseModel(model.config.model_copy(update={"templates": templates, "paraphraser": sizes}))
     state = wider.state_dict()
-    state["paraphraser.perceptron.3.bias"].fill_(-8)
+    state["paraphraser.perceptron.3.bias"].fill_(NEW_TEMPLATE_BIAS)
     wider.implied.div_(len(model.config.relations))
     for name, tensor in model.state_dict().items():
         state[name][: len(tensor)] = tensor
@@ -124,7 +127,7 @@ def replay_set() -> list[Compound]:
 
 
 def any_ranks(*shape: int) -> Tensor:
-    """Values of r for which w_L is spread evenly, so that a user's paraphrases lead wherever the dial stands."""
+    """Values of r for which w_L is spread evenly, so that a user's paraphrases come first at any w_L."""
     return 5 - torch.rand(shape).logit(eps=1e-3)
 
 
@@ -148,7 +151,7 @@ def train(run: Run, path: Path, sheet: str | None = None, encoding: str = "auto"
         w_l = torch.rand(len(drawn))
         earlier = F.pad(others.logits(before, drawn, w_l).softmax(1), (0, len(new)))
         own_loss = own.loss(model, batch, any_ranks(DRAWS, len(batch)))
-        return own_loss + 3 * F.cross_entropy(others.logits(model, drawn, w_l), earlier.to(current_device()))
+        return own_loss + DRIFT_WEIGHT * F.cross_entropy(others.logits(model, drawn, w_l), earlier.to(current_device()))
 
     steps = max(MIN_STEPS, PASSES * len(counts) // BATCH)
     fit(
@@ -178,7 +181,7 @@ def adapt_forms(run: Run, model: ParaphraseModel, rows: list[UserParaphrase]) ->
     def loss(_: None) -> Tensor:
         logits = features @ model.noun_forms + model.template_forms[columns]
         moved = sum((weight - start).square().sum() for weight, start in zip(weights, starts, strict=True))
-        return F.multi_margin_loss(logits, forms, reduction="sum") + 0.01 * moved
+        return F.multi_margin_loss(logits, forms, reduction="sum") + FORM_DRIFT_WEIGHT * moved
 
     fit(weights, "your articles", batches=lambda: [None] * 200, loss=loss, epochs=1, rate=0.05, anneal=True)
 

@@ -31,6 +31,7 @@ MIN_PAIRS = 20
 BATCH_SIZE = 64
 MIN_STEPS = 240
 DRIFT_WEIGHT = 2
+REPLAYED_WORDS = 500  # common categories, and as many words from the whole dictionary
 log = logging.getLogger(__name__)
 
 
@@ -77,7 +78,7 @@ def entails(pair: LabelledPair) -> bool:
 def replay_set(run: Run, lexicon: Lexicon, base: EntailmentModel) -> TrainingSet:
     """Pairs on which the adapted network should keep answering as it did. Their labels are not used."""
     ranker, rng = run.bundle.network("hypernyms", HypernymModel), random.Random(run.seed)
-    words = rng.sample(ranker.config.categories, 500) + rng.sample(lexicon.forms[1:], 500)
+    words = rng.sample(ranker.config.categories, REPLAYED_WORDS) + rng.sample(lexicon.forms[1:], REPLAYED_WORDS)
     with torch.no_grad():
         proposed = ranker.propose(lexicon.terms(words), 20).names
     pairs = [
