@@ -145,9 +145,9 @@ def core(space: Space, text: str) -> str:
 
 def without_complement(space: Space, text: str) -> str:
     """`bar stool with backrest`. The preposition in `bird of prey nest` is part of a listed term."""
-    for preposition in PREPOSITION.finditer(text.lower()):
+    for preposition in re.finditer(PREPOSITION.pattern, text, re.IGNORECASE):  # lowering can change its length
         before, after = text[: preposition.start()].split(), text[preposition.end() :].split()
-        spans = (before[-left:] + preposition[0].split() + after[:right] for left in (1, 2) for right in (1, 2))
+        spans = (before[-left:] + preposition[0].lower().split() + after[:right] for left in (1, 2) for right in (1, 2))
         if not any(is_listed(space, " ".join(span)) for span in spans):
             return " ".join(before)
     return text
