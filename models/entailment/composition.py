@@ -1,42 +1,43 @@
 """Judges a phrase that joins or denies kinds from the pair network's answers for its parts."""
 
-import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Self
-
-import torch
-from torch import Tensor
+from typing import NamedTuple, Self
 
 from lexsem.models.entailment.phrase_meaning import Denial, Members, denial_in, joined_parts, lists_plurals
 from lexsem.models.entailment.word_overlap import content_words
-from lexsem.models.runtime.devices import upload
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.roles import ROLES
 from lexsem.models.terms.space import Terms
 
-NONE = -1  # pads a table of rows
 STEM_LETTERS = 5  # compared, so that `alcohol` matches `alcoholic`
 MAX_UNSTATED_SCORE = 0.4  # the most that a pair may score where only a stated denial could make it true
 DOUBTFUL, SURE = 0.35, 0.65  # an `entails` below the first rules nothing out, and one above the second does so fully
 
-BothWays = Callable[[Tensor, Tensor], Tensor]  # from two lists of rows to (2, pairs): `entails`, and its converse
+Pair = tuple[int, int]  # of rows
+Entails = Callable[[int | None, int | None], float]  # the network's answer for two rows, or 0 if one is missing
+BothWays = Callable[[list[Pair]], list[list[float]]]  # for each pair: `entails`, and its converse
 
 
-def padded(lists: Sequence[Sequence[int]], device: torch.device) -> Tensor:
-    width = max(1, *map(len, lists))
-    return upload([[*each, *[NONE] * (width - len(each))] for each in lists], device)
+class Denied(NamedTuple):
+    """A term's denial, with the rows of the terms that it names."""
+
+    denial: Denial = Denial("", [])
+    head: int | None = None
+    kinds: Sequence[int] = ()
 
 
-@lru_cache(maxsize=1 << 14)
-def stem_key(word: str) -> int:
-    return zlib.crc32(word.removesuffix("s")[:STEM_LETTERS].encode())
+NOTHING_DENIED = Denied()
 
 
-def decided(entails: Tensor) -> Tensor:
+def word_stem(word: str) -> str:
+    return word.removesuffix("s")[:STEM_LETTERS]
+
+
+def decided(entails: float) -> float:
     """`entails`, sharpened: 0 up to DOUBTFUL, and 1 from SURE."""
-    return ((entails - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
+    return min(max((entails - DOUBTFUL) / (SURE - DOUBTFUL), 0), 1)
 
 
 def is_thing(lexicon: Lexicon, reading: Reading) -> bool:
@@ -45,7 +46,7 @@ def is_thing(lexicon: Lexicon, reading: Reading) -> bool:
 
 
 class Composer:
-    """`terms` are a batch's own, then the parts of those that are joined, then whatever any of them denies."""
+    """`terms` are a batch's own, and then the parts of those that are joined, and whatever any of them denies."""
 
     @classmethod
     def of(cls, terms: Terms) -> Self | None:
@@ -53,12 +54,13 @@ class Composer:
         lexicon = terms.space
         if not isinstance(lexicon, Lexicon):
             return None
-        parts = [joined_parts(lexicon, reading) for reading in terms.readings]
-        denials = [None if own else denial_in(lexicon, each) for own, each in zip(parts, terms.readings, strict=True)]
-        return cls(lexicon, terms, parts, denials) if any(parts) or any(denials) else None
+        readings = list(enumerate(terms.readings))
+        parts = {at: texts for at, reading in readings if (texts := joined_parts(lexicon, reading))}
+        denials = {at: found for at, reading in readings if at not in parts and (found := denial_in(lexicon, reading))}
+        return cls(lexicon, terms, parts, denials) if parts or denials else None
 
-    def __init__(self, lexicon: Lexicon, terms: Terms, parts: list[list[str]], denials: list[Denial | None]) -> None:
-        readings, device, rows = list(terms.readings), terms.weights.device, dict[str, int]()
+    def __init__(self, lexicon: Lexicon, terms: Terms, parts: dict[int, list[str]], denials: dict[int, Denial]) -> None:
+        readings, own, rows = list(terms.readings), len(terms.readings), dict[str, int]()
 
         def row(text: str) -> int:
             if text not in rows:
@@ -66,82 +68,79 @@ class Composer:
                 readings.append(lexicon.read(text))
             return rows[text]
 
-        own = [list(map(row, texts)) or [at] for at, texts in enumerate(parts)]
-        self.is_composed = (
-            upload([bool(texts or denial) for texts, denial in zip(parts, denials, strict=True)], device) > 0
-        )
-        denials = denials + [denial_in(lexicon, reading) for reading in readings[len(denials) :]]
+        self.lexicon, self.composed = lexicon, [*parts, *denials]
+        self.parts = {at: list(map(row, texts)) for at, texts in parts.items()}
+        denials = denials | {
+            at: found for at in range(own, len(readings)) if (found := denial_in(lexicon, readings[at]))
+        }
         # As a category, a joined name may mean more than its parts, as `Lawn & Garden` does. So it is tried whole too.
-        whole = [
-            [at] if texts and not (any(denials[part] for part in own[at]) or lists_plurals(readings[at])) else []
-            for at, texts in enumerate(parts)
-        ]
-        self.parts = padded(own, device)
-        self.alternatives = padded([a + b for a, b in zip(own, whole, strict=True)], device)
-        facts = [
-            (is_thing(lexicon, reading), row(denial.head) if denial and denial.head else NONE)
-            for reading, denial in zip(list(readings), denials, strict=True)
-        ]
-        is_a_thing, self.head = upload(facts, device).T
-        stated = [denial or Denial("", []) for denial in denials]
-        flags = [(each.is_like_head, each.takes is Members.COMPLEMENT, each.takes is Members.NONE) for each in stated]
-        self.is_like_head, self.is_complement, self.needs_denial = upload(flags, device).T > 0
-        self.is_thing = is_a_thing > 0
-        self.words = padded(
-            [list(map(stem_key, content_words(reading))) for reading in readings[: len(stated)]], device
-        )
-        self.denied_words = padded([[stem_key(name.split()[0]) for name in each.denied] for each in stated], device)
-        self.denied = padded([list(map(row, denial.denied)) for denial in stated], device)
-        self.terms = Terms.joined([terms, lexicon.embed(readings[len(terms.readings) :])])
-        self.is_known = upload(self.terms.known, device) > 0
+        self.alternatives = {
+            at: some if not denials.keys().isdisjoint(some) or lists_plurals(readings[at]) else [*some, at]
+            for at, some in self.parts.items()
+        }
+        self.denied = {
+            at: Denied(denial, row(denial.head) if denial.head else None, list(map(row, denial.denied)))
+            for at, denial in denials.items()
+        }
+        self.terms = Terms.joined([terms, lexicon.embed(readings[own:])])
 
-    def entails(self, judged: BothWays, first: Tensor, second: Tensor) -> Tensor:
+    def judge(self, pairs: Sequence[Pair], network: BothWays) -> list[float]:
+        """`entails` for each pair. A dry run finds what the rules will ask, so that the network runs only once."""
+        known, answers = self.terms.known, defaultdict[Pair, float](float)
+
+        def entails(first: int | None, second: int | None) -> float:
+            if first is None or second is None or not (known[first] and known[second]):
+                return 0
+            return answers[first, second]
+
+        for pair in pairs:
+            self.by_parts(entails, *pair)
+        if asked := list(dict.fromkeys((min(pair), max(pair)) for pair in answers)):
+            for (first, second), both in zip(asked, network(asked), strict=True):
+                answers[first, second], answers[second, first] = both
+        return [self.by_parts(entails, *pair) for pair in pairs]
+
+    def by_parts(self, entails: Entails, first: int, second: int) -> float:
         """Every part of the first term must be a kind of some part of the second."""
-        lower, upper = torch.broadcast_tensors(self.parts[first][:, :, None], self.alternatives[second][:, None])
-        scores = self.kinds(judged, lower, upper)[0]
-        is_real = (lower >= 0) & (upper >= 0)
-        denies = is_real & ((self.denied[lower, 0] >= 0) | (self.denied[upper, 0] >= 0))
-        if denies.any():
-            scores[denies] = self.with_denials(judged, lower[denies], upper[denies], scores[denies])
-        return scores.amax(2).masked_fill(lower[..., 0] < 0, 1).amin(1)
+        lower, upper = self.parts.get(first, [first]), self.alternatives.get(second, [second])
+        return min(max(self.with_denials(entails, part, other) for other in upper) for part in lower)
 
-    def kinds(self, judged: BothWays, first: Tensor, second: Tensor) -> Tensor:
-        """`judged` for rows of any shape, each pair once. It is 0 where a term is missing or unknown."""
-        first, second = torch.broadcast_tensors(first, second)
-        is_real = (first >= 0) & (second >= 0) & self.is_known[first] & self.is_known[second]
-        found, count = torch.zeros(2, *first.shape, device=first.device), len(self.is_known)
-        if is_real.any():
-            low, high = first.minimum(second)[is_real], first.maximum(second)[is_real]
-            keys, inverse = (low * count + high).unique(return_inverse=True)
-            both = judged(keys // count, keys % count)[:, inverse]
-            found[:, is_real] = torch.where(first[is_real] == low, both, both.flip(0))
-        return found
+    def with_denials(self, entails: Entails, first: int, second: int) -> float:
+        if second in self.denied:
+            return self.under_denying(entails, first, second)
+        return self.denying_under_plain(entails, first, second) if first in self.denied else entails(first, second)
 
-    def with_denials(self, judged: BothWays, first: Tensor, second: Tensor, whole: Tensor) -> Tensor:
-        """Correct `whole`, the network's answers for pairs in which a term denies something."""
-        head, its_head, its_denied = self.head[first], self.head[second], self.denied[second]
-        like = head.where(self.is_like_head[first], NONE)
-        head_is_kind, is_kind_of_head = self.kinds(judged, like, second)
-        usual = whole.maximum(head_is_kind)
+    def like_head(self, term: int) -> int | None:
+        """The head of a term that denies something, if the term is whatever else that head is."""
+        own = self.denied.get(term, NOTHING_DENIED)
+        return own.head if own.denial.is_like_head else None
 
-        # A plain category is ruled out if it names, or falls under, what the term denies. Its own head is not.
-        under = decided(self.kinds(judged, second[:, None], self.denied[first])[0])
-        words, denied_words = self.words[second][:, None], self.denied_words[first][..., None]
-        is_named = ((words == denied_words) & (words >= 0)).flatten(1).any(1)
-        is_head = decided(head_is_kind.minimum(is_kind_of_head))
-        plain = usual * (1 - under.amax(1) * (1 - is_head)) * ~is_named
+    def denying_under_plain(self, entails: Entails, term: int, category: int) -> float:
+        """The category is ruled out if it names, or falls under, what the term denies. The term's own head is not."""
+        own, head = self.denied[term], self.like_head(term)
+        denied_words = {word_stem(name.split()[0]) for name in own.denial.denied}
+        if not denied_words.isdisjoint(map(word_stem, content_words(self.terms.readings[category]))):
+            return 0
+        is_denied = max((decided(entails(category, kind)) for kind in own.kinds), default=0)
+        is_head = decided(min(entails(head, category), entails(category, head)))
+        return max(entails(term, category), entails(head, category)) * (1 - is_denied * (1 - is_head))
 
-        # A category that denies something takes a term that denies the same, or that is clear of it.
-        same_denials = decided(self.kinds(judged, its_denied[..., None], self.denied[first][:, None])[0]).amax(2)
-        denies_the_same = same_denials.amax(1)
-        overlap = decided(self.kinds(judged, first[:, None], its_denied).amax(0))
-        excused = denies_the_same[:, None] * self.is_like_head[first, None]
-        clear = (1 - overlap * (1 - excused) * (1 - same_denials)).amin(1)
-        under_its_head, covers_its_head = self.kinds(judged, first, its_head)
-        under_its_head = under_its_head.maximum(self.kinds(judged, head, its_head)[0]).masked_fill(its_head < 0, 1)
-        unsaid = torch.where(self.is_complement[second], under_its_head, usual)
-        unsaid = unsaid * (1 - decided(covers_its_head))  # not every cookie is a vegan cookie
-        needs_stated_denial = self.is_complement[second] & ~self.is_thing[first] | self.needs_denial[second]
-        unsaid = unsaid * torch.where(needs_stated_denial, MAX_UNSTATED_SCORE, 1)
-        denying = clear * torch.lerp(unsaid, usual.maximum(under_its_head), denies_the_same)
-        return torch.where(its_denied[:, 0] >= 0, denying, plain)
+    def under_denying(self, entails: Entails, term: int, category: int) -> float:
+        """A category that denies something takes a term that denies the same, or that is clear of it."""
+        own, its = self.denied.get(term, NOTHING_DENIED), self.denied[category]
+        also_denied = [max((decided(entails(kind, mine)) for mine in own.kinds), default=0) for kind in its.kinds]
+        denies_the_same = max(also_denied, default=0)
+        excused = denies_the_same * own.denial.is_like_head
+        overlaps = (decided(max(entails(term, kind), entails(kind, term))) for kind in its.kinds)
+        clashes = (overlap * (1 - excused) * (1 - same) for overlap, same in zip(overlaps, also_denied, strict=True))
+
+        usual = max(entails(term, category), entails(self.like_head(term), category))
+        under_its_head = 1 if its.head is None else max(entails(term, its.head), entails(own.head, its.head))
+        if_stated = max(usual, under_its_head)
+        is_complement = its.denial.takes is Members.COMPLEMENT
+        if_unstated = under_its_head if is_complement else usual
+        if_unstated *= 1 - decided(entails(its.head, term))  # not every cookie is a vegan cookie
+        is_beyond_dictionary = is_complement and not is_thing(self.lexicon, self.terms.readings[term])
+        if is_beyond_dictionary or its.denial.takes is Members.NONE:
+            if_unstated *= MAX_UNSTATED_SCORE
+        return (1 - max(clashes, default=0)) * (denies_the_same * if_stated + (1 - denies_the_same) * if_unstated)

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 
 from lexsem.models.api.results import DECIMALS, Relation
-from lexsem.models.entailment.composition import Composer
+from lexsem.models.entailment.composition import Composer, Pair
 from lexsem.models.entailment.degree import DegreeInputs
 from lexsem.models.entailment.pairing import SENSES, Pairing
 from lexsem.models.entailment.people import PeopleGuard
 from lexsem.models.runtime.arrays import Array, array, integers, library, side_by_side, tensor
+from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.space import Terms
 
@@ -20,6 +22,7 @@ RELATIONS: tuple[Relation, ...] = get_args(Relation)
 HYPERNYM, HYPONYM, SYNONYM, UNRELATED = map(RELATIONS.index, ("hypernym", "hyponym", "synonym", "unrelated"))
 KINDS = [HYPERNYM, HYPONYM, SYNONYM]
 NO_KINDS = np.array([at for at in range(len(RELATIONS)) if at not in KINDS])
+PARTS_AT_ONCE = 2048  # pairs of phrases' parts, which bounds the memory
 SURE_LENGTH = 0.8  # the length of a vector that the encoder is sure of. A guess has a shorter one
 IDENTITY_LOGIT = 60  # outweighs any output of the network, so that a sense is always its own synonym
 ABSENT_LOGIT = -30  # for a relation that cannot hold, or that a network was not trained to tell
@@ -93,17 +96,18 @@ class Rules:
 
 def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
     """Replace the answers for phrases that join or deny. Other relations share the remaining probability."""
-    rows = tensor(found.pairing.slots // SENSES)
-    is_composed = composer.is_composed[rows].any(0) & ~found.same
-    if not is_composed.any():
+    rows = found.pairing.slots // SENSES
+    is_composed = tensor(library(rows).isin(rows, integers(composer.composed, rows)).any(0)) & ~found.same
+    if not (pairs := tensor(rows).T[is_composed].tolist()):
         return found
 
-    def both_ways(rows1: Tensor, rows2: Tensor) -> Tensor:
-        probabilities = whole(rows1, rows2).probabilities
-        return probabilities[:, [HYPERNYM, HYPONYM]].T + probabilities[:, SYNONYM]
+    def both_ways(asked: list[Pair]) -> list[list[float]]:
+        slices = [whole(*upload(some, is_composed.device).T).probabilities for some in chunks(asked, PARTS_AT_ONCE)]
+        probabilities = torch.cat(slices)
+        return (probabilities[:, [HYPERNYM, HYPONYM]] + probabilities[:, SYNONYM, None]).tolist()
 
-    rows = rows[:, is_composed]
-    up, down = composer.entails(both_ways, rows.flatten(), rows.flip(0).flatten()).clamp(0, 1).view_as(rows)
+    scores = composer.judge([*pairs, *((second, first) for first, second in pairs)], both_ways)
+    up, down = found.probabilities.new_tensor(scores).clamp(0, 1).view(2, -1)
     others = found.probabilities[is_composed]
     others[:, KINDS] = 0
     others[:, UNRELATED] += 1e-3  # so that the sum is never 0, even where the network was sure of a kind
