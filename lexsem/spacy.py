@@ -5,7 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from lexsem.models.api import tasks
@@ -54,6 +54,12 @@ def load(artifacts: str | None, device: str, glossary: "Glossary | None") -> "Le
     from lexsem.models.engine import LexSem
 
     return LexSem.load(artifacts, device=device, glossary=glossary)
+
+
+@lru_cache(maxsize=4)
+def hypernyms_of_senses(engine: "LexSem", options: str) -> dict[str, dict[str, float]]:
+    """The lists found so far with these options. A sense always has the same, and a corpus uses few senses often."""
+    return {}
 
 
 def spelling(term: Span) -> str:
@@ -177,7 +183,7 @@ class Annotator:
         return any(space.was_added(text, or_redefined=is_name) for text in texts)
 
     def describe(self, nouns: Nouns) -> None:
-        """/attributes picks each noun's sense, and /hypernyms is then asked about that sense, once."""
+        """/attributes picks each noun's sense, and /hypernyms is then asked about that sense."""
         answers = self.engine.attributes([item for _, item in nouns], **AS_NOUN | (self.attributes or {}))
         senses = defaultdict(list)
         for (term, _), answer in zip(nouns, answers, strict=True):
@@ -190,10 +196,20 @@ class Annotator:
                 entry |= {"category": answer.category.label, "attributes": scores(answer.attributes)}
             senses[read.sense or read.text].append(entry)
         if self.hypernyms is not None:
-            kinds = self.engine.hypernyms(list(senses), **AS_NOUN | self.hypernyms)
-            for entries, found in zip(senses.values(), kinds, strict=True):
-                for entry in entries:
-                    entry["hypernyms"] = {} if isinstance(found, Failure) else scores(found.hypernyms)
+            self.add_hypernyms(senses, self.hypernyms)
+
+    def add_hypernyms(self, entries_of: dict[str, list[dict[str, Any]]], options: dict[str, Any]) -> None:
+        """The keys are sense ids, or the texts of unlisted terms. Only a sense's list is kept for later texts."""
+        kept = hypernyms_of_senses(self.engine, repr(options))
+        missing = [name for name in entries_of if name not in kept]
+        answers = zip(missing, self.engine.hypernyms(missing, **AS_NOUN | options), strict=True)
+        new = {name: {} if isinstance(found, Failure) else scores(found.hypernyms) for name, found in answers}
+        for name, entries in entries_of.items():
+            kinds = new[name] if name in new else kept[name]
+            for entry in entries:
+                entry["hypernyms"] = dict(kinds)
+            if entries[0]["sense"]:
+                kept[name] = kinds
 
     def label_chunks(self, docs: list[Doc], options: dict[str, Any]) -> None:
         parsed = (doc for doc in docs if doc.has_annotation("DEP"))

@@ -221,3 +221,13 @@ def test_a_sentence_goes_through_the_encoder_once_for_all_its_nouns_and_tasks():
         alone.terms[0].sense,
         alone.terms[0].confidence,
     )
+
+
+def test_a_sense_met_again_has_the_same_hypernyms_in_a_dictionary_of_its_own(nlp):
+    text = "The plumber tightened a gasket."
+    first = nouns(nlp(text))["gasket"]["hypernyms"]
+    expected = dict(first)
+    first.clear()
+    assert nouns(nlp(text))["gasket"]["hypernyms"] == expected
+    assert len(expected) > 1
+    assert len(nouns(pipeline(hypernyms={"top_k": 1})(text))["gasket"]["hypernyms"]) == 1
