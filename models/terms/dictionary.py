@@ -149,7 +149,7 @@ class Dictionary(Space):
 
     def with_stand_ins(self, reading: Reading) -> Reading:
         """An unlisted phrase in words that the encoder knows: `red Zorvex` as `red van`."""
-        if reading.listed:
+        if reading.listed or not self.stand_ins:
             return reading
         words, end = reading.form.split(" "), reading.form.count(" ") + 1
         while end > 0:
@@ -164,8 +164,12 @@ class Dictionary(Space):
     def rows(self, candidates: Tensor) -> Tensor:
         return self.sense.take(candidates)
 
+    def shown_ids(self, candidates: list[int]) -> Iterator[str]:
+        own_ids = map(self.sense_ids.__getitem__, self.on_host.sense[candidates].tolist())
+        return map(self.annotations.shown_ids.get, candidates, own_ids)
+
     def shown_id(self, candidate: int) -> str:
-        return self.annotations.shown_ids.get(candidate) or self.sense_ids[self.on_host.sense[candidate]]
+        return next(self.shown_ids([candidate]))
 
     def sense_name(self, sense: int) -> str:
         return key(self.sense_ids[sense].rsplit(".", 2)[0])
@@ -180,10 +184,8 @@ class Dictionary(Space):
 
     def names(self, candidates: Tensor) -> Iterable[tuple[str, str, Source]]:
         at = candidates.cpu().numpy()
-        lemmas = map(self.forms.__getitem__, self.on_host.lemma[at].tolist())
-        listed = at.tolist()
-        sources = map(self.sources.get, listed, repeat(LEXICON))
-        return zip(lemmas, map(self.shown_id, listed), sources, strict=True)
+        listed, lemmas = at.tolist(), map(self.forms.__getitem__, self.on_host.lemma[at].tolist())
+        return zip(lemmas, self.shown_ids(listed), map(self.sources.get, listed, repeat(LEXICON)), strict=True)
 
     def glosses(self, candidates: Tensor) -> list[str | None]:
         return [self.definitions[sense] or None for sense in self.on_host.sense[candidates.cpu().numpy()].tolist()]

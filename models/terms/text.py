@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from enum import IntEnum
 
 ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)", re.IGNORECASE)
@@ -64,12 +63,14 @@ def key(text: str) -> str:
     return normalise(text).lower()
 
 
-def stems(form: str, pos: str = "n") -> Iterator[str]:
+def stems(form: str, pos: str = "n") -> list[str]:
     """What `form` would be a regular inflection of. Only a dictionary can tell which of these are words."""
-    if form.endswith(INFLECTED[pos]) and not form.endswith("ss"):
-        for ending, base in ENDINGS[pos]:
-            if form.endswith(ending) and len(form) - len(ending) + len(base) > 1:
-                yield form[: -len(ending)] + base
+    if not form.endswith(INFLECTED[pos]) or form.endswith("ss"):
+        return []
+    if form[-1] == "s" and form[-2:] != "es":  # most plurals, which only the first rule fits
+        return [form[:-1]] if len(form) > 2 else []
+    found = [form[: -len(ending)] + base for ending, base in ENDINGS[pos] if form.endswith(ending)]
+    return [stem for stem in found if len(stem) > 1]
 
 
 def inflections(word: str, pos: str) -> list[str]:

@@ -12,9 +12,8 @@ from torch.nn import functional as F
 
 from lexsem.models.runtime.devices import upload_arrays
 from lexsem.models.runtime.network import Linear
+from lexsem.models.terms.sense_table import sum_rows
 from lexsem.models.terms.word_pieces import Tokens
-
-MEAN = 1  # of `torch.embedding_bag`'s modes
 
 
 def attend(projected: Tensor, lengths: Counter[int], heads: int) -> Tensor:
@@ -88,6 +87,10 @@ class States(NamedTuple):
         whole = self.of_text(text)
         return whole[word_starts[min(words.start, last)] : word_starts[min(words.stop, last)]] or whole
 
+    def of_term(self, text: int, words: range) -> list[int]:
+        """The same with the text's start token, as if those words were a text of their own."""
+        return list(dict.fromkeys([self.starts[text], *self.of_words(text, words)]))
+
     def word_means(self, texts: Sequence[int], words: Sequence[range]) -> WordStates:
         """For some words of each of those texts."""
         own, whole = list(map(self.of_words, texts, words)), map(self.of_text, texts)
@@ -99,9 +102,11 @@ class States(NamedTuple):
 
     def means(self, bags: Iterable[Iterable[int]]) -> Tensor:
         """(bags, width): the mean of each one's rows, or zero if it has none."""
-        rows, offsets = list[int](), []
+        rows, offsets, weights = list[int](), [], list[float]()
         for bag in bags:
             offsets.append(len(rows))
             rows += bag
-        index, starts = upload_arrays(np.array(rows, np.int64), np.array(offsets), device=self.values.device)
-        return torch.embedding_bag(self.values, index, starts, mode=MEAN)[0]
+            if size := len(rows) - offsets[-1]:
+                weights += [1 / size] * size  # a weighted sum is several times as fast as PyTorch's own mean
+        columns = np.array(rows, np.int64), np.array(offsets), np.array(weights, np.float32)
+        return sum_rows(self.values, *upload_arrays(*columns, device=self.values.device))
