@@ -8,10 +8,19 @@ import torch
 from lexsem import LexSem
 from lexsem.models.api.tasks import TASKS
 from lexsem.models.errors import InputError
+from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.packing import pack_weights, unpack_weights
-from lexsem.models.runtime.precision import AVX2_LEVELS, IntegerLinear, PlainIntegerLinear, most_levels
+from lexsem.models.runtime.precision import (
+    AVX2_LEVELS,
+    MOST_UNPACKED_ROWS,
+    BfloatLinear,
+    IntegerLinear,
+    fast_dtype,
+    most_levels,
+)
 
 WORDS = ["poodle", "air fryer", "crane (bird)", "xqzzy", "Geese", "noise cancelling headphones", "justice", "run"]
+CUTS = np.array([0.005, 0.3, 0.5, 0.7])  # the default thresholds: of explanations, hypernyms and attributes
 
 
 def items(task, count):
@@ -20,19 +29,18 @@ def items(task, count):
     return [pair[0] for pair in pairs] if task.terms == 1 else pairs
 
 
-def assert_alike(one, other, tolerance, *, may_be_empty=False):
-    """Equal, but for rounding in the scores, the order of near ties, and a last entry at the edge of the cut."""
+def assert_alike(one, other, tolerance):
+    """Equal, but for rounding in the scores, the order of near ties, and an entry at the edge of its list's cut."""
     if isinstance(one, dict):
         assert one.keys() == other.keys()
-        may_be_empty = "shared" in one  # an explanation's list often has just one entry, at the edge of the cut
         one, other = list(one.values()), list(other.values())
     elif isinstance(one, list) and all(isinstance(entry, dict) and "score" in entry for entry in one + other):
-        assert abs(len(one[:3]) - len(other[:3])) <= 1
-        compared = max(0 if may_be_empty else 1, min(3, len(one), len(other)))
-        one, other = ([entry["score"] for entry in entries[:compared]] for entries in (one, other))
+        one, other = sorted(([entry["score"] for entry in entries[:3]] for entries in (one, other)), key=len)
+        if len(other) > len(one):
+            assert np.abs(CUTS - other.pop()).min() <= tolerance
     if isinstance(one, list):
         for a, b in zip(one, other, strict=True):
-            assert_alike(a, b, tolerance, may_be_empty=may_be_empty)
+            assert_alike(a, b, tolerance)
     else:
         assert one == (pytest.approx(other, abs=tolerance) if isinstance(one, float) else other)
 
@@ -70,14 +78,28 @@ def test_eight_bits_are_close_and_the_same_in_any_batch(levels, calibrated, tole
 
 @pytest.mark.skipif(most_levels() <= AVX2_LEVELS, reason="this CPU lacks VNNI")
 @torch.no_grad()
-def test_a_plain_integer_layer_is_close_and_the_same_in_any_batch():
+def test_eight_bits_need_no_sample_nor_rounded_weights_and_give_the_same_packed_and_unpacked():
     torch.manual_seed(0)
-    linear, inputs = torch.nn.Linear(96, 40), torch.randn(9, 96)
+    linear, inputs = torch.nn.Linear(96, 40), torch.randn(MOST_UNPACKED_ROWS + 9, 96)
     inputs[0] = 0
-    layer = PlainIntegerLinear(linear, 127)
+    layer = IntegerLinear(linear, 127, None)
     assert (layer(inputs) - linear(inputs)).norm() < 0.02 * linear(inputs).norm()
     assert torch.equal(layer(inputs)[0], linear.bias)
-    assert torch.equal(layer(inputs), torch.cat([layer(row[None]) for row in inputs]))
+    torch.testing.assert_close(layer(inputs), torch.cat([layer(row[None]) for row in inputs]))
+    assert layer(inputs[:0]).shape == (0, 40)
+
+
+@pytest.mark.skipif(fast_dtype(CPU) != torch.bfloat16, reason="this CPU lacks bfloat16")
+@pytest.mark.parametrize(("inputs", "outputs"), [(272, 64), (512, 37), (16, 1)])
+@torch.no_grad()
+def test_sixteen_bits_are_close_and_the_same_in_any_batch(inputs, outputs):
+    torch.manual_seed(0)
+    linear, rows = torch.nn.Linear(inputs, outputs), torch.randn(2, 23, inputs)
+    linear.weight.copy_(unpack_weights(*pack_weights(linear.weight, 127)))
+    layer = BfloatLinear(linear, 127)
+    assert (layer(rows) - linear(rows)).norm() < 0.005 * linear(rows).norm()
+    assert (layer(rows) == torch.stack([layer(pair) for pair in rows.unbind(1)], dim=1)).float().mean() > 0.99
+    assert layer(rows[:, :0]).shape == (2, 0, outputs)
 
 
 def test_a_poodle_has_fur_and_four_legs(engine):

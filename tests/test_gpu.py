@@ -65,12 +65,22 @@ def on_cuda(engines, kind):
     return engines[kind]
 
 
+def clearly_explained(engine, answer):
+    """Without the attributes that a term has or lacks only just, which rounding may move between the lists."""
+    if explanation := answer.get("explanation"):
+        scores, names = engine.attribute_matrix([term["sense"] or term["text"] for term in answer["terms"]])
+        is_doubtful = dict(zip(names, (abs(scores - 0.7) < 0.06).any(0), strict=True))
+        for side in "shared", "only_first", "only_second":
+            explanation[side] = [entry for entry in explanation[side] if not is_doubtful[entry["name"]]]
+    return answer
+
+
 @pytest.mark.parametrize(("task", "options"), QUESTIONS, ids=[f"{task.name} {list(o)}" for task, o in QUESTIONS])
 def test_a_gpu_answers_as_the_cpu_does(gpu, engines, engine, task, options):
     batch = items(task)
     answers = on_cuda(engines, gpu).ask(task, batch, **options), engine.ask(task, batch, **options)
     for there, here in zip(*answers, strict=True):
-        assert_alike(asdict(there), asdict(here), 0.06)
+        assert_alike(*(clearly_explained(engine, asdict(answer)) for answer in (there, here)), 0.06)
 
 
 def test_a_gpu_gives_the_same_attribute_matrix(gpu, engines, engine):

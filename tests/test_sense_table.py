@@ -57,7 +57,7 @@ def test_a_mixture_is_the_weighted_sum_of_the_vectors_and_its_shares_can_be_trai
 @pytest.mark.parametrize("pos", [None, "noun", "verb"])
 def test_rare_senses_are_the_next_that_weighing_gives(lexicon, pos):
     readings = [lexicon.read(word, pos=pos) for word in ("run", "head", "crane", "bat", "dog", "break", "spoon")]
-    candidates, weights = lexicon.all_senses(lexicon.embed(readings))
+    candidates, weights = map(torch.from_numpy, lexicon.embed(readings).all_senses)
     weighed, logits = lexicon.weigh(readings, None)
     order = logits.argsort(descending=True, stable=True)[:, : weights.shape[1]]
     is_open = logits.gather(1, order).isfinite()

@@ -15,7 +15,7 @@ from lexsem.models.attributes.usage import UsageVectors
 from lexsem.models.papers.word2attr import WordLayer
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import Network
-from lexsem.models.runtime.precision import reduce_precision, sampled
+from lexsem.models.runtime.precision import sampled, use_eight_bits, use_sixteen_bits
 from lexsem.models.terms.space import Terms
 
 VISIBLE = {"part", "colour", "pattern", "shape", "size", "texture", "material"}
@@ -57,7 +57,7 @@ class AttributeModel(Network[AttributeConfig]):
         self.of_type = nn.Buffer(torch.tensor(of_type), persistent=False)
 
     def to_serve(self, device: torch.device) -> Self:
-        """A term's vector has a few large components, and eight bits would blur the rest. So layer 0 stays exact."""
+        """A term's vector has a few large components, and eight bits would blur the rest. So layer 0 has sixteen."""
         layer, axes = self.attribute_layer, torch.eye(64, self.config.attribute_layer.dimensions)
         outputs = torch.cat(
             [layer.layers[-1].get_parameter("weight"), layer.layers[-1].get_parameter("bias")[:, None]], dim=1
@@ -66,7 +66,9 @@ class AttributeModel(Network[AttributeConfig]):
         samples = sampled(layer, lambda: layer(axes))
         exact = [layer.layers[0], *self.category_layer.modules()]
         exact += self.properties.modules() if self.properties else ()
-        reduce_precision(self, device, samples=samples, keep=exact)
+        use_eight_bits(self, device, samples=samples, keep=exact)
+        for network in layer, self.category_layer:
+            use_sixteen_bits(network, device)
         return self.to(device)
 
     def tensors(self) -> dict[str, Tensor]:

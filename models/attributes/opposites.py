@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from lexsem.models.runtime.devices import upload
+from lexsem.models.runtime.arrays import array, integers, library, tensor
 from lexsem.models.terms.space import Terms
 
 SENSE_BITS = 32
@@ -20,11 +20,11 @@ class Opposites:
 
     def kept(self, both: Terms) -> Tensor:
         """What is left of the similarity of each pair between the halves of a batch."""
-        first, second = both.rows.long().chunk(2)
+        senses, weights, keys = array(both.rows.long()), array(both.weights), array(self.keys)
+        xp, (first, second) = library(senses), senses.reshape(2, -1, senses.shape[1])
         wanted = first[:, :, None] << SENSE_BITS | second[:, None]
-        is_opposite = self.keys[torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)] == wanted
-        counts1, counts2 = (both.weights / both.weights[:, :1] / COMMON_SHARE).clamp(max=1).chunk(2)
-        strength = (is_opposite * counts1[:, :, None] * counts2[:, None]).amax((1, 2))
-        is_listed = upload([reading.listed for reading in both.readings], first.device).view(2, -1).amin(0)
-        kept: Tensor = 1 - (1 - OPPOSITE_FACTOR) * strength * is_listed * (first[:, 0] != second[:, 0])
-        return kept
+        is_opposite = keys[xp.searchsorted(keys[:-1], wanted)] == wanted
+        counts1, counts2 = (weights / weights[:, :1] / COMMON_SHARE).clip(0, 1).reshape(2, *first.shape)
+        strength = xp.amax(is_opposite * counts1[:, :, None] * counts2[:, None], (1, 2))
+        is_listed = integers([reading.listed for reading in both.readings], senses).reshape(2, -1) > 0
+        return tensor(1 - (1 - OPPOSITE_FACTOR) * strength * is_listed.all(0) * (first[:, 0] != second[:, 0]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -18,6 +18,7 @@ from lexsem.models.entailment.stored_kinds import StoredConfig, StoredKinds
 from lexsem.models.papers.word2attr import LayerConfig, WordLayer
 from lexsem.models.runtime.arrays import Array, array, counting, integers, library, side_by_side, tensor
 from lexsem.models.runtime.network import Network, chunks, perceptron
+from lexsem.models.runtime.precision import use_sixteen_bits
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.qualities import as_qualities
@@ -125,6 +126,10 @@ class HypernymModel(Network[HypernymConfig]):
         self.column = {name: at for at, name in enumerate(config.categories)}
         self.priors = torch.nn.Buffer(torch.zeros(len(config.categories) + 1))  # log counts; the last is for any other
         self.categories: Terms | None = None
+
+    def to_serve(self, device: torch.device) -> Self:
+        use_sixteen_bits(self.proposer, device)
+        return self.to(device)
 
     def kinds(self, space: Space, names: Iterable[str]) -> tuple[list[str], Terms]:
         """The names, with the proposer's own first, and their terms. Its own are embedded only once."""

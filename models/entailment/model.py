@@ -27,14 +27,14 @@ from lexsem.models.entailment.judgement import (
     composed,
     verdicts,
 )
-from lexsem.models.entailment.pairing import SENSES, SenseOptions, UsualSenses
+from lexsem.models.entailment.pairing import SENSES, Pairing, SenseOptions, UsualSenses
 from lexsem.models.entailment.people import PeopleGuard
 from lexsem.models.entailment.word_overlap import OVERLAP_FEATURES, WordOverlap
 from lexsem.models.papers.word2attr import Inputs, LayerConfig, Word2Attr
 from lexsem.models.runtime.arrays import array, counting, library, tensor
 from lexsem.models.runtime.devices import download
 from lexsem.models.runtime.network import Network, perceptron
-from lexsem.models.runtime.precision import fast_dtype
+from lexsem.models.runtime.precision import fast_dtype, use_sixteen_bits
 from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.space import Terms
 
@@ -84,6 +84,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         self.columns = nn.Buffer(torch.tensor([RELATIONS.index(name) for name in config.relations]), persistent=False)
         self.converses = nn.Buffer(torch.tensor(SWAPPED), persistent=False)
         self.opposites = nn.Buffer(torch.zeros(config.opposites, dtype=torch.long))
+        self.dtype = torch.float32  # of what passes between the large layers
         self.exact: Self | None = None  # in float32, since one attribute's effect is lost in bfloat16's rounding
 
     def forward(
@@ -98,7 +99,7 @@ class EntailmentModel(Network[EntailmentConfig]):
     def describe(self, vectors: Tensor) -> tuple[Tensor, Tensor | None]:
         """Of each sense: the network's own units, and the served attributes if it reads them."""
         network, reader = self.network, self.attribute_reader
-        vectors = vectors.to(network.semantic_layer.output.weight.dtype)
+        vectors = vectors.to(self.dtype)
         return network.features(vectors)[0], reader(vectors) if reader else None
 
     def relate(
@@ -125,11 +126,13 @@ class EntailmentModel(Network[EntailmentConfig]):
         return logits, DegreeInputs(vectors, features[0], logits.detach(), outputs[0, :, -1])
 
     def to_serve(self, device: torch.device) -> Self:
-        if self.attribute_reader:
-            self.exact = copy.deepcopy(self)
-            self.attribute_reader.to(fast_dtype(device))
-        if self.config.extra:
-            self.network.to(fast_dtype(device))
+        exact = copy.deepcopy(self) if self.attribute_reader else None
+        if self.config.extra:  # the paper's preset keeps its arithmetic
+            use_sixteen_bits(self, device)
+            self.dtype = fast_dtype(device)
+            for module in filter(None, (self.network, self.attribute_reader)):
+                module.to(self.dtype)
+        self.exact = exact
         return self.to(device)
 
     def senses(self, terms: Terms) -> SenseOptions | UsualSenses:
@@ -140,10 +143,12 @@ class EntailmentModel(Network[EntailmentConfig]):
         if not self.config.extra:
             return None
         rows, count = counting(len(both.known), array(both.weights)), len(both.known) // 2
-        pairing = self.senses(both).pair(rows[:count], rows[count:])
+        senses = SenseOptions(both, self.opposites)
+        slots = senses.choose(rows[:count], rows[count:]).slots
+        candidates = senses.candidates.take(slots)
         if all(map(both.space.concerns_people, (both.readings[:count], both.readings[count:]))):
-            return tensor(PeopleGuard(both).allowances(pairing)[1]).flatten()
-        return tensor(pairing.candidates).flatten()
+            _, candidates = PeopleGuard(both).allowances(Pairing(slots, candidates))
+        return tensor(candidates).flatten()
 
     def judge(self, first: Terms, second: Terms, *, taxonomy: bool = True) -> Judge:
         """A function of row numbers in `first` and in `second`, which broadcast against each other."""

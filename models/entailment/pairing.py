@@ -1,5 +1,6 @@
 """How a pair of terms chooses its senses."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -51,7 +52,16 @@ class Pairing(NamedTuple):
 
     slots: Array  # (2, pairs): the chosen senses
     candidates: Array  # the same, as the space numbers them
-    features: Array  # (2, pairs, FEATURES)
+    features: Array = None  # (2, pairs, FEATURES), where the network is to read them
+
+
+class SenseChoice(NamedTuple):
+    """The senses that some pairs take, and what was found on the way to them."""
+
+    slots: Array  # (2, pairs)
+    closeness: Array  # (pairs): the cosine of those two senses
+    alike: Array  # (pairs, SENSES_KEPT, SENSES_KEPT): the cosines between the two terms' usual senses
+    paths: Paths
 
 
 class UsualSenses(NamedTuple):
@@ -79,37 +89,42 @@ class SenseOptions:
         lexicon = terms.space
         assert isinstance(lexicon, Lexicon)
         self.terms, self.lexicon, self.taxonomy, self.opposites = terms, lexicon, lexicon.taxonomy, array(opposites)
-        self.candidates, self.weights = map(array, lexicon.all_senses(terms))
+        self.candidates, self.weights = terms.all_senses
         self.senses, self.pos = array(lexicon.sense).take(self.candidates), array(lexicon.pos).take(self.candidates)
-        xp = library(self.weights)
-        unlisted, hinted = integers([(not r.listed, r.needs_encoder) for r in terms.readings], self.pos).T
-        self.prior_scores = xp.where(hinted > 0, HINTED_PRIOR_WEIGHT, PRIOR_WEIGHT)[:, None] * log(
-            self.weights, NO_WEIGHT
-        )
+        xp, hinted = library(self.weights), integers([reading.needs_encoder for reading in terms.readings], self.pos)
+        prior_weights = xp.where(hinted > 0, HINTED_PRIOR_WEIGHT, PRIOR_WEIGHT)
+        self.prior_scores = prior_weights[:, None] * log(self.weights, NO_WEIGHT)
 
         # One sorted number for each path up from each sense, so that a search finds a term's likeliest first.
-        is_used = self.weights > 0
-        rows, columns = xp.where(is_used)
+        rows, columns = xp.where(self.weights > 0)
         senses = self.senses[rows, columns]
         above, heights = array(self.taxonomy.above)[senses], array(self.taxonomy.heights)[senses]
         keys = self.key(rows[:, None], above) + (columns * MOST_STEPS)[:, None] + heights
         self.keys = ascending(xp.concatenate([keys[above >= 0], integers([END_KEY], keys)]))
 
+    @cached_property
+    def traits(self) -> Array:
+        """(terms, the fields of `TermTraits`)"""
+        terms = self.terms
+        unlisted = integers([not reading.listed for reading in terms.readings], self.pos)
         doubt: Array = 0
         drift: Array = 0
         if terms.adjustment:
-            usual, head = terms.sense_vectors[:, 0], lexicon.sense_vectors(tensor(self.senses[:, 0]))
+            usual, head = terms.sense_vectors[:, 0], self.lexicon.sense_vectors(tensor(self.senses[:, 0]))
             doubt = unlisted * (1 - array(usual.norm(dim=1)))
             drift = unlisted * (1 - array(torch.cosine_similarity(usual, head)))
         traits = TermTraits(
             is_unlisted=unlisted,
             ambiguity=1 - self.weights[:, 0],
-            log_senses=log(is_used.sum(1), 1) / 2,
+            log_senses=log((self.weights > 0).sum(1), 1) / 2,
             encoder_doubt=5 * doubt,
             drift_from_head=3 * drift,
         )
-        self.traits = side_by_side(traits)
-        self.breadth = (self.weights * array(self.taxonomy.breadth)[self.senses]).sum(1)
+        return side_by_side(traits)
+
+    @cached_property
+    def breadth(self) -> Array:
+        return (self.weights * array(self.taxonomy.breadth)[self.senses]).sum(1)
 
     def key(self, rows: Array, senses: Array) -> Array:
         return (rows * self.taxonomy.above.shape[0] + senses) * KEYS_OF_SENSE
@@ -122,42 +137,52 @@ class SenseOptions:
         return vectors.lerp_(torch.embedding(self.terms.blends, rows), BLEND)
 
     def likeness(self, rows1: Array, rows2: Array) -> Array:
-        """(pairs, SENSES_KEPT, SENSES_KEPT): the cosines between two terms' usual senses."""
+        """As `SenseChoice.alike`."""
         vectors = array(self.terms.sense_vectors)
         first, second = tensor(vectors[rows1]), tensor(vectors[rows2])
         alike = first @ second.mT if rows1.ndim == 1 else torch.einsum("...kd,...ld->...kl", first, second)
         return array(alike).reshape(-1, SENSES_KEPT, SENSES_KEPT)
 
-    def pair(self, rows1: Array, rows2: Array, *, taxonomy: bool = True) -> Pairing:
-        """Pair the terms at `rows1` with those at `rows2`. The two broadcast, so a column and a row give a grid."""
-        xp, rows, alike = library(rows1), listed(rows1, rows2), self.likeness(rows1, rows2)
+    def paths(self, rows: Array, *, taxonomy: bool) -> Paths:
+        """The key after the one for a term and a sense is of the likeliest path between them, if there is any."""
         others = swapped(rows)
-        wanted, ends = self.key(rows[..., None], self.senses[others]), self.weights[others]
-        beyond = self.keys[xp.searchsorted(self.keys, wanted)] - wanted
-        found = (beyond < KEYS_OF_SENSE) & (ends > 0) & taxonomy
-        paths = Paths(found, rows[..., None] * SENSES + beyond * found // MOST_STEPS, beyond & (MOST_STEPS - 1))
+        wanted = self.key(rows[..., None], self.senses[others])
+        beyond = self.keys[library(rows).searchsorted(self.keys, wanted)] - wanted
+        found = (beyond < KEYS_OF_SENSE) & (self.weights[others] > 0) & taxonomy
+        columns, steps = beyond * found // MOST_STEPS, beyond & (MOST_STEPS - 1)
+        return Paths(found, rows[..., None] * SENSES + columns, steps)
 
-        slots, closeness = self.choose(rows, alike, paths)
-        candidates, weight, usual = self.candidates.take(slots), self.weights.take(slots), ends[..., :SENSES_KEPT]
-        overall = (usual[1, :, :, None] * alike * usual[0, :, None]).sum((1, 2))
-        traits = self.traits[rows]
-        features: list[Array] = [
-            *TermFeatures(
-                weight=weight,
-                log_weight=scaled_log(weight),
-                log_rank=log(xp.asarray(array(self.lexicon.rank).take(candidates), dtype=xp.float32), 1) / 2,
-                is_verb=self.pos.take(slots) == POS_BITS["v"],
-                sense_cosine=2 * closeness,
-                mean_cosine=2 * overall,
-            ),
-            *(traits[..., at] for at in range(traits.shape[2])),
-        ]
+    def choose(self, rows1: Array, rows2: Array, *, taxonomy: bool = True) -> SenseChoice:
+        """Pair the terms at `rows1` with those at `rows2`. The two broadcast, so a column and a row give a grid."""
+        rows, alike = listed(rows1, rows2), self.likeness(rows1, rows2)
+        paths = self.paths(rows, taxonomy=taxonomy)
+        return SenseChoice(*self.best_slots(rows, alike, paths), alike, paths)
+
+    def term_features(self, choice: SenseChoice, weights: Array) -> TermFeatures:
+        """`weights` is (2, pairs, SENSES), of each term's senses."""
+        xp, slots, (first, second) = library(weights), choice.slots, weights[..., :SENSES_KEPT]
+        weight, rank = self.weights.take(slots), array(self.lexicon.rank).take(self.candidates.take(slots))
+        return TermFeatures(
+            weight=weight,
+            log_weight=scaled_log(weight),
+            log_rank=log(xp.asarray(rank, dtype=xp.float32), 1) / 2,
+            is_verb=self.pos.take(slots) == POS_BITS["v"],
+            sense_cosine=2 * choice.closeness,
+            mean_cosine=2 * (first[:, :, None] * choice.alike * second[:, None]).sum((1, 2)),
+        )
+
+    def pair(self, rows1: Array, rows2: Array, *, taxonomy: bool = True) -> Pairing:
+        """The senses that `choose` takes, with their features."""
+        choice = self.choose(rows1, rows2, taxonomy=taxonomy)
+        slots, paths, rows = choice.slots, choice.paths, choice.slots // SENSES
+        weights, traits = self.weights[rows], self.traits[rows]
+        features = [*self.term_features(choice, weights), *(traits[..., at] for at in range(traits.shape[2]))]
         if taxonomy:
-            features += path_features(paths, self.weights.take(paths.slots), ends, self.breadth[rows])
+            features += path_features(paths, self.weights.take(paths.slots), swapped(weights), self.breadth[rows])
             features += sense_features(self.taxonomy, self.senses.take(slots), self.opposites)
-        return Pairing(slots, candidates, side_by_side(features, FEATURES))
+        return Pairing(slots, self.candidates.take(slots), side_by_side(features, FEATURES))
 
-    def choose(self, rows: Array, alike: Array, paths: Paths) -> tuple[Array, Array]:
+    def best_slots(self, rows: Array, alike: Array, paths: Paths) -> tuple[Array, Array]:
         """The best slots, among all pairs of usual senses and the two ends of each path, and how alike they are."""
         xp, count, usual = library(rows), len(alike), SENSES_KEPT**2
         every, grid = counting(SENSES, rows), counting(usual, rows)

@@ -50,10 +50,12 @@ class PeopleGuard:
         assert lexicon.roles is not None
         self.terms, self.lexicon, self.of_sense = terms, lexicon, array(lexicon.roles.of_sense)
         self.usual = array(terms.roles(terms.weights))
-        xp = library(self.usual)
+        xp, has_role = library(self.usual), lexicon.has_role
         self.barred = xp.asarray(integers(BARRED, self.usual), dtype=xp.float32)
         facts = [
             (r.entry, not r.listed, states_sex(r.form), r.form[:1].isupper() or r.form.endswith("s"))
+            if not r.listed or has_role[r.entry]
+            else (r.entry, 0, 0, 0)
             for r in terms.readings
         ]
         entries, *flags = integers(facts, self.usual).T

@@ -19,7 +19,7 @@ from lexsem.models.paraphrase.nouns import NounFeatures, Nouns, NounsConfig, ble
 from lexsem.models.paraphrase.relations import PairClassifier, PairConfig, Relations
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.network import Network
-from lexsem.models.runtime.precision import reduce_precision
+from lexsem.models.runtime.precision import use_eight_bits
 from lexsem.models.runtime.ranking import ranked
 from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.roles import ROLES, Output
@@ -142,7 +142,7 @@ class ParaphraseModel(Network[ParaphraseConfig]):
         self.to(device)
         self.nouns.rows, self.nouns.usages  # noqa: B018 (built now, so that forked workers share them)
         for network in self.nouns, self.classifier, self.paraphraser:
-            reduce_precision(network, device, few_rows=True)
+            use_eight_bits(network, device)
         return self
 
     def resolve(self, terms: Terms, described: list[Term]) -> tuple[list[Modifier], Terms]:

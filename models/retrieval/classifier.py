@@ -16,7 +16,7 @@ from lexsem.models.config import Strict
 from lexsem.models.runtime.devices import upload_arrays
 from lexsem.models.runtime.isolation import SkipRandomInit
 from lexsem.models.runtime.network import Linear, Network, linear, perceptron
-from lexsem.models.runtime.precision import reduce_precision
+from lexsem.models.runtime.precision import use_eight_bits
 from lexsem.models.terms.overlap import WordIndex
 
 NEAREST_GROUPS = (4, 64)  # a label's breadth shows in its mean cosine with so many of the stored groups
@@ -143,7 +143,7 @@ class Classifier(Network[ClassifierConfig]):
         with SkipRandomInit():
             self.nearness = Linear(self.config.width, self.config.categories, bias=False)
         self.nearness.weight = nn.Parameter(self.categories, requires_grad=False)
-        reduce_precision(self, device, self.levels, keep=list(self.to_weights))
+        use_eight_bits(self, device, self.levels, keep=list(self.to_weights))
         return self.to(device)
 
     def traits(self, labels: LabelVectors) -> Tensor:

@@ -66,16 +66,13 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return F.linear(inputs, weight, bias)
 
 
-def padding(rows: int) -> int:
-    """How many more rows make one of four sizes between each power of two and the next.
+def padded(batch: Tensor) -> Tensor:
+    """With more rows, up to one of four sizes between each power of two and the next.
 
     oneDNN keeps a compiled kernel of about half a megabyte for each shape that it meets, up to 1,024 of them.
     """
-    return -rows % (1 << max(0, rows.bit_length() - 3))
-
-
-def padded(batch: Tensor) -> Tensor:
-    missing = padding(len(batch))
+    rows = batch.shape[0]
+    missing = -rows % (1 << max(0, rows.bit_length() - 3))
     return torch.cat([batch, batch.new_zeros(missing, *batch.shape[1:])]) if missing else batch
 
 
@@ -84,8 +81,17 @@ class Linear(nn.Linear):
         return linear(inputs, self.weight, self.bias)
 
 
+class Perceptron(nn.Sequential):
+    def forward(self, inputs: Tensor) -> Tensor:
+        """As a `Sequential`, with fewer calls: on one item they cost more than the arithmetic."""
+        first, _, dropout, last = self
+        units = first(inputs).relu_()
+        outputs: Tensor = last(dropout(units) if dropout.training else units)
+        return outputs
+
+
 def perceptron(inputs: int, hidden: int, outputs: int, dropout: float = 0) -> nn.Sequential:
-    return nn.Sequential(Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), Linear(hidden, outputs))
+    return Perceptron(Linear(inputs, hidden), nn.ReLU(), nn.Dropout(dropout), Linear(hidden, outputs))
 
 
 def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:

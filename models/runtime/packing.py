@@ -50,10 +50,16 @@ def unpack_integers(packed: Tensor) -> Tensor:
     return torch.from_numpy(planes.T.copy().view("<i4").ravel())
 
 
-def pack_weights(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
-    """Whole numbers from -levels to levels, Huffman-coded, and each row's scale."""
+def rounded_rows(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
+    """Whole numbers from -levels to levels, and each row's scale as a column."""
     scales = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / levels
-    return deflate((matrix / scales).round().char().numpy().tobytes(), zlib.Z_HUFFMAN_ONLY), scales
+    return (matrix / scales).round_(), scales
+
+
+def pack_weights(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
+    """The rounded rows, Huffman-coded, and their scales."""
+    codes, scales = rounded_rows(matrix, levels)
+    return deflate(codes.char().numpy().tobytes(), zlib.Z_HUFFMAN_ONLY), scales
 
 
 def unpack_levels(packed: Tensor, rows: int) -> Tensor:

@@ -1,12 +1,18 @@
-"""Linear layers in the cheapest arithmetic that the hardware has. They take and give float32, and cannot be trained."""
+"""Linear layers in the cheapest arithmetic that the hardware has. They cannot be trained."""
 
 from collections.abc import Callable, Container, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.runtime.network import LARGE_MATRIX, padded
+from lexsem.models.runtime.packing import rounded_rows
+
+MOST_UNPACKED_ROWS, MOST_BYTE_ROWS = 128, 8  # beyond these, oneDNN's packed products are the faster
+BYTE_BLOCK = 16  # the product with bytes reads its inputs in blocks of this many
 ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds a number into the low bits
 AVX2_LEVELS = 63  # AVX2 adds pairs of products in 16 bits, which larger weights could overflow
 UNSIGNED_ZERO = 128
@@ -34,18 +40,37 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+class IntegerProduct:
+    """Unsigned bytes times a matrix of signed ones, with a scale and an offset for each column of the result."""
+
+    def __init__(self, codes: Tensor, scales: Tensor, offsets: Tensor) -> None:
+        self.codes, self.scales, self.offsets = codes.T, scales, offsets
+        self.most_unpacked_rows = MOST_UNPACKED_ROWS if most_levels() > AVX2_LEVELS else 0
+
+    @cached_property
+    def packed(self) -> tuple[Tensor, ...]:
+        weights = torch.ops.onednn.qlinear_prepack(self.codes.T, None)
+        return weights, self.scales, torch.zeros_like(self.scales, dtype=torch.long), self.offsets
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """oneDNN's packed product is the faster on many rows. But a call costs more, and each shape is compiled."""
+        if (rows := inputs.shape[0]) <= self.most_unpacked_rows:
+            return torch.addcmul(self.offsets, torch._int_mm(inputs, self.codes), self.scales)
+        sums: Tensor = torch.ops.onednn.qlinear_pointwise.default(padded(inputs), 1.0, 0, *self.packed, *AS_FLOATS)
+        return sums[:rows]
+
+
 class IntegerLinear(nn.Module):
     """Eight bits, scaled by each row of the weights and of the inputs. Integer sums are the same in any batch.
 
-    The product is oneDNN's. PyTorch's own dynamic layers scale a whole batch alike, so an answer would depend on it.
+    PyTorch's own dynamic layers scale a whole batch alike, so an answer would depend on it.
     A `sample` of inputs shows how to spend the bits: on the side of zero that the inputs use, and not on a few huge
     columns. Those are divided by a whole number, and their weights multiplied by it, if `levels` leaves room.
     """
 
     def __init__(self, linear: nn.Linear, levels: int, sample: Tensor | None) -> None:
         super().__init__()
-        steps = linear.weight.abs().amax(1).clamp(min=1e-12) / levels
-        codes = (linear.weight / steps[:, None]).round_()
+        codes, steps = rounded_rows(linear.weight, levels)
         self.shrink, zero = None, 0
         if sample is not None:
             peaks = sample.abs().amax(0)
@@ -57,43 +82,49 @@ class IntegerLinear(nn.Module):
         self.top, self.below = 127 - zero, steps.new_tensor((127 - zero) / (-127 - zero))
         self.rounder = steps.new_full([codes.shape[1]], ROUNDER + UNSIGNED_ZERO + zero)  # a scalar would not vectorise
         self.may_overwrite = False  # whether `forward` may write over its inputs, to stay in the CPU's cache
-        scales, offsets = steps / self.top, -(UNSIGNED_ZERO + zero) * codes.sum(1)
-        packed = torch.ops.onednn.qlinear_prepack(codes.char(), None)
-        self.weights = packed, scales, torch.zeros_like(scales, dtype=torch.long), offsets * scales
-        self.bias = torch.zeros_like(steps) if linear.bias is None else linear.bias.detach()
+        scales = steps[:, 0] / self.top
+        self.product = IntegerProduct(codes.char(), scales, -(UNSIGNED_ZERO + zero) * codes.sum(1) * scales)
+        self.bias = torch.zeros_like(scales) if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.dim() != 2:
             return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], len(self.bias))
-        if not inputs.shape[0]:
-            return inputs.new_empty(0, len(self.bias))
         scratch = inputs if self.may_overwrite else None
         if self.shrink is not None:
             inputs = scratch = torch.mul(inputs, self.shrink, out=scratch)
         peaks = inputs.amax(1, True).maximum(inputs.amin(1, True).mul_(self.below))
         rounded = torch.addcmul(self.rounder, inputs, peaks.reciprocal(), value=self.top, out=scratch)
-        codes = rounded.view(torch.int32).byte()
-        sums = torch.ops.onednn.qlinear_pointwise.default(codes, 1.0, 0, *self.weights, *AS_FLOATS)
+        sums = self.product(rounded.view(torch.int32).byte())
         return torch.addcmul(self.bias, sums, peaks, out=sums)
 
 
-class PlainIntegerLinear(nn.Module):
-    """Eight bits with unpacked weights and no `sample`, whose call costs less. It is exact only with VNNI."""
+class BfloatLinear(nn.Module):
+    """For inputs that eight bits would blur. The weights are whole numbers, which bfloat16 holds exactly.
+
+    A few rows are multiplied by the weights as bytes: their time goes on fetching the weights, and on the call.
+    """
 
     def __init__(self, linear: nn.Linear, levels: int) -> None:
         super().__init__()
-        steps = linear.weight.abs().amax(1).clamp(min=1e-12) / levels
-        self.codes, self.scales = (linear.weight / steps[:, None]).round_().char().T, steps / 127
-        self.rounder = steps.new_full([linear.in_features], ROUNDER)
-        self.bias = torch.zeros_like(steps) if linear.bias is None else linear.bias.detach()
+        codes, steps = rounded_rows(linear.weight, levels)
+        self.codes, self.ones = codes.char(), steps.new_ones(len(steps)).bfloat16()
+        bias = torch.zeros_like(steps[:, 0]) if linear.bias is None else linear.bias.detach()
+        self.scaling = {dtype: (bias.to(dtype), steps[:, 0].to(dtype)) for dtype in (torch.float32, torch.bfloat16)}
+
+    @cached_property
+    def packed(self) -> Tensor:
+        weights: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.codes.bfloat16(), MOST_UNPACKED_ROWS)
+        return weights
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if inputs.dim() != 2:
-            return self.forward(inputs.flatten(0, -2)).view(*inputs.shape[:-1], len(self.bias))
-        peaks = inputs.abs().amax(1, True)
-        codes = torch.addcdiv(self.rounder, inputs, peaks, value=127).view(torch.int32).char()
-        sums = torch._int_mm(codes, self.codes).float().mul_(self.scales)
-        return torch.addcmul(self.bias, sums, peaks, out=sums)
+        rows = inputs.bfloat16().reshape(-1, inputs.shape[-1])
+        if (count := rows.shape[0]) <= MOST_BYTE_ROWS:
+            sums = torch._weight_int8pack_mm(rows.contiguous(), self.codes, self.ones)
+        else:
+            sums = torch.ops.mkldnn._linear_pointwise.default(padded(rows), self.packed, None, "none", [], "")[:count]
+        bias, scales = self.scaling[inputs.dtype]
+        sums = sums.to(inputs.dtype).view(*inputs.shape[:-1], bias.shape[0])
+        return torch.addcmul(bias, sums, scales, out=sums)
 
 
 class HalfLinear(nn.Module):
@@ -103,7 +134,7 @@ class HalfLinear(nn.Module):
         self.bias = None if linear.bias is None else nn.Buffer(linear.bias.detach().half())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return F.linear(inputs.half(), self.weight, self.bias).float()
+        return F.linear(inputs.half(), self.weight, self.bias).to(inputs.dtype)
 
 
 def sampled(module: nn.Module, run: Callable[[], object]) -> dict[nn.Module, Tensor]:
@@ -118,27 +149,44 @@ def sampled(module: nn.Module, run: Callable[[], object]) -> dict[nn.Module, Ten
 
 
 @torch.no_grad()
-def reduce_precision(
+def replace_linear_layers(module: nn.Module, replacement: Callable[[nn.Linear], nn.Module]) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Dropout):
+            setattr(module, name, nn.Identity().eval())
+        elif isinstance(child, nn.Linear):
+            setattr(module, name, replacement(child))
+        else:
+            replace_linear_layers(child, replacement)
+
+
+def use_eight_bits(
     module: nn.Module,
     device: torch.device,
     levels: int = 127,
     samples: Mapping[nn.Module, Tensor] | None = None,
     keep: Container[nn.Module] = (),
-    *,
-    few_rows: bool = False,
 ) -> None:
-    """Replace the linear layers within `module`, but for `keep`. Weights stored at `levels` lose nothing more.
+    """In the linear layers within `module`, but for `keep`. Weights stored at `levels` lose nothing more."""
 
-    `few_rows` is for a network of many small products, whose time goes on the calls themselves.
-    """
-    for name, child in module.named_children():
-        if isinstance(child, nn.Dropout):
-            setattr(module, name, nn.Identity())
-        elif child in keep or not isinstance(child, nn.Linear):
-            reduce_precision(child, device, levels, samples, keep, few_rows=few_rows)
-        elif device.type == "cuda":
-            setattr(module, name, HalfLinear(child))
-        elif few_rows and most_levels() > AVX2_LEVELS:
-            setattr(module, name, PlainIntegerLinear(child, levels))
-        elif levels <= most_levels():
-            setattr(module, name, IntegerLinear(child, levels, (samples or {}).get(child)))
+    def replacement(layer: nn.Linear) -> nn.Module:
+        if layer in keep:
+            return layer
+        if device.type == "cuda":
+            return HalfLinear(layer)
+        return IntegerLinear(layer, levels, (samples or {}).get(layer)) if levels <= most_levels() else layer
+
+    replace_linear_layers(module, replacement)
+
+
+def use_sixteen_bits(module: nn.Module, device: torch.device, levels: int = 127) -> None:
+    """In the linear layers within `module` whose weights are stored rounded."""
+
+    def replacement(layer: nn.Linear) -> nn.Module:
+        if layer.weight.numel() <= LARGE_MATRIX:
+            return layer
+        if device.type == "cuda":
+            return HalfLinear(layer)
+        is_supported = fast_dtype(device) == torch.bfloat16 and not layer.in_features % BYTE_BLOCK
+        return BfloatLinear(layer, levels) if is_supported else layer
+
+    replace_linear_layers(module, replacement)

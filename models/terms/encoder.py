@@ -14,9 +14,9 @@ from torch.nn import functional as F
 
 from lexsem.models.config import Strict
 from lexsem.models.runtime.devices import upload, upload_arrays
-from lexsem.models.runtime.network import Linear, Network, padding
+from lexsem.models.runtime.network import Linear, Network
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
-from lexsem.models.runtime.precision import IntegerLinear, reduce_precision, sampled
+from lexsem.models.runtime.precision import IntegerLinear, sampled, use_eight_bits
 from lexsem.models.terms.context import Passage, Words, around, passage
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.shared_reading import read_once
@@ -112,7 +112,7 @@ class Encoder(Network[EncoderConfig]):
         words = [piece for piece in unpack_strings(self.pieces) if piece.isalpha()][::SAMPLE_STRIDE]
         phrases = [" ".join(words[at : at + 1 + at % 3]) for at in range(0, len(words), 2)]
         readings = [Reading(phrase, phrase, 0, False) for phrase in phrases]
-        reduce_precision(self, device, self.levels, sampled(self, lambda: self.encode(readings)))
+        use_eight_bits(self, device, self.levels, sampled(self, lambda: self.encode(readings)))
         for layer in self.layers:
             for linear in layer.mix, layer.contract:  # nothing else reads what these take in
                 if isinstance(linear, IntegerLinear):
@@ -138,16 +138,14 @@ class Encoder(Network[EncoderConfig]):
         return States((torch.cat(states) if len(states) > 1 else states[0]).float(), tokens, starts)
 
     def through_layers(self, texts: Sequence[list[int]]) -> Tensor:
-        """Texts in order of length run as one sequence. Only the whole is padded, with texts of one token."""
-        fillers = padding(sum(map(len, texts))) if isinstance(self.to_term, IntegerLinear) else 0
-        texts = [*[[self.tokenizer.start]] * fillers, *texts]
+        """Texts in order of length run as one sequence."""
         flat = [[piece for ids in texts for piece in ids], [at for ids in texts for at in range(len(ids))]]
         ids, places = upload(flat, self.codes.device).unbind()
         states: Tensor = self.norm(self.piece_vectors(ids) + self.positions.index_select(0, places))
         lengths = Counter(map(len, texts))
         for layer in self.layers:
             states = layer(states, lengths)
-        return states[fillers:] if fillers else states
+        return states
 
     def read_texts(self, texts: Sequence[Words]) -> EncodedTexts:
         states = self(texts, TEXT_TOKENS)

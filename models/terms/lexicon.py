@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.runtime.arrays import Array, array, integers, library
 from lexsem.models.runtime.devices import upload, upload_arrays
 from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.annotations import Annotations
@@ -106,7 +107,9 @@ class Lexicon(Dictionary):
         """The senses after the first SENSES_KEPT, in a row for each entry and part of speech. Row 0 is empty."""
         entries = np.flatnonzero(np.diff(self.on_host.starts) > SENSES_KEPT).tolist()
         places = [(0, ANY_POS), *product(entries, (ANY_POS, NOUN, VERB))]
-        self.rare_rows = {place: row for row, place in enumerate(places)}
+        self.rare_rows: dict[int, dict[int, int]] = {}
+        for row, (entry, pos) in enumerate(places):
+            self.rare_rows.setdefault(entry, {})[pos] = row
         self.rare_candidates = nn.Buffer(torch.zeros(len(places), RARE_SENSES, dtype=torch.long), persistent=False)
         self.rare_weights = nn.Buffer(torch.zeros(len(places), RARE_SENSES), persistent=False)
         rare = slice(SENSES_KEPT, SENSES_KEPT + RARE_SENSES)
@@ -155,13 +158,17 @@ class Lexicon(Dictionary):
         elif self.roles:
             self.roles.append(self.sense_vectors(torch.arange(first, len(self.table))), senses.parents.tolist())
 
-    def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
+    def all_senses(self, terms: Terms) -> tuple[Array, Array]:
         """The terms' candidates and weights, and then the rare ones of those that have not lost any sense."""
-        rows = [self.rare_rows.get((r.entry, r.pos), 0) if r.listed and not r.guided else 0 for r in terms.readings]
-        index = upload(rows, self.table.device)
+        candidates, weights = super().all_senses(terms)
+        rows = [
+            by_pos.get(r.pos, 0) if (by_pos := self.rare_rows.get(r.entry)) and r.listed and not r.guided else 0
+            for r in terms.readings
+        ]
+        xp, index = library(weights), integers(rows, weights)
         return (
-            torch.cat([terms.candidates, self.rare_candidates.index_select(0, index)], dim=1),
-            torch.cat([terms.weights, self.rare_weights.index_select(0, index) * (terms.weights[:, -1:] > 0)], dim=1),
+            xp.concatenate([candidates, array(self.rare_candidates)[index]], 1),
+            xp.concatenate([weights, array(self.rare_weights)[index] * (weights[:, -1:] > 0)], 1),
         )
 
     def to_serve(self, device: torch.device) -> Self:
@@ -306,7 +313,7 @@ class Lexicon(Dictionary):
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
         readings = list(map(self.without_needless_context, readings))
-        known = list(map(self.with_stand_ins, readings)) if self.stand_ins else readings
+        known = map(self.with_stand_ins, readings)
         encoded = self.encoder.encode([self.as_inflected(each) if each.in_sentence else each for each in known])
         return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
 

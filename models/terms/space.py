@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from lexsem.models.api.results import Source, Term
+from lexsem.models.runtime.arrays import Array, array, integers, tensor
 from lexsem.models.runtime.devices import download, upload
 from lexsem.models.runtime.ranking import rounded
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading, guessed_term
@@ -89,6 +90,11 @@ class Terms:
     def vectors(self) -> Tensor:
         """The weighted mean of the likeliest sense and those close to it."""
         return self.mixed(self.focused())
+
+    @cached_property
+    def all_senses(self) -> tuple[Array, Array]:
+        """Every candidate that a pair of terms may choose, and its weight."""
+        return self.space.all_senses(self)
 
     def role_inputs(self, head_roles: Tensor) -> RoleInputs:
         facts = [
@@ -176,8 +182,8 @@ class Terms:
         """The probability of each listed term's sense, and that each unlisted term's vector is of the right kind."""
         shares = self.weights[:, 0]
         if chosen is not None:
-            candidates, weights = self.space.all_senses(self)
-            shares = (weights * (candidates == upload(chosen.numpy(), weights.device)[:, None])).sum(1)
+            candidates, weights = self.all_senses
+            shares = tensor((weights * (candidates == integers(chosen.numpy(), weights)[:, None])).sum(1))
         if self.adjustment is None:
             return shares
         listed = [reading.listed for reading in self.readings]
@@ -268,9 +274,8 @@ class Space(nn.Module, ABC):
         """Whether every sense of the entry is written with a capital."""
         return False
 
-    def all_senses(self, terms: Terms) -> tuple[Tensor, Tensor]:
-        """Every candidate that a pair of terms may choose, and its weight."""
-        return terms.candidates, terms.weights
+    def all_senses(self, terms: Terms) -> tuple[Array, Array]:
+        return array(terms.candidates), array(terms.weights)
 
     @cached_property
     def apostrophes(self) -> dict[str, str]:
@@ -289,8 +294,10 @@ class Space(nn.Module, ABC):
         if lower in self.apostrophes:
             yield self.apostrophes[lower], ANY_POS
         if len(form) > 3 or not form.endswith("S"):  # SMS and iOS are not plurals
-            yield from ((stem, self.inflected_parts(self.index.get(stem, 0))) for stem in stems(lower))
-        yield from ((stem, POS_BITS["v"]) for stem in stems(lower, "v"))
+            for stem in stems(lower):
+                yield stem, self.inflected_parts(self.index.get(stem, 0))
+        for stem in stems(lower, "v"):
+            yield stem, POS_BITS["v"]
         if lower.count(" ") == 1 and not ARTICLE.match(lower):
             yield from self.spellings(form.replace(" ", ""))
 
