@@ -1,6 +1,5 @@
 """Judges a phrase that joins or denies kinds from the pair network's answers for its parts."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
@@ -17,7 +16,7 @@ DOUBTFUL, SURE = 0.35, 0.65  # an `entails` below the first rules nothing out, a
 
 Pair = tuple[int, int]  # of rows
 Entails = Callable[[int | None, int | None], float]  # the network's answer for two rows, or 0 if one is missing
-BothWays = Callable[[list[Pair]], list[list[float]]]  # for each pair: `entails`, and its converse
+BothWays = list[list[float]]  # for each pair: `entails`, and its converse
 
 
 class Denied(NamedTuple):
@@ -84,26 +83,37 @@ class Composer:
         }
         self.terms = Terms.joined([terms, lexicon.embed(readings[own:])])
 
-    def judge(self, pairs: Sequence[Pair], network: BothWays) -> list[float]:
-        """`entails` for each pair. A dry run finds what the rules will ask, so that the network runs only once."""
-        known, answers = self.terms.known, defaultdict[Pair, float](float)
+    def judge(self, pairs: list[Pair], as_wholes: BothWays, network: Callable[[list[Pair]], BothWays]) -> BothWays:
+        """Correct `as_wholes`, the network's answers for `pairs`.
+
+        A dry run finds what else the rules will ask, so that the network runs only once more.
+        """
+        known, answers, missing = self.terms.known, dict[Pair, float](), dict[Pair, None]()
+
+        def keep(asked: list[Pair], found: BothWays) -> None:
+            for (first, second), both in zip(asked, found, strict=True):
+                answers[first, second], answers[second, first] = both
 
         def entails(first: int | None, second: int | None) -> float:
             if first is None or second is None or not (known[first] and known[second]):
                 return 0
-            return answers[first, second]
+            if (found := answers.get((first, second))) is None:
+                missing[(first, second) if first < second else (second, first)] = None
+            return found or 0
 
-        for pair in pairs:
-            self.by_parts(entails, *pair)
-        if asked := list(dict.fromkeys((min(pair), max(pair)) for pair in answers)):
-            for (first, second), both in zip(asked, network(asked), strict=True):
-                answers[first, second], answers[second, first] = both
-        return [self.by_parts(entails, *pair) for pair in pairs]
+        def run() -> BothWays:
+            return [[self.by_parts(entails, one, other), self.by_parts(entails, other, one)] for one, other in pairs]
+
+        keep(pairs, as_wholes)
+        run()
+        if asked := list(missing):
+            keep(asked, network(asked))
+        return run()
 
     def by_parts(self, entails: Entails, first: int, second: int) -> float:
         """Every part of the first term must be a kind of some part of the second."""
         lower, upper = self.parts.get(first, [first]), self.alternatives.get(second, [second])
-        return min(max(self.with_denials(entails, part, other) for other in upper) for part in lower)
+        return min([max([self.with_denials(entails, part, other) for other in upper]) for part in lower])
 
     def with_denials(self, entails: Entails, first: int, second: int) -> float:
         if second in self.denied:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lexsem.models.api.results import DECIMALS, Relation
-from lexsem.models.entailment.composition import Composer, Pair
+from lexsem.models.entailment.composition import BothWays, Composer, Pair
 from lexsem.models.entailment.degree import DegreeInputs
 from lexsem.models.entailment.pairing import SENSES, Pairing
 from lexsem.models.entailment.people import PeopleGuard
@@ -94,6 +94,10 @@ class Rules:
         return Judgement(pairing, tensor(probabilities), evidence, tensor(same), tensor(upward))
 
 
+def both_ways(probabilities: Tensor) -> BothWays:
+    return (probabilities[:, [HYPERNYM, HYPONYM]] + probabilities[:, SYNONYM, None]).tolist()
+
+
 def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
     """Replace the answers for phrases that join or deny. Other relations share the remaining probability."""
     rows = found.pairing.slots // SENSES
@@ -101,14 +105,13 @@ def composed(found: Judgement, composer: Composer, whole: Judge) -> Judgement:
     if not (pairs := tensor(rows).T[is_composed].tolist()):
         return found
 
-    def both_ways(asked: list[Pair]) -> list[list[float]]:
+    def network(asked: list[Pair]) -> BothWays:
         slices = [whole(*upload(some, is_composed.device).T).probabilities for some in chunks(asked, PARTS_AT_ONCE)]
-        probabilities = torch.cat(slices)
-        return (probabilities[:, [HYPERNYM, HYPONYM]] + probabilities[:, SYNONYM, None]).tolist()
+        return both_ways(torch.cat(slices))
 
-    scores = composer.judge([*pairs, *((second, first) for first, second in pairs)], both_ways)
-    up, down = found.probabilities.new_tensor(scores).clamp(0, 1).view(2, -1)
     others = found.probabilities[is_composed]
+    scores = composer.judge(list(map(tuple, pairs)), both_ways(others), network)
+    up, down = others.new_tensor(scores).clamp(0, 1).T
     others[:, KINDS] = 0
     others[:, UNRELATED] += 1e-3  # so that the sum is never 0, even where the network was sure of a kind
     shares, both = others / others.sum(1, keepdim=True) * (1 - up.maximum(down))[:, None], up.minimum(down)
