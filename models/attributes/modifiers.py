@@ -58,6 +58,12 @@ class Modifiers:
         if (complement := COMPLEMENT.search(form)) and complement[1] in self.stated:
             yield complement[1]
 
+    def sole_material(self, form: str) -> str:
+        """A phrase's only material, if it stands just before the head. `steel toe boots` are not all of steel."""
+        words = form.split()
+        materials = [word for word in words if word in self.materials]
+        return materials[0] if len(materials) == 1 and materials == words[-2:-1] else ""
+
     def read(self, space: Space, reading: Reading, is_artefact: bool) -> tuple[set[int], set[int]]:
         """The columns of the attributes that a phrase states, and of those that it rules out.
 
@@ -71,9 +77,8 @@ class Modifiers:
         denied.update(column for word in form.split()[:-1] for column in self.cancelled.get(word, ()))
         if PLANT_BASED.search(form):
             denied.update(self.cancelled.get("vegan", ()))
-        materials = [word for word in form.split() if word in self.materials]
-        if materials == form.split()[-2:-1] and set(materials) & set(words):  # not `steel toe boots`
-            denied |= self.other_materials.get(self.stated[materials[0]][0], set())
+        if (material := self.sole_material(form)) in words:
+            denied |= self.other_materials.get(self.stated[material][0], set())
         if stated & self.colours:
             denied |= self.colours - stated
         return stated - denied, denied

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from lexsem.models.terms.lexicon import WORD, Lexicon
+from lexsem.models.terms.hints import WORD
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.text import key, normalise
 

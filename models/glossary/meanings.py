@@ -10,7 +10,8 @@ from torch.nn import functional as F
 
 from lexsem.models.glossary.genus import content_words
 from lexsem.models.runtime.network import chunks
-from lexsem.models.terms.lexicon import WORD, Lexicon
+from lexsem.models.terms.hints import WORD
+from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.sense_table import sum_rows
 

@@ -70,10 +70,9 @@ class Nouns(nn.Module):
     def mentions(self, glosses: list[str], vectors: Tensor) -> Tensor:
         """How near each gloss's words come to its nouns in `vectors`, (glosses, nouns, dimensions): best and mean."""
         missing = self.config.words
-        found = [
-            [row for word in WORD.findall(gloss.lower()) if (row := self.rows.get(word) or self.rows.get(word[:-1]))]
-            for gloss in glosses
-        ]
+        words = (WORD.findall(gloss.lower()) for gloss in glosses)
+        looked_up = ([self.rows.get(word, self.rows.get(word[:-1], missing)) for word in some] for some in words)
+        found = [[row for row in some if row != missing] for some in looked_up]
         rows = upload([(row + [missing] * GLOSS_WORDS)[:GLOSS_WORDS] for row in found], vectors.device)
         near = torch.embedding(self.usages, rows) @ vectors[..., self.config.meaning :].mT
         lengths = (rows < missing).sum(1, keepdim=True).clamp(min=1)

@@ -107,9 +107,8 @@ def word_indexes(labels: Sequence[Label]) -> tuple[WordIndex, WordIndex]:
 
 def subjects_of(reader: TextReader, read: Texts) -> Iterator[Subject]:
     terms = read.subjects
-    closeness = torch.cosine_similarity(terms.sense_vectors, terms.sense_vectors[:, :1], dim=2)
     breadths = reader.lexicon.taxonomy.breadth[terms.rows]
-    is_meant = (terms.weights > LEAST_SENSE) | (closeness > CLOSE_SENSE)
+    is_meant = (terms.weights > LEAST_SENSE) | (terms.closeness() > CLOSE_SENSE)
     rows, likely, breadths = download(terms.rows, is_meant & (breadths > 0), breadths)
     for at, (vector, roles) in enumerate(zip(terms.vectors, terms.roles(terms.focused()), strict=True)):
         is_whole = terms.readings[at].listed and len(read.names[at]) == len(read.words[at])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import compress, count, product
 from typing import Self
 
@@ -16,13 +16,13 @@ from lexsem.models.runtime.arrays import Array, array, integers, library
 from lexsem.models.runtime.devices import upload, upload_arrays
 from lexsem.models.runtime.packing import unpack_nibbles
 from lexsem.models.terms.annotations import Annotations
-from lexsem.models.terms.context import around
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import LEXICON, Extension, NewSenses
+from lexsem.models.terms.hints import as_inflected, with_nearby_words, without_needless_context
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
 from lexsem.models.terms.roles import ROLES, Role, RoleModel, columns
-from lexsem.models.terms.sense_table import BATCH, SenseTable, sum_rows
+from lexsem.models.terms.sense_table import BATCH, SenseTable
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 from lexsem.models.terms.text import Case
@@ -30,9 +30,7 @@ from lexsem.models.terms.weighing import TermColumns, Weigher
 
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which are considered only when two terms are compared
-HINT_WEIGHT, CONTEXT_WEIGHT = 20, 8  # from a sense's cosine with the words of each to its log odds
 NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
-WORD = re.compile("[A-Za-z]{3,}")
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
 
 
@@ -275,47 +273,12 @@ class Lexicon(Dictionary):
             odds = odds.index_put(tuple(places), agreement.to(odds.dtype), accumulate=True)
         return chosen, odds
 
-    def with_nearby_words(self, readings: Sequence[Reading], evidence: Tensor) -> Tensor:
-        """Add evidence from the listed words in each hint and context: a sense gains by lying near them."""
-        if not any(reading.hint or reading.context for reading in readings):
-            return evidence
-        entry_of = cache(lambda word: self.find(word)[0])
-        row_of, rows, weights, offsets = dict[str, int](), list[int](), list[float](), []
-        for reading in readings:
-            offsets.append(len(rows))
-            if reading.hint or reading.context:
-                hint = [reading.hint] if entry_of(reading.hint) else WORD.findall(reading.hint)
-                nearby = [word for word in WORD.findall(around(reading.form, reading.context)) if len(word) > 3]
-                for texts, weight in (hint, HINT_WEIGHT), (nearby, CONTEXT_WEIGHT):
-                    found = [text for text in texts if entry_of(text) not in (0, reading.entry)]
-                    rows += [row_of.setdefault(text, len(row_of)) for text in found]
-                    weights += [weight / len(found) ** 0.5 for _ in found]
-        if not rows:
-            return evidence
-        vectors = self.embed([Reading(text, text, entry_of(text), True) for text in row_of]).blends
-        bags = upload_arrays(np.array(rows), np.array(offsets), np.array(weights), device=evidence.device)
-        return evidence + sum_rows(vectors, *bags)
-
-    def without_needless_context(self, reading: Reading) -> Reading:
-        """A term with one candidate has no use for its hint or its sentence."""
-        starts = self.on_host.starts
-        is_unambiguous = reading.guided and starts[reading.entry + 1] - starts[reading.entry] < 2
-        return reading._replace(hint="", context="") if is_unambiguous else reading
-
-    def as_inflected(self, reading: Reading) -> Reading:
-        """With the irregular form that its sentence has, by which the encoder finds it there: `mice` for `mouse`."""
-        words = WORD.findall(reading.context.lower())
-        if not reading.listed or reading.form.lower() in words:
-            return reading
-        irregular = (word for word in words if self.aliases.get(word, ("",))[0] == self.forms[reading.entry])
-        return reading._replace(form=next(irregular, reading.form))
-
     def encode(self, readings: Sequence[Reading]) -> Encoded:
         assert self.encoder is not None
-        readings = list(map(self.without_needless_context, readings))
+        readings = [without_needless_context(self, reading) for reading in readings]
         known = map(self.with_stand_ins, readings)
-        encoded = self.encoder.encode([self.as_inflected(each) if each.in_sentence else each for each in known])
-        return encoded._replace(evidence=self.with_nearby_words(readings, encoded.evidence))
+        encoded = self.encoder.encode([as_inflected(self, each) if each.in_sentence else each for each in known])
+        return encoded._replace(evidence=with_nearby_words(self, readings, encoded.evidence))
 
     def embed(self, readings: Sequence[Reading]) -> Terms:
         """A lower-case listed term with no hint or context is looked up in the tables. Any other is weighed now."""

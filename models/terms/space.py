@@ -72,13 +72,17 @@ class Terms:
     def mean(self, weights: Tensor) -> Tensor:
         return self.mixed(as_shares(weights))
 
+    def closeness(self) -> Tensor:
+        """(terms, senses): each sense's cosine with its term's likeliest."""
+        senses = self.sense_vectors
+        lengths = torch.linalg.vector_norm(senses, dim=2).clamp(min=1e-8)
+        cosines: Tensor = torch.linalg.vecdot(senses, senses[:, :1]) / (lengths * lengths[:, :1])
+        return cosines
+
     def focused(self) -> Tensor:
         """Shares for the likeliest sense and those close to it: a bat is never half animal and half club."""
         if self.focus is None:
-            senses = self.sense_vectors
-            lengths = torch.linalg.vector_norm(senses, dim=2).clamp(min=1e-8)
-            closeness = torch.linalg.vecdot(senses, senses[:, :1]) / lengths
-            self.focus = as_shares(self.weights * closeness.clamp(min=0) ** FOCUS_POWER)
+            self.focus = as_shares(self.weights * self.closeness().clamp(min=0) ** FOCUS_POWER)
         return self.focus
 
     @cached_property
@@ -120,8 +124,7 @@ class Terms:
 
     def narrowed(self) -> "Terms":
         """The same terms, with only the likeliest sense and those close to it: an Arab is then never a horse."""
-        senses = self.sense_vectors
-        is_kept = torch.cosine_similarity(senses, senses[:, :1], dim=2) > SAME_MEANING
+        is_kept = self.closeness() > SAME_MEANING
         is_kept[:, -1] = False  # `all_senses` adds no rare senses to a term whose last weight is 0
         is_kept[:, 0] = True
         weights = as_shares(self.weights * is_kept)
