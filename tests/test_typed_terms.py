@@ -232,7 +232,7 @@ def test_a_noun_may_begin_like_an_infinitive(engine, noun):
     assert ".n." in term(engine, noun).sense
 
 
-@pytest.mark.parametrize("people", ["Germans", "Greeks", "tamils", "Czechs"])
+@pytest.mark.parametrize("people", ["Germans", "Greeks", "tamils", "Czechs", "Ukrainians", "estonians", "Galicians"])
 def test_the_plural_of_a_language_is_its_people(engine, people):
     assert engine.entailment([(people, "language")])[0].entails < 0.5
     assert engine.attributes([people])[0].category.label == "people"
