@@ -9,7 +9,7 @@ import sys
 import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from io import BytesIO
 from pathlib import Path
 from statistics import median
@@ -33,7 +33,6 @@ SENTENCES_IN_TEXT = 5
 COMMON_WORDS = 10_000
 PLAIN_NAME = re.compile(r"\w+( \w+){0,2}")
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
-AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 COLUMNS = ["Work", "lexsem", "Peer", "The peer's", "Times as fast"]
 
 
@@ -47,7 +46,7 @@ class Side(NamedTuple):
 
 OURS, OURS_AVX2 = Side("lexsem", "lexsem"), Side("lexsem", "lexsem", avx2=True)
 FIRST, FIRST_AVX2 = Side(RELEASE, "lexsem", is_release=True), Side(RELEASE, "lexsem", is_release=True, avx2=True)
-MINILM = Side("MiniLM", "minilm")
+MINILM, MINILM_AVX2 = Side("MiniLM", "minilm"), Side("MiniLM", "minilm", avx2=True)
 COMPONENT, PARSER = Side("lexsem", "spacy", "annotate"), Side("en_core_web_sm", "spacy", "parse")
 Work = tuple[list[Any], dict[str, Any]]  # items, and options
 
@@ -122,7 +121,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     yield Row("spaCy component, paragraphs", "", inputs.running_text, True, PARSER, COMPONENT)
     for kind in "titles", "queries":
         work = partial(inputs.to_sort, kind)
-        yield Row(f"AVX2: `classify`, shop {kind}", "classify", work, True, MINILM, OURS_AVX2)
+        yield Row(f"AVX2: `classify`, shop {kind}", "classify", work, True, MINILM_AVX2, OURS_AVX2)
     work = partial(inputs.unlisted, 256)
     yield Row("AVX2: `attributes`, unlisted terms", "attributes", work, True, FIRST_AVX2, OURS_AVX2)
 
@@ -135,6 +134,14 @@ def release_folder() -> Path:
         with tarfile.open(fileobj=BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
     return folder
+
+
+@cache
+def avx2_library() -> Path:
+    library = ROOT / "build/avx2.so"
+    library.parent.mkdir(exist_ok=True)
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("avx2.c")], check=True)
+    return library
 
 
 class Processes(ExitStack):
@@ -150,7 +157,8 @@ class Processes(ExitStack):
         if side not in self.started:
             tree = release_folder() if side.is_release else ROOT
             path = os.pathsep.join(filter(None, [str(tree), os.environ.get("PYTHONPATH")]))
-            env = os.environ | ONE_THREAD | NO_TELEMETRY | (AVX2 if side.avx2 else {}) | {"PYTHONPATH": path}
+            env = os.environ | ONE_THREAD | NO_TELEMETRY | {"PYTHONPATH": path}
+            env |= {"LD_PRELOAD": str(avx2_library())} if side.avx2 else {}
             command = [sys.executable, "-P", str(ROOT / "benchmarks/timed.py"), side.system]
             process = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             self.started[side] = self.enter_context(process)
