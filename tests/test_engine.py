@@ -12,7 +12,7 @@ from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.packing import pack_weights, unpack_weights
 from lexsem.models.runtime.precision import (
     AVX2_LEVELS,
-    MOST_UNPACKED_ROWS,
+    FULL_BATCHES,
     BfloatLinear,
     IntegerLinear,
     fast_dtype,
@@ -52,6 +52,13 @@ def test_an_item_gets_the_same_answer_alone_and_in_a_batch(engine, task):
         assert_alike(asdict(engine.ask(task, [item], **task.required_options)[0]), asdict(answer), 0.005)
 
 
+def test_a_title_gets_the_same_scores_alone_and_among_a_full_batch_of_tokens(engine):
+    rng, labels = random.Random(0), ["pets", "kitchen", "audio"]
+    titles = [" ".join(rng.choices(WORDS, k=6)) for _ in range(150)]
+    for title, answer in zip(titles[:20], engine.classify(titles, labels, top_k=3), strict=False):
+        assert_alike(asdict(engine.classify([title], labels, top_k=3)[0]), asdict(answer), 0.0015)
+
+
 def test_the_attribute_matrix_has_the_lists_scores_and_nan_for_no_answer(engine):
     values, names = engine.attribute_matrix(["poodle", "xqzzy", "", "air fryer"])
     assert names == [attribute["name"] for attribute in engine.info()["attributes"]]
@@ -80,12 +87,12 @@ def test_eight_bits_are_close_and_the_same_in_any_batch(levels, calibrated, tole
 @torch.no_grad()
 def test_eight_bits_need_no_sample_nor_rounded_weights_and_give_the_same_packed_and_unpacked():
     torch.manual_seed(0)
-    linear, inputs = torch.nn.Linear(96, 40), torch.randn(MOST_UNPACKED_ROWS + 9, 96)
+    linear, inputs = torch.nn.Linear(96, 40), torch.randn(min(FULL_BATCHES) - 9, 96)
     inputs[0] = 0
     layer = IntegerLinear(linear, 127, None)
     assert (layer(inputs) - linear(inputs)).norm() < 0.02 * linear(inputs).norm()
     assert torch.equal(layer(inputs)[0], linear.bias)
-    torch.testing.assert_close(layer(inputs), torch.cat([layer(row[None]) for row in inputs]))
+    assert torch.equal(layer(inputs), torch.cat([layer(row[None]) for row in inputs]))
     assert layer(inputs[:0]).shape == (0, 40)
 
 

@@ -23,7 +23,7 @@ from lexsem.models.bundle import Bundle
 from lexsem.models.errors import BundleError
 from lexsem.models.runtime import precision
 from lexsem.models.runtime.isolation import standard_settings
-from lexsem.models.runtime.network import linear, padded
+from lexsem.models.runtime.network import in_blocks, linear
 from lexsem.models.runtime.precision import IntegerLinear
 
 
@@ -81,7 +81,7 @@ def expected_in_reduced_precision(bundle):
     with reduced_precision():
         engine = LexSem(bundle, device="cpu")
         assert any(isinstance(layer, IntegerLinear) for layer in engine.networks.space.modules())
-        assert any(weight.dtype == torch.bfloat16 for weight in engine.networks.entailment.parameters())
+        assert engine.networks.entailment.dtype == torch.bfloat16
         return every_task(engine, large=0)
 
 
@@ -181,9 +181,11 @@ def test_an_engine_pickles_by_its_path_and_refuses_a_changed_bundle(tmp_path, mo
 
 def test_batches_of_any_size_need_few_compiled_kernels(monkeypatch):
     monkeypatch.setattr("lexsem.models.runtime.network.ONEDNN_IS_FASTER", torch.backends.mkldnn.is_available())
-    sizes = {rows: len(padded(torch.empty(rows, 1))) for rows in range(1, 2049)}
-    assert len(set(sizes.values())) <= 40
-    assert all(rows <= size < 1.25 * rows for rows, size in sizes.items())
+    sizes = set()
+    for count in range(1, 600):
+        rows = torch.arange(count)[:, None]
+        assert torch.equal(in_blocks(lambda block: sizes.add(len(block)) or 2 * block, rows), 2 * rows)
+    assert len(sizes) <= 5
     generator = torch.Generator().manual_seed(0)
     inputs, weight = torch.rand(67, 256, generator=generator), torch.rand(512, 256, generator=generator)
     with torch.inference_mode():

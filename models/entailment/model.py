@@ -130,8 +130,6 @@ class EntailmentModel(Network[EntailmentConfig]):
         if self.config.extra:  # the paper's preset keeps its arithmetic
             use_sixteen_bits(self, device)
             self.dtype = fast_dtype(device)
-            for module in filter(None, (self.network, self.attribute_reader)):
-                module.to(self.dtype)
         self.exact = exact
         return self.to(device)
 

@@ -1,6 +1,6 @@
 """What every network shares: a config that rebuilds it, and weights in a bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
@@ -15,6 +15,7 @@ C = TypeVar("C", bound=Strict)
 T = TypeVar("T")
 LARGE_MATRIX = 2**14  # a matrix with more weights than this is stored rounded
 LARGE_PRODUCT = 2**22  # multiplications, from which oneDNN repays the conversion to its layout
+LEAST_BLOCK_ROWS, BLOCK_ROWS = 16, 256
 ONEDNN_IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
@@ -60,20 +61,29 @@ class Network(nn.Module, Generic[C]):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """On large batches oneDNN is twice as fast as the default library with AVX-512. With AVX2 it is slower."""
-    large = inputs.shape[0] * weight.numel() >= LARGE_PRODUCT and weight.is_cpu and inputs.dtype == torch.float32
-    if large and ONEDNN_IS_FASTER and torch.is_inference_mode_enabled():
-        return F.linear(padded(inputs).to_mkldnn(), weight, bias).to_dense()[: len(inputs)]
+    large = inputs.dim() == 2 and inputs.shape[0] * weight.numel() >= LARGE_PRODUCT
+    if (
+        large
+        and weight.is_cpu
+        and inputs.dtype == torch.float32
+        and ONEDNN_IS_FASTER
+        and torch.is_inference_mode_enabled()
+    ):
+        return in_blocks(lambda rows: F.linear(rows.to_mkldnn(), weight, bias).to_dense(), inputs)
     return F.linear(inputs, weight, bias)
 
 
-def padded(batch: Tensor) -> Tensor:
-    """With more rows, up to one of four sizes between each power of two and the next.
+def in_blocks(product: Callable[[Tensor], Tensor], rows: Tensor, most: int = BLOCK_ROWS) -> Tensor:
+    """`product` of at most so many rows at a time, with the last block padded to a power of two.
 
-    oneDNN keeps a compiled kernel of about half a megabyte for each shape that it meets, up to 1,024 of them.
+    oneDNN compiles and keeps a kernel of about half a megabyte for each shape that it meets, so it must meet few.
     """
-    rows = batch.shape[0]
-    missing = -rows % (1 << max(0, rows.bit_length() - 3))
-    return torch.cat([batch, batch.new_zeros(missing, *batch.shape[1:])]) if missing else batch
+    results = []
+    for block in rows.split(most):
+        count = block.shape[0]
+        missing = max(LEAST_BLOCK_ROWS, 1 << (count - 1).bit_length()) - count
+        results.append(product(F.pad(block, (0, 0, 0, missing)))[:count] if missing else product(block))
+    return torch.cat(results) if len(results) > 1 else results[0]
 
 
 class Linear(nn.Linear):

@@ -8,15 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lexsem.models.runtime.network import LARGE_MATRIX, padded
+from lexsem.models.runtime import network
+from lexsem.models.runtime.network import BLOCK_ROWS, LARGE_MATRIX, in_blocks
 from lexsem.models.runtime.packing import rounded_rows
 
-MOST_UNPACKED_ROWS, MOST_BYTE_ROWS = 128, 8  # beyond these, oneDNN's packed products are the faster
+FULL_BATCHES = (512, 1024)  # rows: of terms, and of tokens
+MOST_BYTE_ROWS = 8  # beyond these, oneDNN's product in bfloat16 is the faster
 BYTE_BLOCK = 16  # the product with bytes reads its inputs in blocks of this many
 ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds a number into the low bits
 AVX2_LEVELS = 63  # AVX2 adds pairs of products in 16 bits, which larger weights could overflow
 UNSIGNED_ZERO = 128
-AS_FLOATS = (1.0, 0, torch.float32, "none", (), "")  # oneDNN's outputs: unscaled, and with no activation
+AS_FLOATS = (None, 1.0, 0, torch.float32, "none", (), "")  # oneDNN's outputs: with no bias, scale or activation
 
 
 def has_avx512() -> bool:
@@ -41,23 +43,32 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 class IntegerProduct:
-    """Unsigned bytes times a matrix of signed ones, with a scale and an offset for each column of the result."""
+    """Unsigned bytes, less `zero`, times a matrix of signed ones, with a scale for each column of the result.
 
-    def __init__(self, codes: Tensor, scales: Tensor, offsets: Tensor) -> None:
-        self.codes, self.scales, self.offsets = codes.T, scales, offsets
-        self.most_unpacked_rows = MOST_UNPACKED_ROWS if most_levels() > AVX2_LEVELS else 0
+    The sums are whole numbers and are scaled once, so the two ways to multiply agree to the last bit.
+    """
+
+    def __init__(self, codes: Tensor, scales: Tensor, zero: int) -> None:
+        self.codes, self.scales, self.zero = codes.char().T, scales, zero
+        self.offsets = zero * codes.sum(1).int()
+        self.has_vnni = most_levels() > AVX2_LEVELS
 
     @cached_property
     def packed(self) -> tuple[Tensor, ...]:
         weights = torch.ops.onednn.qlinear_prepack(self.codes.T, None)
-        return weights, self.scales, torch.zeros_like(self.scales, dtype=torch.long), self.offsets
+        return weights, self.scales, torch.zeros_like(self.scales, dtype=torch.long)
+
+    def packed_product(self, inputs: Tensor) -> Tensor:
+        sums: Tensor = torch.ops.onednn.qlinear_pointwise.default(inputs, 1.0, self.zero, *self.packed, *AS_FLOATS)
+        return sums
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        """oneDNN's packed product is the faster on many rows. But a call costs more, and each shape is compiled."""
-        if (rows := inputs.shape[0]) <= self.most_unpacked_rows:
-            return torch.addcmul(self.offsets, torch._int_mm(inputs, self.codes), self.scales)
-        sums: Tensor = torch.ops.onednn.qlinear_pointwise.default(padded(inputs), 1.0, 0, *self.packed, *AS_FLOATS)
-        return sums[:rows]
+        """The packed product is a little faster on a full batch. The plain one needs VNNI, and compiles no kernel."""
+        if not self.has_vnni:
+            return in_blocks(self.packed_product, inputs)
+        if any(0.9 * size < inputs.shape[0] <= size for size in FULL_BATCHES):
+            return in_blocks(self.packed_product, inputs, max(FULL_BATCHES))
+        return torch._int_mm(inputs, self.codes).sub_(self.offsets).float().mul_(self.scales)
 
 
 class IntegerLinear(nn.Module):
@@ -83,7 +94,7 @@ class IntegerLinear(nn.Module):
         self.rounder = steps.new_full([codes.shape[1]], ROUNDER + UNSIGNED_ZERO + zero)  # a scalar would not vectorise
         self.may_overwrite = False  # whether `forward` may write over its inputs, to stay in the CPU's cache
         scales = steps[:, 0] / self.top
-        self.product = IntegerProduct(codes.char(), scales, -(UNSIGNED_ZERO + zero) * codes.sum(1) * scales)
+        self.product = IntegerProduct(codes, scales, UNSIGNED_ZERO + zero)
         self.bias = torch.zeros_like(scales) if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -113,18 +124,33 @@ class BfloatLinear(nn.Module):
 
     @cached_property
     def packed(self) -> Tensor:
-        weights: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.codes.bfloat16(), MOST_UNPACKED_ROWS)
+        weights: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.codes.bfloat16(), BLOCK_ROWS)
         return weights
+
+    def packed_product(self, rows: Tensor) -> Tensor:
+        sums: Tensor = torch.ops.mkldnn._linear_pointwise.default(rows, self.packed, None, "none", [], "")
+        return sums
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.bfloat16().reshape(-1, inputs.shape[-1])
-        if (count := rows.shape[0]) <= MOST_BYTE_ROWS:
+        if rows.shape[0] <= MOST_BYTE_ROWS:
             sums = torch._weight_int8pack_mm(rows.contiguous(), self.codes, self.ones)
         else:
-            sums = torch.ops.mkldnn._linear_pointwise.default(padded(rows), self.packed, None, "none", [], "")[:count]
+            sums = in_blocks(self.packed_product, rows)
         bias, scales = self.scaling[inputs.dtype]
         sums = sums.to(inputs.dtype).view(*inputs.shape[:-1], bias.shape[0])
         return torch.addcmul(bias, sums, scales, out=sums)
+
+
+class FloatLinear(nn.Module):
+    """An exact layer, which may follow one in bfloat16."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return network.linear(inputs.float(), self.weight, self.bias)
 
 
 class HalfLinear(nn.Module):
@@ -183,10 +209,10 @@ def use_sixteen_bits(module: nn.Module, device: torch.device, levels: int = 127)
 
     def replacement(layer: nn.Linear) -> nn.Module:
         if layer.weight.numel() <= LARGE_MATRIX:
-            return layer
+            return FloatLinear(layer)
         if device.type == "cuda":
             return HalfLinear(layer)
-        is_supported = fast_dtype(device) == torch.bfloat16 and not layer.in_features % BYTE_BLOCK
-        return BfloatLinear(layer, levels) if is_supported else layer
+        has_kernels = fast_dtype(device) == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        return BfloatLinear(layer, levels) if has_kernels and not layer.in_features % BYTE_BLOCK else FloatLinear(layer)
 
     replace_linear_layers(module, replacement)

@@ -44,6 +44,14 @@ def attend_on_host(projected: Tensor, lengths: Counter[int], heads: int) -> Tens
     return torch.from_numpy(attended.reshape(len(tokens), -1))
 
 
+def gelu_on_host(values: Tensor) -> Tensor:
+    """In place, in runs of rows whose lengths are powers of two: oneDNN compiles a kernel for each shape."""
+    rows = values.shape[0]
+    for run in values.split_with_sizes([1 << bit for bit in range(rows.bit_length()) if rows >> bit & 1]):
+        torch.ops.aten.gelu_.default(run)
+    return values
+
+
 class Layer(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -58,7 +66,8 @@ class Layer(nn.Module):
         on_host = projected.is_cpu and projected.dtype == torch.float32 and not projected.requires_grad
         attended = (attend_on_host if on_host else attend)(projected, lengths, self.heads)
         states = self.norm1(states + self.mix(attended))
-        output: Tensor = self.norm2(states + self.contract(torch.ops.aten.gelu_(self.expand(states))))
+        units = (gelu_on_host if on_host else F.gelu)(self.expand(states))
+        output: Tensor = self.norm2(states + self.contract(units))
         return output
 
 
