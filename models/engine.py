@@ -25,9 +25,9 @@ from lexsem.models.runtime.gpu import LEAST_TERMS, Gpu
 from lexsem.models.runtime.isolation import standard_settings, survive_forks
 from lexsem.models.runtime.memory import return_freed_memory
 from lexsem.models.runtime.network import chunks
+from lexsem.models.runtime.precision import FULL_BATCH
 from lexsem.models.terms.items import Row
 
-CPU_TERMS = 512  # with more, the allocator gives each batch's memory back to the system, and faults it in again
 GPU_BATCH = 4096
 A = TypeVar("A")
 logger = logging.getLogger("lexsem")
@@ -164,7 +164,7 @@ class LexSem(Blocking):
         with standard_settings(), torch.inference_mode():
             networks = self.networks.serving(task)
             answer: Callable[[Sequence[Row]], list[A]] = partial(work, networks)
-            size = CPU_TERMS // task.terms
+            size = FULL_BATCH // task.terms
             if self.gpu and (on_gpu := self._gpu_networks(task, len(items), options)):
                 answer = partial(self.gpu.run, on_gpu=partial(work, on_gpu.serving(task)), on_cpu=answer)
                 size = GPU_BATCH

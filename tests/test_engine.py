@@ -12,7 +12,7 @@ from lexsem.models.runtime.devices import CPU
 from lexsem.models.runtime.packing import pack_weights, unpack_weights
 from lexsem.models.runtime.precision import (
     AVX2_LEVELS,
-    FULL_BATCHES,
+    FULL_BATCH,
     BfloatLinear,
     IntegerLinear,
     fast_dtype,
@@ -87,7 +87,7 @@ def test_eight_bits_are_close_and_the_same_in_any_batch(levels, calibrated, tole
 @torch.no_grad()
 def test_eight_bits_need_no_sample_nor_rounded_weights_and_give_the_same_packed_and_unpacked():
     torch.manual_seed(0)
-    linear, inputs = torch.nn.Linear(96, 40), torch.randn(min(FULL_BATCHES) - 9, 96)
+    linear, inputs = torch.nn.Linear(96, 40), torch.randn(FULL_BATCH - 9, 96)
     inputs[0] = 0
     layer = IntegerLinear(linear, 127, None)
     assert (layer(inputs) - linear(inputs)).norm() < 0.02 * linear(inputs).norm()

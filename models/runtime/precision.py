@@ -12,7 +12,7 @@ from lexsem.models.runtime import network
 from lexsem.models.runtime.network import BLOCK_ROWS, LARGE_MATRIX, in_blocks
 from lexsem.models.runtime.packing import rounded_rows
 
-FULL_BATCHES = (512, 1024)  # rows: of terms, and of tokens
+FULL_BATCH = 512  # terms or tokens, on a CPU. More would spill from its cache, and fault in new pages
 MOST_BYTE_ROWS = 8  # beyond these, oneDNN's product in bfloat16 is the faster
 BYTE_BLOCK = 16  # the product with bytes reads its inputs in blocks of this many
 ROUNDER = 1.5 * 2**23  # a float32 this large has no fraction, so adding it rounds a number into the low bits
@@ -66,8 +66,8 @@ class IntegerProduct:
         """The packed product is a little faster on a full batch. The plain one needs VNNI, and compiles no kernel."""
         if not self.has_vnni:
             return in_blocks(self.packed_product, inputs)
-        if any(0.9 * size < inputs.shape[0] <= size for size in FULL_BATCHES):
-            return in_blocks(self.packed_product, inputs, max(FULL_BATCHES))
+        if 0.9 * FULL_BATCH < inputs.shape[0] <= FULL_BATCH:
+            return in_blocks(self.packed_product, inputs, FULL_BATCH)
         return torch._int_mm(inputs, self.codes).sub_(self.offsets).float().mul_(self.scales)
 
 

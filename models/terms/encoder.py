@@ -16,7 +16,7 @@ from lexsem.models.config import Strict
 from lexsem.models.runtime.devices import upload, upload_arrays
 from lexsem.models.runtime.network import Linear, Network
 from lexsem.models.runtime.packing import unpack_nibbles, unpack_strings
-from lexsem.models.runtime.precision import IntegerLinear, sampled, use_eight_bits
+from lexsem.models.runtime.precision import FULL_BATCH, IntegerLinear, sampled, use_eight_bits
 from lexsem.models.terms.context import Passage, Words, around, passage
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.shared_reading import read_once
@@ -24,7 +24,6 @@ from lexsem.models.terms.transformer import Layer, States, WordStates
 from lexsem.models.terms.word_pieces import WordPieceTokenizer
 
 TEXT_TOKENS = 32  # the most that are read of a free text. A title names its subject within these
-TOKENS_IN_CACHE = 1024  # on a CPU, the states of more than these spill from the processor's cache
 EVIDENCE_SCALE = 10  # from cosines to log odds
 SURE_LOGIT = 10  # the log odds that a listed term is a word, and that an unreadable one is not
 SAMPLE_STRIDE = 300  # one word piece in this many goes into the phrases that calibrate the eight-bit layers
@@ -131,7 +130,7 @@ class Encoder(Network[EncoderConfig]):
             ids = tokens[row].ids
             if len(ids) > room:
                 batches.append([])
-                room = TOKENS_IN_CACHE if self.steps.is_cpu and not self.training else math.inf
+                room = FULL_BATCH if self.steps.is_cpu and not self.training else math.inf
             batches[-1].append(ids)
             starts[row], end, room = end, end + len(ids), room - len(ids)
         states = list(map(self.through_layers, batches))

@@ -27,6 +27,7 @@ SPELLINGS = [  # each is tried once, in this order
         (r"^grey$", "gray"),
     ]
 ]
+SIGN_OF_SPELLING = re.compile("s$|our|grey")  # most words have none, and skip those
 DOUBLED_BEFORE_ENDING = re.compile(r"(?<=[aeiouy])([^aeioulrsz])\1(?:ing|ed)$")  # cutting
 VERB_ENDING = re.compile(r"(?:(?<=[aeiouy].)|(?<=[aeiouy].[^r]))(?:ing|ed)$|(?<=.y)ing$")
 SILENT_E = re.compile(r"(?<=...)e$")
@@ -39,9 +40,12 @@ def stem(word: str, *, of_verb: bool = True) -> str:
 
     A `topping` is a `top` only as a verb.
     """
-    for ending, base in SPELLINGS:
-        word = ending.sub(base, word)
-    return SILENT_E.sub("", VERB_ENDING.sub("", DOUBLED_BEFORE_ENDING.sub(r"\1", word))) if of_verb else word
+    if SIGN_OF_SPELLING.search(word):
+        for ending, base in SPELLINGS:
+            word = ending.sub(base, word) if ending.search(word) else word
+    if of_verb and word.endswith(("ing", "ed")):
+        word = VERB_ENDING.sub("", DOUBLED_BEFORE_ENDING.sub(r"\1", word))
+    return SILENT_E.sub("", word) if of_verb else word
 
 
 def stems_of(text: str) -> list[str]:

@@ -23,8 +23,14 @@ class WordPieceTokenizer:
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
         # tokenizers 1 encodes only once compiled. Version 0, which transformers requires, has no such step.
         tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+        def pieces_of(word: str) -> tuple[int, ...]:
+            if word.isascii() and word.isalnum() and (whole := ids.get(word.lower())):  # as most words are
+                return (whole,)
+            return tuple(tokenizer.encode(word).ids)
+
         # A word at a time: most have been seen before, and the library's batch methods start threads, unsafe in a fork.
-        self.pieces_of = lru_cache(REMEMBERED_WORDS)(lambda word: tuple(tokenizer.encode(word).ids))
+        self.pieces_of = lru_cache(REMEMBERED_WORDS)(pieces_of)
         self.start = ids["[CLS]"]
 
     def encode(self, words: Sequence[str], most: int) -> Tokens:
