@@ -43,9 +43,10 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 class IntegerProduct:
-    """Unsigned bytes, less `zero`, times a matrix of signed ones, with a scale for each column of the result.
+    """Signed bytes, less `zero`, times a matrix of them, with a scale for each column of the result.
 
     The sums are whole numbers and are scaled once, so the two ways to multiply agree to the last bit.
+    The inputs may be overwritten.
     """
 
     def __init__(self, codes: Tensor, scales: Tensor, zero: int) -> None:
@@ -59,7 +60,8 @@ class IntegerProduct:
         return weights, self.scales, torch.zeros_like(self.scales, dtype=torch.long)
 
     def packed_product(self, inputs: Tensor) -> Tensor:
-        sums: Tensor = torch.ops.onednn.qlinear_pointwise.default(inputs, 1.0, self.zero, *self.packed, *AS_FLOATS)
+        unsigned, zero = inputs.view(torch.uint8).bitwise_xor_(UNSIGNED_ZERO), self.zero + UNSIGNED_ZERO
+        sums: Tensor = torch.ops.onednn.qlinear_pointwise.default(unsigned, 1.0, zero, *self.packed, *AS_FLOATS)
         return sums
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -91,10 +93,10 @@ class IntegerLinear(nn.Module):
             low, high = sample.amin(1).mean().item(), sample.amax(1).mean().item()
             zero = round(120 * (low + high) / (low - high))
         self.top, self.below = 127 - zero, steps.new_tensor((127 - zero) / (-127 - zero))
-        self.rounder = steps.new_full([codes.shape[1]], ROUNDER + UNSIGNED_ZERO + zero)  # a scalar would not vectorise
+        self.rounder = steps.new_full([codes.shape[1]], ROUNDER + zero)  # a scalar would not vectorise
         self.may_overwrite = False  # whether `forward` may write over its inputs, to stay in the CPU's cache
         scales = steps[:, 0] / self.top
-        self.product = IntegerProduct(codes, scales, UNSIGNED_ZERO + zero)
+        self.product = IntegerProduct(codes, scales, zero)
         self.bias = torch.zeros_like(scales) if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -105,7 +107,7 @@ class IntegerLinear(nn.Module):
             inputs = scratch = torch.mul(inputs, self.shrink, out=scratch)
         peaks = inputs.amax(1, True).maximum(inputs.amin(1, True).mul_(self.below))
         rounded = torch.addcmul(self.rounder, inputs, peaks.reciprocal(), value=self.top, out=scratch)
-        sums = self.product(rounded.view(torch.int32).byte())
+        sums = self.product(rounded.view(torch.int32).char())
         return torch.addcmul(self.bias, sums, peaks, out=sums)
 
 
