@@ -6,16 +6,14 @@ from typing import NamedTuple
 from torch import Tensor
 
 from lexsem.models.runtime.devices import upload
-from lexsem.models.terms.context import Passage, Words
-from lexsem.models.terms.encoder import EncodedTexts, Encoder, needs_reading, text_words
+from lexsem.models.terms.context import Words
+from lexsem.models.terms.encoder import EncodedTexts, Encoder, text_words
 from lexsem.models.terms.items import ItemReader
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import POS_BITS, Reading
 from lexsem.models.terms.space import Terms
-from lexsem.models.terms.transformer import States
 
 LONGEST_NAME = 4  # words
-MOST_OTHER_WORDS = 3  # in a short text, besides a name that has a listed head
 NON_NOUN_PENALTY = 3.0  # in log odds
 
 
@@ -98,27 +96,6 @@ class TextReader:
             self.items.read(name.lower(), "", "noun")._replace(text=text)
             for name, text in zip(spelled, texts, strict=True)
         ]
-        alone = self.encoder.from_states(readings, self.name_states(readings, words, names, encoded.states))
+        alone = self.lexicon.encode(readings)
         in_text = self.encoder.sense_evidence(encoded.states.word_means(range(len(names)), names))
         return self.lexicon.combine(readings, alone._replace(evidence=alone.evidence + in_text))
-
-    def name_states(
-        self, readings: list[Reading], words: list[Words], names: list[range], states: States
-    ) -> Tensor | None:
-        """The mean state of each unlisted name as a term, or None if there is no such name.
-
-        A short text's own states will do. Those of a long one say too much else, so its name is read again.
-        """
-        unlisted = [row for row, reading in enumerate(readings) if needs_reading(reading)]
-        if not unlisted:
-            return None
-        means = states.means(states.of_term(row, name) for row, name in enumerate(names))
-        again = {}
-        for row in unlisted:
-            reading, form = readings[row], self.lexicon.with_stand_ins(readings[row]).form
-            is_short = len(words[row]) - len(names[row]) <= (MOST_OTHER_WORDS if reading.entry else 0)
-            if not is_short or reading.correction or form != reading.form:
-                again[row] = Passage(tuple(form.split()))
-        if again:
-            means.index_copy_(0, upload(list(again), means.device), self.encoder.pooled(list(again.values())).own)
-        return means

@@ -96,10 +96,6 @@ class States(NamedTuple):
         whole = self.of_text(text)
         return whole[word_starts[min(words.start, last)] : word_starts[min(words.stop, last)]] or whole
 
-    def of_term(self, text: int, words: range) -> list[int]:
-        """The same with the text's start token, as if those words were a text of their own."""
-        return list(dict.fromkeys([self.starts[text], *self.of_words(text, words)]))
-
     def word_means(self, texts: Sequence[int], words: Sequence[range]) -> WordStates:
         """For some words of each of those texts."""
         own, whole = list(map(self.of_words, texts, words)), map(self.of_text, texts)
