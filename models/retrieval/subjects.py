@@ -1,6 +1,7 @@
 """What a free text names: `cabinet`, in "Tall Narrow Bathroom Cabinet With 3 Drawers"."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from torch import Tensor
@@ -92,10 +93,8 @@ class TextReader:
     def subjects(self, texts: Sequence[str], words: list[Words], names: list[range], encoded: EncodedTexts) -> Terms:
         """Each name's sense is picked from the states that its words have in their text."""
         spelled = (" ".join(own[name.start : name.stop]) for own, name in zip(words, names, strict=True))
-        readings = [
-            self.items.read(name.lower(), "", "noun")._replace(text=text)
-            for name, text in zip(spelled, texts, strict=True)
-        ]
+        read = cache(lambda name: self.items.read(name, "", "noun"))  # a catalogue names the same things often
+        readings = [read(name.lower())._replace(text=text) for name, text in zip(spelled, texts, strict=True)]
         alone = self.lexicon.encode(readings)
         in_text = self.encoder.sense_evidence(encoded.states.word_means(range(len(names)), names))
         return self.lexicon.combine(readings, alone._replace(evidence=alone.evidence + in_text))
