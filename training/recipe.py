@@ -75,22 +75,30 @@ def fit(
     rate: float = 1e-3,
     decay: float = 0,
     anneal: bool = False,
+    by_muon: Sequence[Tensor] = (),
 ) -> None:
-    """Adam over `batches()` each epoch. With `quality`, a development score, stop early and keep the best epoch."""
+    """Adam over `batches()` each epoch. With `quality`, a development score, stop early and keep the best epoch.
+
+    The matrices `by_muon` take that optimiser's steps instead. Each costs more, and far fewer are needed.
+    """
     model.to(current_device())
-    optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
+    by_adam = [each for each in model.parameters() if not any(each is matrix for matrix in by_muon)]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(by_adam, rate, weight_decay=decay, fused=True)]
+    if by_muon:
+        optimisers.append(torch.optim.Muon(by_muon, rate, decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"))
     best, best_epoch, best_state = -torch.inf, 0, None
     with tqdm(range(epochs), desc=name, unit="epoch", mininterval=1) as progress:
         for epoch in progress:
             model.train()
             steps = list(batches())
             for step, batch in enumerate(steps):
-                if anneal:
-                    done = (epoch + (step + 1) / len(steps)) / epochs
-                    optimiser.param_groups[0]["lr"] = rate * min(done / WARM_UP_SHARE, 1 + LAST_RATE_SHARE - done)
-                optimiser.zero_grad()
+                done = (epoch + (step + 1) / len(steps)) / epochs
+                share = min(done / WARM_UP_SHARE, 1 + LAST_RATE_SHARE - done) if anneal else 1
+                model.zero_grad()
                 loss(batch).backward()
-                optimiser.step()
+                for optimiser in optimisers:
+                    optimiser.param_groups[0]["lr"] = rate * share
+                    optimiser.step()
             model.eval()
             if quality is None:
                 continue
