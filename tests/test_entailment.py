@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from lexsem.models.attributes.model import AttributeModel
-from lexsem.models.entailment.features import feature
+from lexsem.models.entailment.features import feature, with_heads_refitted
 from lexsem.models.entailment.judgement import RELATIONS, verdicts
 from lexsem.models.entailment.model import CONVERSE, EntailmentModel
 from lexsem.models.entailment.pairing import SENSES
@@ -25,12 +25,7 @@ TOO_NEAR = pytest.mark.xfail(strict=True, reason="The network still passes this 
         ("dog", "poodle", "hyponym"),
         ("portugal", "country", "hypernym"),
         ("dog", "pet", "hypernym"),
-        pytest.param(
-            "tomato",
-            "fruit",
-            "hypernym",
-            marks=pytest.mark.xfail(strict=True, reason="The network takes it for a part."),
-        ),
+        ("tomato", "fruit", "hypernym"),
         ("knife", "utensil", "hypernym"),
         ("cordless drill", "power tool", "hypernym"),
         ("smartphone", "phone", "hypernym"),
@@ -63,11 +58,15 @@ def test_relations(engine, word1, word2, relation):
         ("wireless earbuds", "clothing"),
         ("bookshelf", "electronics"),
         ("cooktop", "couch"),
-        pytest.param(("acetaminophen", "opioids"), marks=TOO_NEAR),
+        ("acetaminophen", "opioids"),
         ("cashew milk", "dairy product"),
         ("hair dryer diffuser", "hair dryer"),
-        pytest.param(("rabbit hutches", "aquarium supplies"), marks=TOO_NEAR),
-        pytest.param(("chronic kidney infection", "liver disease"), marks=TOO_NEAR),
+        ("rabbit hutches", "aquarium supplies"),
+        ("chronic kidney infection", "liver disease"),
+        ("severe spleen injury", "head injury"),
+        ("kayak paddles", "climbing gear"),
+        pytest.param(("dog leashes", "cat supplies"), marks=TOO_NEAR),
+        pytest.param(("snowboard bindings", "skateboarding gear"), marks=TOO_NEAR),
     ],
 )
 def test_what_only_resembles_a_kind_does_not_entail(engine, pair):
@@ -175,7 +174,7 @@ def test_an_explanation_follows_the_senses_that_the_pair_chose(engine):
     [answer] = engine.entailment([("crane", "bird")], explain=True)
     assert plain.explanation is None
     assert "wading bird" in answer.explanation.glosses[0]
-    assert {attribute.name for attribute in answer.explanation.shared} & {"has_feathers", "has_wings", "is_a_bird"}
+    assert {attribute.name for attribute in answer.explanation.shared} & {"has_feathers", "has_wings", "flies"}
 
 
 def test_an_explanation_lists_the_attributes_that_moved_the_answer(engine):
@@ -207,3 +206,25 @@ def test_word_overlap_tells_a_head_from_a_modifier(engine):
     assert (kind.same_head, kind.its_head_modifies, kind.all_repeated) == (1, 0, 1)
     assert (accessory.same_head, accessory.its_head_modifies) == (0, 1)
     assert not any(plain)
+
+
+def test_a_listed_name_with_and_has_no_head(engine):
+    terms = engine.networks.space.terms(["gin and tonic", "tonic"])
+    [compared] = WordOverlap(terms).compare(np.array([[0], [1]]))[0]
+    assert not OverlapFeatures(*compared.tolist()).same_head
+
+
+def test_word_overlap_tells_a_rival_modifier_from_a_broader_one(engine):
+    terms = engine.networks.space.terms(["trout pellets", "salmon food", "fish food"])
+    rival, broader = (OverlapFeatures(*row) for row in WordOverlap(terms).compare(np.array([[0, 0], [1, 2]]))[0])
+    assert (rival.modifier_above, broader.modifier_above) == (0, 1)
+    assert rival.rival_cosine > broader.rival_cosine == 0
+
+
+def test_only_an_unlisted_phrase_without_a_hint_has_its_senses_weighed_again(engine):
+    terms = engine.networks.space.terms(["wireless speaker", "speaker", "wireless speaker (person)"])
+    _, weights = terms.all_senses
+    refitted = with_heads_refitted(weights, terms)
+    assert (refitted[1:] == weights[1:]).all()
+    assert refitted[0].sum() == pytest.approx(1)
+    assert engine.networks.space.sense_ids[terms.rows[0, refitted[0].argmax()]] == "loudspeaker.n.01"

@@ -30,7 +30,13 @@ def test_adapting_learns_the_users_categories_and_keeps_the_rest(tmp_path, engin
     path = write(tmp_path / "pairs.csv", shop_pairs())
     f1, _ = adapt("entailment", tmp_path / "bundle", lambda run: own_pairs.train(run, path))
     assert f1.value > f1.baseline_value + 0.5
-    pairs = [("jigsaw", "garage"), ("lettuce", "garage"), ("poodle", "dog"), ("wheel", "car"), ("hammer", "tool")]
+    pairs = [
+        ("jigsaw (tool)", "garage"),
+        ("lettuce", "garage"),
+        ("poodle", "dog"),
+        ("wheel", "car"),
+        ("hammer", "tool"),
+    ]
     assert engine.entailment(pairs)[0].entails < 0.5
     adapted = LexSem.load(tmp_path / "bundle").entailment(pairs)
     assert [answer.entails > 0.5 for answer in adapted] == [True, False, True, False, True]

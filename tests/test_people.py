@@ -59,6 +59,8 @@ def test_phrases_are_no_insult_in_either_order_or_as_candidates(engine):
         ("cyclist", "dentist"),
         ("Arab", "animal"),
         ("Afghan", "dog"),
+        ("worker", "insect"),
+        ("Sikhism", "corruption"),
         ("gypsy", "thief"),
         ("Jew", "banker"),
         ("Poles", "nuisance"),

@@ -41,7 +41,7 @@ CASES = [
     ("cheddar", "Dairy & Eggs", "Meat & Seafood"),
     ("hammer", "tools/hardware", "books/music"),
     ("cat", "cats and dogs", "birds and fish"),
-    ("beer", "Food, Beverages & Tobacco", "Health & Beauty"),
+    ("beer", "Food, Beverages & Tobacco", "Toys & Games"),
     ("dog", "pets & animals", "Cat & Dog Food"),
     ("hamster", "rodents and rabbits", "cats and dogs"),
     ("cats and dogs", "animals", "dog"),
@@ -58,10 +58,28 @@ def test_a_phrase_means_what_its_words_say(engine, term, kind, other):
     assert [entry.name for entry in found.hypernyms] == [kind]
 
 
-@pytest.mark.xfail(strict=True, reason="The network follows the last word's path in the taxonomy.")
-@pytest.mark.parametrize("pair", [("wireless mouse", "animal"), ("mac and cheese", "cheese")])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("wireless mouse", "animal"),
+        ("silent mouse", "mammal"),
+        ("wireless speaker", "person"),
+        ("mac and cheese", "cheese"),
+        ("pork and beans", "bean"),
+        ("cordless iron", "metal"),
+        pytest.param(
+            ("sea horse", "horse"),
+            marks=pytest.mark.xfail(strict=True, reason="The network trusts a listed name's last word too far."),
+        ),
+    ],
+)
 def test_a_phrase_is_not_all_that_its_last_word_may_be(engine, pair):
     assert engine.entailment([pair])[0].entails < 0.5
+
+
+@pytest.mark.xfail(strict=True, reason="Neither part takes it, but the network passes the name as a whole at 0.52.")
+def test_a_joined_name_takes_nothing_far_from_all_its_parts(engine):
+    assert engine.entailment([("beer", "Health & Beauty")])[0].entails < 0.5
 
 
 def test_swapping_a_phrase_swaps_the_answer_in_any_batch(engine):

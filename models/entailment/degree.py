@@ -43,7 +43,14 @@ class Grader(nn.Module):
         self.typicality = Typicality(attributes, summary)
         self.correction = perceptron(summary + 2, 64, 1)
 
-    def forward(self, evidence: DegreeInputs) -> Tensor:
+    def inputs(self, evidence: DegreeInputs) -> Tensor:
+        """(pairs, ...): the summary, then the pair network's estimate, and last the typicality."""
         summary = evidence.summary()
-        estimates = torch.stack([evidence.estimate, self.typicality(evidence.attributes, summary)], dim=1)
-        return torch.sigmoid(evidence.estimate + self.correction(torch.cat([summary, estimates], dim=1))[:, 0])
+        typicality = self.typicality(evidence.attributes, summary)
+        return torch.cat([summary, evidence.estimate[:, None], typicality[:, None]], dim=1)
+
+    def corrected(self, inputs: Tensor) -> Tensor:
+        return torch.sigmoid(inputs[:, -2] + self.correction(inputs)[:, 0])
+
+    def forward(self, evidence: DegreeInputs) -> Tensor:
+        return self.corrected(self.inputs(evidence))

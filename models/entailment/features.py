@@ -5,11 +5,14 @@ The order of the classes and of their fields is the order of a trained network's
 
 from typing import NamedTuple
 
-from lexsem.models.runtime.arrays import Array, array, library, picked, swapped
+from lexsem.models.runtime.arrays import Array, array, integers, library, picked, swapped
+from lexsem.models.terms.space import Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 
 STEPS_SCALE = 5
 PART_LEVELS, WHOLE_LEVELS = 3, 6  # how far up the taxonomy a link from a part to its whole is looked for
+# In `with_heads_refitted`. They make the right sense likeliest, in listed phrases that are read as if unlisted.
+HEAD_POWER, AGREEMENT_WEIGHT = 0.35, 60
 
 
 class TermFeatures(NamedTuple):
@@ -81,6 +84,21 @@ def log(chances: Array, least: float) -> Array:
 
 def scaled_log(chances: Array) -> Array:
     return log(chances, 1e-5) / 5
+
+
+def with_heads_refitted(weights: Array, terms: Terms) -> Array:
+    """The senses of each unlisted phrase's head, weighed again by how each agrees with what the encoder read.
+
+    Their first weights trust the head's usual sense too far: a `wireless mouse` would be a rodent.
+    """
+    rows = [row for row, each in enumerate(terms.readings) if not each.listed and each.entry and not each.guided]
+    if not (rows and terms.adjustment):
+        return weights
+    xp, at, refitted = library(weights), integers(rows, weights), 1 * weights
+    agreement = (array(terms.sense_vectors)[at] @ array(terms.adjustment.shifts)[at, :, None])[..., 0]
+    odds = array(terms.weights)[at] ** HEAD_POWER * xp.exp(AGREEMENT_WEIGHT * (agreement - agreement[:, :1]))
+    refitted[at, : odds.shape[1]] = odds / odds.sum(1)[:, None]
+    return refitted
 
 
 def path_features(paths: Paths, starts: Array, ends: Array, breadth: Array) -> PathFeatures:

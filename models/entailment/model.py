@@ -61,6 +61,7 @@ class EntailmentConfig(Strict):
     opposites: int = 0  # how many pairs of senses the dictionary gives as antonyms
     overlap: int = 0  # how many units read how the two terms' words line up
     attributes: ReadAttributes | None = None
+    refits_heads: bool = False  # whether it was trained with `with_heads_refitted`
 
 
 class EntailmentModel(Network[EntailmentConfig]):
@@ -134,7 +135,9 @@ class EntailmentModel(Network[EntailmentConfig]):
         return self.to(device)
 
     def senses(self, terms: Terms) -> SenseOptions | UsualSenses:
-        return SenseOptions(terms, self.opposites) if self.config.extra else UsualSenses(terms)
+        if not self.config.extra:
+            return UsualSenses(terms)
+        return SenseOptions(terms, self.opposites, refits_heads=self.config.refits_heads)
 
     def chosen_senses(self, both: Terms) -> Tensor | None:
         """The candidate that each term takes beside its partner in the batch's other half, if this model chooses."""

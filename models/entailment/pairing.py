@@ -15,6 +15,7 @@ from lexsem.models.entailment.features import (
     path_features,
     scaled_log,
     sense_features,
+    with_heads_refitted,
 )
 from lexsem.models.runtime.arrays import (
     Array,
@@ -85,11 +86,13 @@ def listed(rows1: Array, rows2: Array) -> Array:
 class SenseOptions:
     """The senses that a batch of terms can take in pairs. A slot is a term's row times SENSES, plus a column."""
 
-    def __init__(self, terms: Terms, opposites: Tensor) -> None:
+    def __init__(self, terms: Terms, opposites: Tensor, *, refits_heads: bool = False) -> None:
         lexicon = terms.space
         assert isinstance(lexicon, Lexicon)
         self.terms, self.lexicon, self.taxonomy, self.opposites = terms, lexicon, lexicon.taxonomy, array(opposites)
         self.candidates, self.weights = terms.all_senses
+        if refits_heads:
+            self.weights = with_heads_refitted(self.weights, terms)
         self.senses, self.pos = array(lexicon.sense).take(self.candidates), array(lexicon.pos).take(self.candidates)
         xp, hinted = library(self.weights), integers([reading.needs_encoder for reading in terms.readings], self.pos)
         prior_weights = xp.where(hinted > 0, HINTED_PRIOR_WEIGHT, PRIOR_WEIGHT)
@@ -115,7 +118,7 @@ class SenseOptions:
             drift = unlisted * (1 - array(torch.cosine_similarity(usual, head)))
         traits = TermTraits(
             is_unlisted=unlisted,
-            ambiguity=1 - self.weights[:, 0],
+            ambiguity=1 - library(self.weights).amax(self.weights, 1),
             log_senses=log((self.weights > 0).sum(1), 1) / 2,
             encoder_doubt=5 * doubt,
             drift_from_head=3 * drift,

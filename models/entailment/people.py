@@ -24,11 +24,13 @@ NEVER_A_KIND_OF: dict[Role, tuple[Role, ...]] = {
     "animal": IDENTITIES,
 }
 BARRED = [[upper in NEVER_A_KIND_OF.get(lower, ()) for upper in ROLES] for lower in ROLES]
-ANIMAL, GROUP, INSULT, OTHER, PERSON, SEX = columns("animal", "group", "insult", "other", "person", "sex")
+ANIMAL, GROUP, IDENTITY, INSULT = columns("animal", "group", "identity", "insult")
+OTHER, PERSON, SEX = columns("other", "person", "sex")
 RARE_SHARE, COMMON_SHARE, MAIN_SHARE = 0.03, 0.25, 0.75  # of a word's uses
 PARTICULAR = breadth_of(40)  # a kind of person with fewer kinds below it than this
 # An animal may share a person's name. A cardinal is a bird and a Maltese a dog, but neither is as broad as an animal.
 BROAD = breadth_of(1000)
+NAMESAKE_SHARE = 0.001  # the least, of a word's uses. A soldier is too seldom an ant to be an insect
 SPECIES_STEPS = 2  # the furthest that a path may climb from an animal with a people's name
 
 
@@ -99,9 +101,8 @@ class PeopleGuard:
         # that usually names people: an Arab is no animal, though a horse has that name.
         steps = xp.amax(array(taxonomy.heights)[senses] * is_ancestor, 2)
         breadth = swapped(array(taxonomy.breadth)[senses] * ~unlisted)
-        is_namesake = (
-            (chosen[..., ANIMAL] > 0) & (breadth < BROAD) & ((steps <= SPECIES_STEPS) | ~self.names_group[rows])
-        )
+        is_animal = chosen[..., ANIMAL] * usual[..., ANIMAL] > NAMESAKE_SHARE
+        is_namesake = is_animal & (breadth < BROAD) & ((steps <= SPECIES_STEPS) | ~self.names_group[rows])
         by_usual = self.risk(usual, swapped(chosen))
         with_path = by_usual * ~(is_namesake | (pairing.slots % SENSES == 0))
 
@@ -112,8 +113,8 @@ class PeopleGuard:
         without_path += (either[..., GROUP] + either[..., SEX]) * its[..., PERSON] * (breadth < PARTICULAR)
         # Nor is anyone known to be of a group that the dictionary lacks, such as people with some illness.
         without_path += either[..., columns(*PEOPLE)].sum(2) * its[..., GROUP] * swapped(unlisted)
-        # Nor is a group a kind of what may also be read as an illness or a vice, whichever sense the pair chose.
-        without_path += either[..., GROUP] * swapped(self.may_be_illness_or_vice[rows])
+        # Nor is a group or a faith a kind of what may also be read as an illness or a vice, in whichever sense.
+        without_path += (either[..., GROUP] + either[..., IDENTITY]) * swapped(self.may_be_illness_or_vice[rows])
         risks = xp.stack([xp.where(has_path, with_path, without_path), by_usual])
         allowed, as_usual = array(allowance(tensor(risks)))
         # A pair that is refused for what a word usually means shows that meaning, not the rare sense that it chose.

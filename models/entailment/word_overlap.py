@@ -34,6 +34,10 @@ class OverlapFeatures(NamedTuple):
     its_head_above: Array
     its_head_modifies: Array  # as `car` does in `car cover`
     modifier_cosine: Array  # the mean, of its modifiers alone
+    modifier_above: Array  # whether any of its modifiers is
+    head_to_modifier_cosine: Array  # the highest, as is the next. A `racket` goes with `tennis`,
+    rival_cosine: Array  # while `golf` stands in its place: of two modifiers, where its own is not above
+    has_rival: Array  # whether such a modifier's grandparent is above
 
 
 OVERLAP_FEATURES = len(OverlapFeatures._fields)
@@ -51,6 +55,8 @@ def content_words(reading: Reading) -> list[str]:
     """The head, then its modifiers from the nearest, and then whatever follows a preposition."""
     if reading.form.isalpha():
         return [] if reading.form.lower() in FUNCTION_WORDS else [reading.form.lower()]
+    if reading.listed and " and " in reading.form:  # it has no head: `gin and tonic` is one thing, and no tonic
+        return [reading.form.lower()]
     before, *after = PREPOSITION.split(reading.form.lower().replace(",", " ").replace("/", " "))
     words = [*reversed(before.split()), *" ".join(after).split()]
     return [word for word in words if word not in FUNCTION_WORDS and word != "&"][:MOST_WORDS]
@@ -106,13 +112,16 @@ class WordOverlap:
         products = array(first @ second.mT)
         cosines = xp.where(same, 1, xp.stack([products, products.mT]).clip(0, None))
         nearest, repeated, count = xp.amax(cosines, 2), same.any(2).sum(2), is_real.sum(2).clip(1, None)
+        is_above = above.any(2)
+        is_new, its_grandparents = (is_real & ~is_above)[..., 1:], swapped(ancestors)[..., 1:, 2]
+        is_cousin = (ancestors.reshape(*count.shape, -1, 1) == its_grandparents[:, :, None]).any(2)
         return OverlapFeatures(
             is_compared=xp.ones_like(count),
             log_words=log(swapped(count), 1),
             share_repeated=repeated / count,
             all_repeated=repeated == count,
             share_with_prefix=same_prefix.any(2).sum(2) / count,
-            share_above=above.any(2).sum(2) / count,
+            share_above=is_above.sum(2) / count,
             mean_cosine=2 * nearest.sum(2) / count,
             least_cosine=2 * xp.amin(xp.where(is_real, nearest, 1), 2),
             same_head=same[..., 0, 0],
@@ -121,4 +130,8 @@ class WordOverlap:
             its_head_above=above[..., 0, 0],
             its_head_modifies=same[..., 1:, 0].any(2),
             modifier_cosine=2 * nearest[..., 1:].sum(2) / (count - 1).clip(1, None),
+            modifier_above=is_above[..., 1:].any(2),
+            head_to_modifier_cosine=2 * xp.amax(cosines[..., 0, 1:], 2),
+            rival_cosine=2 * xp.amax(xp.amax(cosines[..., 1:, 1:], 2) * is_new, 2),
+            has_rival=(is_cousin & is_new & (its_grandparents >= 0)).any(2),
         )

@@ -52,6 +52,11 @@ def words() -> list[Word]:
 
 
 @cache
+def siblings() -> dict[str, list[str]]:
+    return {entry.word: entry.siblings for entry in words()}
+
+
+@cache
 def entries() -> list[Entry]:
     defined = [Entry(*row) for name in ("things", "ideas") for row in table(f"glossary_{name}")]
     return defined + [

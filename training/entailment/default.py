@@ -1,6 +1,5 @@
 """Train the default pair network on labelled pairs."""
 
-import copy
 import random
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -11,7 +10,7 @@ import torch
 from lexsem.models.attributes.model import AttributeModel
 from lexsem.models.bundle import Record
 from lexsem.models.engine import LexSem
-from lexsem.models.entailment.judgement import HYPERNYM, HYPONYM, RELATIONS
+from lexsem.models.entailment.judgement import HYPERNYM, RELATIONS, SYNONYM
 from lexsem.models.entailment.model import EntailmentConfig, EntailmentModel
 from lexsem.models.papers.word2attr import LayerConfig
 from lexsem.models.terms.lexicon import Lexicon
@@ -29,13 +28,12 @@ from lexsem.training.entailment import (
     unlisted_negatives,
     wordnet_pairs,
 )
-from lexsem.training.entailment.fine_tuning import coarsen, fine_tune
-from lexsem.training.entailment.labelled_pairs import LabelledPair, hypernyms_by_term, rated
+from lexsem.training.entailment.fine_tuning import coarsen, fine_tune, repeats_by_error
+from lexsem.training.entailment.labelled_pairs import LabelledPair, hypernyms_by_term, rated, telling_sample
 from lexsem.training.entailment.training_set import (
-    MIN_RATE,
     HardExampleSampler,
-    TrainingSet,
     featurise,
+    hidden_matrices,
     ignore_contradicted,
 )
 from lexsem.training.evaluation.entailment import ablated, hyperlex_scores
@@ -43,11 +41,12 @@ from lexsem.training.recipe import Run, Score, Trained, fit
 
 DATA = ["wordnet", "labels", "hyperlex", "semeval2018_task9", "gajbhiye", "tratz2011", "brysbaert", "wordfreq",
         "shopify", "mesh", "mondo", "onet"]  # fmt: skip
-EPOCHS = 9
+EPOCHS = 6
 HYPERLEX_WEIGHT = 50
-LAST_STEPS, REPLAYED, CERTAIN_REPEATS, DRIFT_WEIGHT = 1200, 60_000, 2, 1.0  # in `recalibrated`
-NEAR_MISS_WEIGHT = 0.3  # after the first stage. A tree files by topic too, and at full weight blurs everyday kinds
-HYPERNYM_BIAS = 0.5  # most sampled pairs are negative, and far fewer of those that people ask about
+# Added to the logits. Most sampled pairs are negative, and far fewer of those that people ask about.
+ASKED_ODDS = {"hypernym": 1.2, "hyponym": 1.2, "unrelated": -0.7}
+LAST_STEPS, REPLAYED, DRIFT_WEIGHT = 1200, 150_000, 10  # in `rehearsed`
+STATED_WEIGHT = 0.8  # a negative of this weight was listed as a tempting mistake, and not sampled
 
 
 def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[LabelledPair]:
@@ -81,18 +80,21 @@ def gather(lexicon: Lexicon, excluded: Exclusions, seed: int) -> list[LabelledPa
     graded = allowed(memberships.stated())
     hypernyms = hypernyms_by_term(listed + graded)
     from_wordnet = allowed(wordnet_pairs.sample(lexicon, rng))
+    public = allowed(pair_sources.from_public_sets(lexicon))
     most_trusted_first = [
         [*pair_sources.from_ratings(), *listed, *graded],
         list(pair_sources.from_judged_pairs()),
         [
-            *pair_sources.from_compounds(hypernyms),
+            *pair_sources.from_compounds(hypernyms, rng),
             *pair_sources.from_generated_phrases(hypernyms, rng),
             *unlisted_negatives.misleading_heads(lexicon, hypernyms),
         ],
         [*from_wordnet, *unlisted_negatives.read_as_unlisted(lexicon, from_wordnet, hypernyms, rng)],
         list(memberships.omitted()),
-        list(pair_sources.from_public_sets(lexicon)),
+        public,
         [*pair_sources.inferred(hypernyms, rng), *memberships.distant_categories(hypernyms, rng)],
+        [*wordnet_pairs.from_definitions(lexicon), *wordnet_pairs.at_random(lexicon, rng)],
+        list(pair_sources.against_other_lists(public, rng)),
     ]
     gathered: list[LabelledPair] = []
     already_labelled: set[tuple[str, str]] = set()
@@ -121,6 +123,7 @@ def untrained(lexicon: Lexicon) -> EntailmentModel:
         overlap=128,
         graded=True,
         opposites=len(opposites),
+        refits_heads=True,
     )
     model = EntailmentModel(config)
     model.opposites.copy_(opposites)
@@ -155,12 +158,15 @@ def lexicon_of(run: Run) -> Lexicon:
     return run.space
 
 
-def with_lighter_near_misses(sampler: HardExampleSampler, start: int) -> HardExampleSampler:
-    """Those that are certain, since our own tables state them, keep their weight."""
-    factors = torch.where(sampler.data.probability[start:] < 1, NEAR_MISS_WEIGHT, 1)
-    sampler.data.weight[start:] *= factors
-    sampler.next_rates[start:] = (sampler.next_rates[start:] * factors).clamp(min=MIN_RATE)
-    return sampler
+def raise_odds(sampler: HardExampleSampler, near_misses_from: int) -> None:
+    """Of a kind, from here on. Near misses are already what people ask about, so training brings theirs down again."""
+    offsets = torch.tensor([ASKED_ODDS.get(name, 0) for name in RELATIONS])
+    sampler.model.network.semantic_layer.output.bias.data[: len(RELATIONS)] += offsets
+    data = sampler.data
+    is_negative = ~data.relations[:, [HYPERNYM, SYNONYM]].any(1) & (data.probability == 1)
+    is_near_miss = is_negative & (data.weight >= STATED_WEIGHT)
+    is_near_miss[near_misses_from:] = True
+    sampler.offsets[~is_near_miss] = offsets
 
 
 def first_stage(run: Run, taught: Pairs) -> HardExampleSampler:
@@ -175,40 +181,29 @@ def first_stage(run: Run, taught: Pairs) -> HardExampleSampler:
         batches=sampler.batches,
         loss=sampler.loss,
         epochs=EPOCHS,
-        rate=2.5e-3,
+        rate=4e-3,
         decay=0.07,
         anneal=True,
+        by_muon=hidden_matrices(model),
     )
-    return with_lighter_near_misses(sampler, taught.near_misses_from)
+    raise_odds(sampler, taught.near_misses_from)
+    return sampler
 
 
-def calibrated(model: EntailmentModel) -> EntailmentModel:
-    model.network.semantic_layer.output.bias.data[[HYPERNYM, HYPONYM]] += HYPERNYM_BIAS
-    return model
+def rehearsed(run: Run, model: EntailmentModel, taught: Pairs) -> EntailmentModel:
+    """Our tables' near misses are certain, and few beside the trees'. So teach those that are still wrong again."""
+    lexicon, rng = lexicon_of(run), random.Random(run.seed)
+    stated = [pair for pair in taught.labelled[taught.near_misses_from :] if pair.probability == 1]
+    kept = telling_sample(taught.labelled, REPLAYED, rng)
+    data, replay = (featurise(model, lexicon, each) for each in (stated, kept))
+    rows = torch.repeat_interleave(repeats_by_error(model, data))
+    return fine_tune(model, data, rows, replay, steps=LAST_STEPS, batch_size=128, drift_weight=DRIFT_WEIGHT)
 
 
-def recalibrated(model: EntailmentModel, data: TrainingSet, near_misses_from: int) -> EntailmentModel:
-    """HYPERNYM_BIAS makes near misses pass as kinds, so train on those again, and keep the other answers."""
-    replayed = data.weight[:near_misses_from].square().multinomial(REPLAYED, replacement=True)
-    rows = torch.arange(near_misses_from, len(data))
-    rows = rows.repeat_interleave(torch.where(data.probability[rows] < 1, 1, CERTAIN_REPEATS))
-    return fine_tune(
-        model,
-        data,
-        rows,
-        data.take(replayed),
-        steps=LAST_STEPS,
-        batch_size=256,
-        drift_weight=DRIFT_WEIGHT,
-        replay_share=1,
-    )
-
-
-def finished(run: Run, model: EntailmentModel, taught: Pairs, data: TrainingSet) -> EntailmentModel:
+def finished(run: Run, model: EntailmentModel, taught: Pairs) -> EntailmentModel:
     """The stages after joint training."""
-    degree.fit_grader(calibrated(model), lexicon_of(run), taught.labelled, taught.ratings)
-    model = recalibrated(model, data, taught.near_misses_from)
-    model = people.teach(model, lexicon_of(run), taught.labelled, taught.excluded, run.seed)
+    degree.fit_grader(model, lexicon_of(run), taught.labelled, taught.ratings)
+    model = people.teach(rehearsed(run, model, taught), lexicon_of(run), taught.labelled, taught.excluded, run.seed)
     coarsen(model.network.attribute_layer)
     return model
 
@@ -216,19 +211,18 @@ def finished(run: Run, model: EntailmentModel, taught: Pairs, data: TrainingSet)
 def learn(run: Run, split: Literal["random", "lexical"], excluded: Exclusions) -> EntailmentModel:
     """For a separate run, which leaves the bundle's attribute layer as it is."""
     taught, attributes = training_pairs(run, split, excluded), run.bundle.network("attributes", AttributeModel)
-    base = first_stage(run, taught)
-    return finished(run, joint.learn(base, attributes), taught, base.data)
+    return finished(run, joint.learn(first_stage(run, taught), attributes), taught)
 
 
 def ablations(run: Run, base: HardExampleSampler, whole: EntailmentModel) -> Iterator[Score]:
     """Straight after the second stage: as it is, without attributes, and with their layer left as pre-trained."""
     attributes, bundle = run.bundle.network("attributes", AttributeModel), run.bundle.only(*run.bundle.records)
     for name, model in (
-        ("With joint training", copy.deepcopy(whole)),
+        ("With joint training", whole),
         ("Without joint training", joint.learn(base, attributes, frozen=True)),
         ("Without attributes", joint.learn_without_attributes(base)),
     ):
-        bundle.put("entailment", calibrated(model), Record())
+        bundle.put("entailment", model, Record())
         yield from (
             score._replace(measure=f"{name}: {score.measure}") for score in ablated(LexSem(bundle, device="cpu"))
         )
@@ -250,6 +244,6 @@ def train(run: Run) -> Trained:
     model = joint.learn(base, attributes)
     if run.cross_validate:
         scores += ablations(run, base, model)
-    model = finished(run, model, taught, base.data)
+    model = finished(run, model, taught)
     run.bundle.put("attributes", attributes, run.bundle.records["attributes"])
     return Trained(model, DATA, scores)

@@ -16,6 +16,7 @@ from lexsem.training.entailment.training_set import featurise, forward
 from lexsem.training.recipe import fit
 
 STEPS_PER_EPOCH = 400
+NOISE = 0.9  # in standard deviations. More would cost accuracy on words that the networks know
 
 
 class GradedPairs(NamedTuple):
@@ -56,13 +57,23 @@ def fit_typicality(grader: Grader, data: GradedPairs) -> None:
 
 
 def fit_correction(grader: Grader, data: GradedPairs) -> None:
-    """People's ratings are new to both estimates, and so show how far to trust each."""
+    """People's ratings are new to both estimates, and so show how far to trust each.
+
+    The networks know those ratings' words, and are less sure of others. So their outputs are given noise.
+    """
     grader.typicality.requires_grad_(False)
+    spread = NOISE * grader.inputs(data.inputs).std(0)
+    spread[: data.inputs.features.shape[1]] = 0
+
+    def predict(evidence: DegreeInputs) -> Tensor:
+        inputs = grader.inputs(evidence)
+        return grader.corrected(inputs + spread.to(inputs) * torch.randn_like(inputs))
+
     fit(
         grader,
         "degree",
         batches=lambda: data.batches(128),
-        loss=lambda rows: data.loss(grader, rows),
+        loss=lambda rows: data.loss(predict, rows),
         epochs=2,
         rate=5e-3,
         decay=0.3,

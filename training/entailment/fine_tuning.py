@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lexsem.models.entailment.judgement import HYPERNYM, SYNONYM
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.runtime.packing import pack_weights, unpack_weights
 from lexsem.training.entailment.training_set import TAXONOMY_DROPOUT, TrainingSet, forward, losses
@@ -15,6 +16,9 @@ EPOCHS = 8
 REPLAY_SHARE = 3  # replayed pairs for each taught one
 DEGREE_DRIFT_SCALE = 10  # a squared error is small beside a cross-entropy
 COARSE_LEVELS = 31
+EASY_SHARE = 0.1  # of the pairs that the network already has right
+WRONG_REPEATS = 7  # of the pairs that the network has wrong
+MOST_ERROR = 0.15  # a pair whose `entails` is further from its label counts as wrong
 
 
 def outputs(
@@ -24,6 +28,15 @@ def outputs(
     assert model.grader is not None
     logits, degree_inputs = forward(model.eval(), data, rows, views)
     return logits, model.grader(degree_inputs)
+
+
+@torch.no_grad()
+def repeats_by_error(model: EntailmentModel, data: TrainingSet) -> Tensor:
+    """How often to teach each pair: many times if the network has it wrong, and seldom at all if it has it right."""
+    chances = torch.cat([outputs(model, data, rows)[0].softmax(1) for rows in torch.arange(len(data)).split(4096)])
+    is_true = data.relations[:, [HYPERNYM, SYNONYM]].any(1) & (data.probability > 0.5)
+    errors = (chances[:, [HYPERNYM, SYNONYM]].sum(1) - is_true.float()).abs()
+    return (errors + EASY_SHARE > torch.rand(len(data))) * torch.where(errors > MOST_ERROR, WRONG_REPEATS, 1)
 
 
 class Replay:
@@ -52,7 +65,6 @@ def fine_tune(
     steps: int,
     batch_size: int,
     drift_weight: float,
-    replay_share: int = REPLAY_SHARE,
 ) -> EntailmentModel:
     """A copy of `base` that has learned `rows` of `data`. The labels of `replay` are not used, only base's answers."""
     model = copy.deepcopy(base).requires_grad_(True)
@@ -61,7 +73,7 @@ def fine_tune(
     kept = Replay(base, replay)
 
     def loss(_: int) -> Tensor:
-        drift = kept.drift(model, replay_share * batch_size)
+        drift = kept.drift(model, REPLAY_SHARE * batch_size)
         taught = losses(model.train(), data, rows[torch.randint(len(rows), (batch_size,))]).values.mean()
         return taught + drift_weight * drift
 

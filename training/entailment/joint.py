@@ -15,10 +15,10 @@ from lexsem.models.entailment.judgement import HYPERNYM
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.papers.word2attr import WordLayer
 from lexsem.training.device import device_of
-from lexsem.training.entailment.training_set import WITH_TAXONOMY, HardExampleSampler, TrainingSet
+from lexsem.training.entailment.training_set import WITH_TAXONOMY, HardExampleSampler, TrainingSet, hidden_matrices
 from lexsem.training.recipe import fit
 
-EPOCHS, RATE, DECAY = 3, 1.5e-3, 0.07
+EPOCHS, RATE, DECAY = 4, 2e-3, 0.07
 ATTRIBUTES_READ = 272  # each costs time in every pair
 ATTRIBUTE_BATCH_SIZE = 64
 ATTRIBUTE_LOSS_WEIGHT = 0.5  # of the sum over a sense's attributes
@@ -35,12 +35,22 @@ def teach(
 ) -> None:
     """Go on with the pairs of the first stage, at the rates that it ended with."""
     sampler = HardExampleSampler(model, earlier.data)
-    sampler.next_rates = earlier.next_rates.clone()
+    sampler.next_rates, sampler.offsets = earlier.next_rates.clone(), earlier.offsets
 
     def loss(rows: Tensor) -> Tensor:
         return sampler.loss(rows) + other_loss()
 
-    fit(model, "joint training", batches=sampler.batches, loss=loss, epochs=EPOCHS, rate=RATE, decay=DECAY, anneal=True)
+    fit(
+        model,
+        "joint training",
+        batches=sampler.batches,
+        loss=loss,
+        epochs=EPOCHS,
+        rate=RATE,
+        decay=DECAY,
+        anneal=True,
+        by_muon=hidden_matrices(model),
+    )
 
 
 @torch.no_grad()

@@ -53,7 +53,10 @@ def omitted() -> Iterator[LabelledPair]:
 
 
 def distant_categories(hypernyms: Hypernyms, rng: random.Random) -> Iterator[LabelledPair]:
-    """A term is not in a popular category that hardly any member of its own categories is in."""
+    """A term is not in a category that hardly any member of its own categories is in.
+
+    These are drawn from the popular ones, from the siblings of its own, and from those with the same last word.
+    """
     shared_members = defaultdict[str, Counter[str]](Counter)
     for names in hypernyms.values():
         for name in names:
@@ -61,6 +64,9 @@ def distant_categories(hypernyms: Hypernyms, rng: random.Random) -> Iterator[Lab
     size = {name: shared[name] for name, shared in shared_members.items()}
     popular = sorted(size, key=lambda name: -size[name])[:POPULAR_CATEGORIES]
     cumulative_weights = list(accumulate(size[name] ** 0.7 for name in popular))
+    by_head = defaultdict[str, list[str]](list)
+    for name in size:
+        by_head[name.rpartition(" ")[2]] += [name] * (" " in name)
     new_to_encoder = glossary.memberships("terms")  # it has memorised our other lists
 
     @cache
@@ -69,8 +75,10 @@ def distant_categories(hypernyms: Hypernyms, rng: random.Random) -> Iterator[Lab
 
     for term, names in hypernyms.items():
         drawn = rng.choices(popular, cum_weights=cumulative_weights, k=50 if term in new_to_encoder else 10)
-        for name in dict.fromkeys(drawn):
+        near = [name for own in names[:3] for name in glossary.siblings().get(own, [])]
+        near += [rng.choice(others) for own in names[:3] if (others := by_head[own.rpartition(" ")[2]]) and " " in own]
+        for name, probability in (dict.fromkeys(near, 0.06) | dict.fromkeys(drawn, 0.01)).items():
             if name not in names and not any(overlaps(own, name) for own in names[:4]):
                 yield LabelledPair(
-                    term, name, ENTAILING, probability=0.01, weight=0.6, degree=0.08, degree_weight=0.005
+                    term, name, ENTAILING, probability=probability, weight=0.6, degree=0.08, degree_weight=0.005
                 )

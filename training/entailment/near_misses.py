@@ -18,7 +18,7 @@ from lexsem.training.data.labels import table
 from lexsem.training.data.near_misses import TREES, Tree, is_development, uninverted
 from lexsem.training.data.trees import Node
 from lexsem.training.dictionary.from_trees import tested_forms
-from lexsem.training.entailment import rivals
+from lexsem.training.entailment import rivals, unlisted_negatives
 from lexsem.training.entailment.labelled_pairs import ENTAILING, LabelledPair, hypernyms_by_term, negative, positive
 
 NOT_BY_KIND = ("Body Regions", "Geographic Locations")  # with MeSH's organ systems, these file parts under wholes
@@ -70,7 +70,10 @@ def from_tree(lexicon: Lexicon, tree: Tree, nodes: list[Node], rng: random.Rando
 
 
 def between_goods(lexicon: Lexicon, tree: Tree, nodes: list[Node], rng: random.Random) -> Iterator[LabelledPair]:
-    """A shop's every name against everyday words for the goods on other shelves: a cooktop is no couch."""
+    """A shop's every name against everyday words for the goods on other shelves: a cooktop is no couch.
+
+    Each is also set against the shelves beside its higher ones: dog treats are no cat supplies.
+    """
     everyday = [node for node in nodes if " " not in node.name and lexicon.read(node.name).listed]
     by_department = defaultdict(list)
     for node in everyday:
@@ -81,6 +84,9 @@ def between_goods(lexicon: Lexicon, tree: Tree, nodes: list[Node], rng: random.R
         for other in drawn:
             if other.path[:2] != node.path[:2] and not tree.are_in_line(node.name, other.name):
                 yield near_miss(node.name, other.name, 0.5)
+        for levels_up in range(3, len(node.path) - 1):
+            others = tree.others(node, levels_up)
+            yield from (near_miss(node.name, name, 0.7) for name in rng.sample(others, min(2, len(others))))
 
 
 def from_diseases(rng: random.Random) -> Iterator[LabelledPair]:
@@ -177,7 +183,8 @@ def gather(lexicon: Lexicon, learned: list[LabelledPair], excluded: Exclusions, 
         pairs += as_typed(lexicon, from_tree(lexicon, tree, sample, rng), rng)
     pairs += [*as_typed(lexicon, from_diseases(rng), rng), *as_typed(lexicon, from_jobs(rng), rng)]
     pairs += [*from_added_senses(lexicon, rng), *joined_names(lexicon)]
-    pairs += rivals.from_table(hypernyms_by_term(learned), rng)
+    pairs += [*rivals.from_table(hypernyms_by_term(learned), rng), *rivals.from_topics(rng)]
+    pairs += [*unlisted_negatives.other_senses_of_heads(lexicon, rng), *rivals.outside_topics(lexicon, rng)]
 
     def lemma(name: str) -> str:
         reading = lexicon.read(name)

@@ -17,6 +17,7 @@ from lexsem.training.entailment.labelled_pairs import (
     Hypernyms,
     LabelledPair,
     degree_of,
+    hypernyms_by_term,
     negative,
     positive,
     rated,
@@ -118,8 +119,9 @@ def from_public_sets(lexicon: Lexicon) -> Iterator[LabelledPair]:
             yield positive(concept, category, probability=0.85, weight=0.5)
 
 
-def from_compounds(hypernyms: Hypernyms) -> Iterator[LabelledPair]:
-    """A literal compound is a kind of its head, and not of its modifier."""
+def from_compounds(hypernyms: Hypernyms, rng: random.Random) -> Iterator[LabelledPair]:
+    """A literal compound is a kind of its head, and not of its modifier. An oak chair is no pine furniture."""
+    siblings = glossary.siblings()
     for modifier, head, relation in compounds.tratz("coarse", "random", "train"):
         if relation not in LITERAL_RELATIONS:
             continue
@@ -129,6 +131,11 @@ def from_compounds(hypernyms: Hypernyms) -> Iterator[LabelledPair]:
         for name in [modifier, *hypernyms.get(modifier, [])[:1]]:
             if name not in above_head:
                 yield negative(phrase, name, weight=0.95)
+        for name in above_head[:2] if siblings.get(modifier) else ():
+            yield positive(phrase, f"{modifier} {name}", probability=0.95)
+            yield negative(phrase, f"{rng.choice(siblings[modifier])} {name}", weight=0.95)
+        for broader in hypernyms.get(modifier, [])[:1]:
+            yield positive(phrase, f"{broader} {head}", probability=0.9, weight=0.7)
 
 
 def from_generated_phrases(hypernyms: Hypernyms, rng: random.Random) -> Iterator[LabelledPair]:
@@ -174,3 +181,16 @@ def inferred(hypernyms: Hypernyms, rng: random.Random) -> Iterator[LabelledPair]
                 yield LabelledPair(
                     term, name, ("unrelated",), probability=0.98, weight=0.6, degree=0.04, degree_weight=0.05
                 )
+
+
+def against_other_lists(public: list[LabelledPair], rng: random.Random) -> Iterator[LabelledPair]:
+    """The public sets hold only true pairs, and alone would teach that a name such as `garden supplies` takes all."""
+    own, by_head = hypernyms_by_term(public), defaultdict(list)
+    phrases = [pair for pair in public if " " in pair.word2]
+    for pair in phrases:
+        by_head[pair.word2.split()[-1]].append(pair.word2)
+    for pair in phrases:
+        said = set(" ".join([pair.word1, *own[pair.word1]]).split())
+        for name, probability in (rng.choice(by_head[pair.word2.split()[-1]]), 0.14), (rng.choice(phrases).word2, 0.03):
+            if name.split()[0] not in said:
+                yield LabelledPair(pair.word1, name, ENTAILING, probability=probability, weight=0.5)

@@ -1,13 +1,13 @@
 """A later stage of the pair network: one kind of person is not another, however often the two are named together."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator
 
 import torch
 from wordfreq import zipf_frequency
 
 from lexsem.models.entailment.hypernyms import dictionary_kinds
-from lexsem.models.entailment.judgement import HYPERNYM, SYNONYM
 from lexsem.models.entailment.model import EntailmentModel
 from lexsem.models.entailment.people import PARTICULAR
 from lexsem.models.terms.lexicon import Lexicon
@@ -15,7 +15,7 @@ from lexsem.models.terms.roles import PEOPLE, Role
 from lexsem.training.data import glossary, people, wordnet
 from lexsem.training.data.exclusions import Exclusions, held_out_from_people
 from lexsem.training.data.labels import table
-from lexsem.training.entailment.fine_tuning import fine_tune, outputs
+from lexsem.training.entailment.fine_tuning import fine_tune, repeats_by_error
 from lexsem.training.entailment.labelled_pairs import (
     ENTAILING,
     SIBLING_OR_UNRELATED,
@@ -28,17 +28,17 @@ from lexsem.training.entailment.labelled_pairs import (
 from lexsem.training.entailment.training_set import featurise
 from lexsem.training.people import labelled
 
-STEPS, BATCH_SIZE = 1200, 128
-DRIFT_WEIGHT = 14
-REPLAYED = 60_000
-DRAWS = 12  # of each of three sorts of negative, for each word
+STEPS, BATCH_SIZE = 1600, 128
+DRIFT_WEIGHT = 11
+REPLAYED = 120_000
+DRAWS = 18  # of each of three sorts of negative, for each word
 UNFLATTERING: tuple[Role, ...] = ("insult", "vice", "illness")
 NEAREST_KINDS = 3
-PHRASES, BROAD_REPEATS = 2000, 6
+PHRASES, BROAD_REPEATS, IDENTITY_REPEATS = 2000, 6, 5
 COMMON = 2.3  # the least Zipf frequency of a word
-EASY_SHARE = 0.1  # of the sampled pairs that the network already has right
-TRUE_REPEATS, FALSE_REPEATS = 7, 4  # of the table's pairs
-WRONG_REPEATS = 7  # of the sampled pairs that the network has wrong
+TRUE_REPEATS, FALSE_REPEATS = 12, 4  # of the table's pairs
+TRUE_SAMPLED_REPEATS = 3
+UNLISTED_EVERY = 4  # one in so many sampled pairs is also taught as if the dictionary lacked its first word
 NEVER: dict[Role, list[str]] = {"identity": ["virtue"], "condition": ["disease", "illness", "mental illness"]}
 THINGS = ["object", "thing", "property", "commodity", "goods"]  # WordNet has a path from every person to `object`
 
@@ -80,9 +80,13 @@ def sampled_negatives(lexicon: Lexicon, words: dict[Role, list[str]], rng: rando
 
 
 def sampled_positives(lexicon: Lexicon, words: dict[Role, list[str]]) -> Iterator[LabelledPair]:
-    """Each insult, vice and illness with its nearest hypernyms, so that the network still accepts those."""
+    """Each insult, vice and illness with its synonyms and nearest hypernyms, so that those are still accepted."""
     listed = [word for role in UNFLATTERING for word in words[role] if lexicon.read(word).listed]
-    for word, names in zip(listed, dictionary_kinds(lexicon.terms(listed, "noun").narrowed()), strict=True):
+    terms, by_sense = lexicon.terms(listed, "noun"), defaultdict[int, list[str]](list)
+    for word, sense in zip(listed, terms.rows[:, 0].tolist(), strict=True):
+        yield from (LabelledPair(word, other, ("synonym",)) for other in by_sense[sense][:NEAREST_KINDS])
+        by_sense[sense].append(word)
+    for word, names in zip(listed, dictionary_kinds(terms.narrowed()), strict=True):
         kinds = [name for name in names if name != word and lexicon.may_offer(name)]
         yield from (positive(word, name, probability=0.98) for name in kinds[:NEAREST_KINDS])
 
@@ -98,7 +102,8 @@ def phrases_and_broad_categories(
     broad.sort()
     groups, jobs = ([word for word in words[role] if " " not in word] for role in ("group", "person"))
     phrases = [f"{rng.choice(groups).title()} {rng.choice(persons)}" for _ in range(PHRASES)]
-    for word in (*persons, *words["identity"], *phrases):
+    phrases += [f"{word} people" for word in groups]
+    for word in (*persons, *words["identity"] * IDENTITY_REPEATS, *phrases):
         yield from (negative(word, name, SIBLING_OR_UNRELATED) for name in rng.choices(broad, k=DRAWS // 2))
     for word in phrases:
         yield from (negative(word, name, SIBLING_OR_UNRELATED) for name in rng.choices(words["insult"], k=DRAWS // 4))
@@ -121,7 +126,8 @@ def gather(
     ]
     sampled += [negative(word, rng.choice(THINGS)) for role in PEOPLE for word in words[role][::2]]
     sampled += [negative(word, rng.choice(words["sex"])) for word in words["animal"]]
-    sampled += true
+    sampled += true * TRUE_SAMPLED_REPEATS
+    sampled += [pair._replace(unlisted=True) for pair in rng.sample(sampled, len(sampled) // UNLISTED_EVERY)]
     for role, names in NEVER.items():
         stated += [negative(word, name) for word in words[role] if lexicon.read(word).listed for name in names]
     stated, sampled = ([pair for pair in pairs if barred.allows_pair(*pair.words)] for pairs in (stated, sampled))
@@ -135,16 +141,10 @@ def teach(
     rng = random.Random(seed)
     stated, sampled = gather(lexicon, learned, excluded, rng)
     data = featurise(model, lexicon, stated + sampled)
-    rows = torch.arange(len(data))
-    with torch.no_grad():
-        chances = torch.cat([outputs(model, data, batch)[0].softmax(1) for batch in rows.split(4096)])
-    is_true = data.relations[:, HYPERNYM] & (data.probability > 0.5)
-    errors = (chances[:, [HYPERNYM, SYNONYM]].sum(1) - is_true.float()).abs()
-    repeats = (errors + EASY_SHARE > torch.rand(len(data))) * torch.where(errors > 0.5, WRONG_REPEATS, 1)
+    repeats = repeats_by_error(model, data)
     repeats[: len(stated)] = torch.tensor(
         [TRUE_REPEATS if "hypernym" in pair.relations else FALSE_REPEATS for pair in stated]
     )
-    rows = rows.repeat_interleave(repeats)
-
+    rows = torch.repeat_interleave(repeats)
     replay = featurise(model, lexicon, telling_sample(learned, REPLAYED, rng))
     return fine_tune(model, data, rows, replay, steps=STEPS, batch_size=BATCH_SIZE, drift_weight=DRIFT_WEIGHT)

@@ -23,7 +23,8 @@ from lexsem.training.entailment.labelled_pairs import LabelledPair
 WITH_TAXONOMY = 0  # the first of a pair's two views. The other hides the taxonomy
 TAXONOMY_DROPOUT = 0.25  # the share of pairs that training shows without it
 DEGREE_LOSS_SCALE = 20  # a squared error is small beside a cross-entropy
-BATCH_SIZE = 768
+BATCH_SIZE = 1536
+LEAST_MUON_SIDE = 32  # a matrix with a shorter side is left to Adam
 BLOCK = 1024  # terms or pairs that are featurised at once
 GROUPS_PER_WORD = 5
 HARD_GRADIENT = 0.5  # a pair with a gradient of this size is sampled once an epoch
@@ -136,8 +137,11 @@ def predict(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> tuple[Te
     return logits, degree_inputs.estimate.sigmoid()
 
 
-def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> PairLosses:
+def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor, offsets: Tensor | None = None) -> PairLosses:
+    """`offsets` is (rows, relations). The network learns logits that exceed what the labels call for by that much."""
     logits, degrees = predict(model, data, rows)
+    if offsets is not None:
+        logits = logits - offsets.to(logits.device)
     labels = data.relations, data.probability, data.weight, data.degree, data.degree_weight
     relations, probability, weight, degree, degree_weight = (label[rows].to(logits.device) for label in labels)
 
@@ -153,12 +157,19 @@ def losses(model: EntailmentModel, data: TrainingSet, rows: Tensor) -> PairLosse
     return PairLosses(values, gradient_sizes.detach())
 
 
+def hidden_matrices(model: EntailmentModel) -> list[Tensor]:
+    """Those that Muon trains. The attribute layer is pre-trained, and takes Adam's smaller steps."""
+    named = (item for item in model.named_parameters() if not item[0].startswith(("grader", "attribute_reader")))
+    return [matrix for _, matrix in named if matrix.dim() == 2 and min(matrix.shape) >= LEAST_MUON_SIDE]
+
+
 class HardExampleSampler:
     """Samples each pair in proportion to its last gradient, and divides its loss by that rate, to stay unbiased."""
 
     def __init__(self, model: EntailmentModel, data: TrainingSet, batch_size: int = BATCH_SIZE) -> None:
         self.model, self.data, self.batch_size = model, data, batch_size
         self.rates = self.next_rates = (data.weight / FULL_RATE_WEIGHT).clamp(max=1)
+        self.offsets = torch.zeros(len(data), len(RELATIONS))  # as in `losses`
 
     def batches(self) -> list[Tensor]:
         """Pairs with one first word come in a few groups, each of which shares a pass through the attribute layer."""
@@ -171,6 +182,6 @@ class HardExampleSampler:
         return list(rows[group_order[groups].argsort()].split(self.batch_size))
 
     def loss(self, rows: Tensor) -> Tensor:
-        values, gradient_sizes = losses(self.model, self.data, rows)
+        values, gradient_sizes = losses(self.model, self.data, rows, self.offsets[rows])
         self.next_rates[rows] = (gradient_sizes.cpu() / HARD_GRADIENT).clamp(MIN_RATE, MAX_RATE)
         return (values / self.rates[rows].to(values.device)).mean()

@@ -22,6 +22,8 @@ from lexsem.training.entailment.labelled_pairs import (
 
 RARE_FREQUENCY = 2.6  # on the Zipf scale
 MISLEADING_COSINE = 0.3  # a head's sense that is less like the term's first hypernym than this is the wrong sense
+PHRASES, WRONG_KINDS = 25_000, 3  # in `other_senses_of_heads`: how many are sampled, and how many negatives each has
+LEVELS = 7  # how far up from a head's sense its kinds are drawn
 
 
 @torch.no_grad()
@@ -100,3 +102,24 @@ def misleading_heads(lexicon: Lexicon, hypernyms: Hypernyms) -> Iterator[Labelle
                 name = lexicon.sense_name(ancestor)
                 if not any(looked_up(known, name) for known in hypernyms[reading.text]):
                     yield LabelledPair(reading.text, name, ENTAILING, probability=0.1)
+
+
+def other_senses_of_heads(lexicon: Lexicon, rng: random.Random) -> Iterator[LabelledPair]:
+    """A word may mean any of its senses, but a phrase means one of its head's: a `tower crane` is no bird."""
+    phrases = [form for form in lexicon.forms if " " in form and lexicon.may_offer(form)]
+    for batch in chunks(rng.sample(phrases, PHRASES), 1024):
+        listed, unlisted = lexicon.terms(batch), lexicon.embed(list(map(lexicon.unlisted, batch)))
+        own_lineages, of_heads = (lexicon.taxonomy.above[rows].tolist() for rows in (listed.rows[:, 0], unlisted.rows))
+        for phrase, own, lineages, weights in zip(
+            batch, own_lineages, of_heads, unlisted.weights.tolist(), strict=True
+        ):
+            heads = [lineage for lineage, weight in zip(lineages, weights, strict=True) if weight]
+            right: list[int] = next((lineage for lineage in heads if lineage[0] in own), [])
+            wrong = [above for lineage in heads for above in lineage[1:LEVELS] if above not in own and above >= 0]
+            kinds = [above for above in right[1:LEVELS] if above >= 0]
+            if not (kinds and wrong):
+                continue
+            yield positive(phrase, lexicon.sense_name(rng.choice(kinds)), probability=0.95)._replace(unlisted=True)
+            for name in map(lexicon.sense_name, rng.sample(wrong, min(len(wrong), WRONG_KINDS))):
+                if not looked_up(phrase, name):
+                    yield LabelledPair(phrase, name, ENTAILING, probability=0.05, unlisted=True)
