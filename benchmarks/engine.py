@@ -20,8 +20,6 @@ from lexsem import LexSem
 from lexsem.models.api import tasks
 from lexsem.models.api.tasks import Task
 from lexsem.models.runtime.network import chunks
-from lexsem.models.runtime.packing import unpack_text
-from lexsem.models.terms.lexicon import Lexicon
 from lexsem.training.data import sense_examples, trees
 from lexsem.training.evaluation import classification
 
@@ -30,7 +28,6 @@ RELEASE = "90a5701"
 TURNS = 3  # after one that warms both sides up
 SHORT_TURNS = 15  # for rows with one item a call, which split the same items over more turns
 SENTENCES_IN_TEXT = 5
-COMMON_WORDS = 10_000
 PLAIN_NAME = re.compile(r"\w+( \w+){0,2}")
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 COLUMNS = ["Work", "lexsem", "Peer", "The peer's", "Times as fast"]
@@ -76,12 +73,6 @@ class Inputs:
     def unlisted(self, count: int) -> Work:
         return self.rng.sample(self.all_unlisted, count * (TURNS + 1)), {}
 
-    def common_words(self, count: int) -> Work:
-        lexicon = self.engine.networks.space
-        assert isinstance(lexicon, Lexicon)
-        listed = [word for word in unpack_text(lexicon.annotations.frequent_words) if word in lexicon.index]
-        return self.rng.sample(listed[:COMMON_WORDS], count * (TURNS + 1)), {}
-
     def to_sort(self, kind: str, most: int | None = None) -> Work:
         """There are too few to give each turn its own, so what is remembered of words is cleared between turns."""
         job = next(classification.shop_titles("test")) if kind == "titles" else classification.shop_queries()
@@ -113,8 +104,8 @@ def rows(inputs: Inputs) -> Iterator[Row]:
             yield Row("`entailment`, one term in five unlisted", task.name, mixed, True, FIRST)
         yield Row(f"`{task.name}`, one {item}", task.name, partial(inputs.words, task, 50), False, FIRST)
         if task is tasks.HYPERNYMS:
-            yield Row("`hypernyms`, common words", task.name, partial(inputs.common_words, count), True, FIRST)
-            yield Row("`hypernyms`, one common word", task.name, partial(inputs.common_words, 50), False, FIRST)
+            yield Row("`hypernyms`, unlisted terms", task.name, partial(inputs.unlisted, count), True, FIRST)
+            yield Row("`hypernyms`, one unlisted term", task.name, partial(inputs.unlisted, 50), False, FIRST)
     yield Row("`related`, words", "related", partial(inputs.words, tasks.RELATED, 64), True, None)
     yield Row("`search`, one query", "search", partial(inputs.words, tasks.SEARCH, 8), False, None)
     yield Row("`vectors`, words", "vectors", partial(inputs.words, tasks.VECTORS, 2048), True, None)

@@ -171,8 +171,7 @@ def test_entailment_and_hypernyms(shrink):
     for name, count in ("DISEASES", 10), ("TITLES", 10), ("SENSES", 10), ("NEAREST", 3):
         shrink.set(near_misses, name, count)
     shrink.set(hypernyms, "SCREEN_FORMS", 10)
-    shrink.set(hypernyms, "STORED_WORDS", 10)
-    shrink.set(hypernyms, "frequency", len)
+    shrink.set(hypernyms, "every_entry", lambda lexicon, every=hypernyms.every_entry: every(lexicon)[:10])
     shrink.training(entailment, degree, fine_tuning, joint, hypernyms)
     featurised = [shrink.watch(module, "featurise") for module in (entailment, degree, people)]
     lists = shrink.watch(hypernyms, "hypernym_lists")

@@ -15,7 +15,7 @@ from lexsem.models.entailment.stored_kinds import StoredKinds, deciding_parts
 def words(engine):
     stored = engine.networks.hypernyms.stored
     assert stored, "A part that decides the stored lists has changed. Train `hypernyms` again."
-    return [engine.networks.space.forms[entry] for entry in random.Random(0).sample(list(stored.tables[0]), 150)]
+    return random.Random(0).sample(engine.networks.space.forms[1:], 150)
 
 
 def lists(engine, words, **options):
@@ -64,8 +64,8 @@ def test_a_hint_a_capital_or_a_part_of_speech_sets_the_stored_list_aside(engine)
     ],
 )
 def test_a_stored_list_serves_only_the_options_that_it_covers(options, names):
-    stored = StoredKinds.of({7: [Scored("a", 0.9), Scored("b", 0.4)], 3: []}, Bundle(), threshold=0.3, top_k=10)
-    found = stored.kinds_of(7, HypernymOptions(**options))
+    stored = StoredKinds.of([[], [Scored("a", 0.9), Scored("b", 0.4)]], Bundle(), threshold=0.3, top_k=10)
+    found = stored.kinds_of(2, HypernymOptions(**options))
     assert (found and "".join(kind.name for kind in found)) == names
     assert stored.kinds_of(5, HypernymOptions(**options)) is None
 

@@ -1,14 +1,17 @@
-"""The default lists of /hypernyms for common words, which training works out once."""
+"""The default lists of /hypernyms for the dictionary's words, which training works out once."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
-from typing import Self
+from itertools import chain
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
-from lexsem.models.api.results import DECIMALS, Scored
+from lexsem.models.api.results import Scored
 from lexsem.models.api.tasks import ListOptions
 from lexsem.models.bundle import Bundle
 from lexsem.models.config import Strict
@@ -31,8 +34,17 @@ def deciding_parts(bundle: Bundle) -> dict[str, str]:
     return {name: bundle.records[name].sha256 for name in DECIDING_PARTS if name in bundle.records}
 
 
+class Tables(NamedTuple):
+    """Views of whole numbers, which take a tenth of a list's memory and are read nearly as fast."""
+
+    starts: memoryview  # (entries + 1): where each one's kinds begin in the next two
+    numbers: memoryview  # of the kinds' names
+    steps: memoryview  # of their scores
+    names: list[str]
+
+
 class StoredKinds(nn.Module):
-    """For some entries, the best `top_k` kinds of those that reach `threshold`."""
+    """For each entry of the dictionary, the best `top_k` kinds of those that reach `threshold`."""
 
     def __init__(self, config: StoredConfig, *, threshold: float, top_k: int) -> None:
         super().__init__()
@@ -41,12 +53,13 @@ class StoredKinds(nn.Module):
             self.register_buffer(name, torch.zeros(size, dtype=torch.uint8))
 
     @classmethod
-    def of(cls, lists: Mapping[int, list[Scored]], bundle: Bundle, *, threshold: float, top_k: int) -> Self:
-        kinds = [kind for entry in sorted(lists) for kind in lists[entry]]
-        numbers = {name: at for at, name in enumerate(dict.fromkeys(kind.name for kind in kinds))}
+    def of(cls, lists: Sequence[list[Scored]], bundle: Bundle, *, threshold: float, top_k: int) -> Self:
+        """`lists` are those of the entries from 1 on."""
+        kinds = list(chain(*lists))
+        commonest_first = Counter(kind.name for kind in kinds).most_common()  # small numbers pack better
+        numbers = {name: at for at, (name, _) in enumerate(commonest_first)}
         columns = {
-            "gaps": [after - before for before, after in pairwise([0, *sorted(lists)])],
-            "counts": [len(lists[entry]) for entry in sorted(lists)],
+            "counts": [0, *map(len, lists)],
             "kinds": [numbers[kind.name] for kind in kinds],
             "scores": [round(kind.score * SCORE_STEPS) for kind in kinds],
         }
@@ -57,27 +70,21 @@ class StoredKinds(nn.Module):
         stored.load_state_dict(tables)
         return stored
 
-    def column(self, name: str) -> list[int]:
-        return unpack_integers(self.get_buffer(name)).tolist()
+    def column(self, name: str) -> NDArray[np.int32]:
+        return unpack_integers(self.get_buffer(name)).numpy()
 
     @cached_property
-    def tables(self) -> tuple[dict[int, int], list[int], list[str], list[float]]:
-        """Each entry's row and where each row starts, and then every kind's name and score."""
+    def tables(self) -> Tables:
+        starts = np.pad(self.column("counts").cumsum(), (1, 0))
         names = unpack_strings(self.get_buffer("names"))
-        scores = [round(step / SCORE_STEPS, DECIMALS) for step in range(SCORE_STEPS + 1)]
-        return (
-            {entry: row for row, entry in enumerate(accumulate(self.column("gaps")))},
-            [0, *accumulate(self.column("counts"))],
-            [names[at] for at in self.column("kinds")],
-            [scores[step] for step in self.column("scores")],
-        )
+        return Tables(starts.data, self.column("kinds").data, self.column("scores").data, names)
 
     def kinds_of(self, entry: int, options: ListOptions) -> list[Scored] | None:
         """None if the entry has no list, or if the options reach beyond it."""
-        rows, starts, names, scores = self.tables
-        if (row := rows.get(entry)) is None:
+        starts, numbers, steps, names = self.tables
+        if not 0 < entry < len(starts) - 1:
             return None
-        kinds = [Scored(names[at], scores[at]) for at in range(starts[row], starts[row + 1])]
+        kinds = [Scored(names[numbers[at]], steps[at] / SCORE_STEPS) for at in range(starts[entry], starts[entry + 1])]
         if options.top_k is None and options.threshold is None:
             return kinds
         threshold = options.threshold or 0

@@ -19,7 +19,7 @@ from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.qualities import as_qualities
 from lexsem.models.terms.reading import Reading
-from lexsem.models.terms.text import FUNCTION_WORDS, key
+from lexsem.models.terms.text import key
 from lexsem.training.data import glossary, pairs
 from lexsem.training.data.exclusions import Exclusions, held_out, held_out_from_pairs
 from lexsem.training.data.labels import table
@@ -30,13 +30,11 @@ from lexsem.training.entailment.fine_tuning import coarsen
 from lexsem.training.entailment.pair_sources import is_kept_for_ranker
 from lexsem.training.evaluation.entailment import discovery_score
 from lexsem.training.recipe import Run, Score, Trained, fit, shuffled
-from lexsem.training.retrieval.familiarity import frequency
 
 CATEGORIES = 1800  # the commonest hypernyms, which are the proposer's outputs
 GOOD_GRADE = 7  # of 10, for a graded category to count as one that people would name
 PUBLIC_REPEATS = 4  # of SemEval-2018's lists, which are few beside ours
 LATER_NAME_TARGET = 0.6  # for a hypernym that people name, but not first
-STORED_WORDS = 40_000  # the commonest, whose default lists are worked out in training
 SCREEN_FORMS = 2000  # drawn from the dictionary, beside the ranker's terms
 SCREENED_OUT = 0.02  # the share of the default lists' scores that the screen may lose
 HypernymLists = list[tuple[str, list[str]]]  # terms, with the hypernyms that people would name, in order
@@ -171,15 +169,17 @@ def learn(run: Run, pair_network: EntailmentModel, excluded: Exclusions) -> Hype
     return model
 
 
+def every_entry(lexicon: Lexicon) -> list[Reading]:
+    return [Reading(form, form, entry, True) for entry, form in enumerate(lexicon.forms) if entry]
+
+
 @torch.inference_mode()
-def store_common_words(run: Run, lexicon: Lexicon, model: HypernymModel) -> None:
+def store_lists(run: Run, lexicon: Lexicon, model: HypernymModel) -> None:
     pair_network, config = run.bundle.network("entailment", EntailmentModel).to_serve(CPU), model.config
-    words = sorted((form for form in lexicon.forms[1:] if form not in FUNCTION_WORDS), key=frequency, reverse=True)
-    lists = {}
-    for batch in chunks([Reading(word, word, lexicon.index[word], True) for word in words[:STORED_WORDS]], 256):
+    lists = []
+    for batch in chunks(every_entry(lexicon), 256):
         found = model.discover(pair_network, nouns_preferred(lexicon.embed(batch)), HypernymOptions(top_k=config.top_k))
-        for reading, kinds in zip(batch, found, strict=True):
-            lists[reading.entry] = [kind for kind in kinds if kind.score >= config.threshold]
+        lists += [[kind for kind in kinds if kind.score >= config.threshold] for kinds in found]
     model.stored = StoredKinds.of(lists, run.bundle, threshold=config.threshold, top_k=config.top_k)
     model.configure(stored=model.stored.config)
 
@@ -195,5 +195,5 @@ def train(run: Run) -> Trained:
     torch.manual_seed(run.seed)
     model = learn(run, run.bundle.network("entailment", EntailmentModel), held_out_from_pairs())
     if isinstance(run.space, Lexicon) and run.preset == "default":
-        store_common_words(run, run.space, model)
-    return Trained(model, ["labels", "semeval2018_task9", "wordfreq"], scores)
+        store_lists(run, run.space, model)
+    return Trained(model, ["labels", "semeval2018_task9"], scores)
