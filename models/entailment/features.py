@@ -5,7 +5,7 @@ The order of the classes and of their fields is the order of a trained network's
 
 from typing import NamedTuple
 
-from lexsem.models.runtime.arrays import Array, array, integers, library, picked, swapped
+from lexsem.models.runtime.arrays import Array, among, array, integers, library, picked, swapped
 from lexsem.models.terms.space import Terms
 from lexsem.models.terms.taxonomy import Taxonomy
 
@@ -122,7 +122,7 @@ def sense_features(taxonomy: Taxonomy, senses: Array, opposites: Array) -> Sense
     xp, above, others = library(senses), array(taxonomy.above)[senses], swapped(senses)
     real, parts = above >= 0, array(taxonomy.part_keys)
     nearness = real / (1 + array(taxonomy.heights)[senses])
-    is_shared = (above[..., None] == swapped(above)[:, :, None]).any(3)
+    is_shared = among(above, swapped(above))
     wholes = swapped(above)[..., 1:WHOLE_LEVELS]
     return SenseFeatures(
         other_nearness=xp.amax(nearness * (above == others[..., None]), 2),

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lexsem.models.entailment.features import log
-from lexsem.models.runtime.arrays import Array, array, integers, library, side_by_side, swapped, tensor
+from lexsem.models.runtime.arrays import Array, among, array, integers, library, side_by_side, swapped, tensor
 from lexsem.models.terms.lexicon import Lexicon
 from lexsem.models.terms.reading import ANY_POS, Reading
 from lexsem.models.terms.space import PREPOSITION, Terms
@@ -100,34 +100,33 @@ class WordOverlap:
         xp, lexicon, table = library(words), self.terms.space, integers(self.facts, words)
         assert isinstance(lexicon, Lexicon)
         senses = array(lexicon.sense).take(array(lexicon.usual_candidates)[table[:, 0], 0])
-        its_words, keys = swapped(words), (table[:, at][words] for at in (1, 2, 3))
+        its_words, (wholes, prefixes, suffixes) = swapped(words), (table[:, at][words] for at in (1, 2, 3))
         is_real = its_words > 0
-        same, same_prefix, same_suffix = (
-            (each[..., None] == swapped(each)[:, :, None]) & is_real[:, :, None] for each in keys
-        )
+        same = (wholes[..., None] == swapped(wholes)[:, :, None]) & is_real[:, :, None]
+        is_repeated, shares_prefix = (among(swapped(keys), keys) & is_real for keys in (wholes, prefixes))
         ancestors = array(lexicon.taxonomy.above)[senses[words], :ANCESTORS]
         its_senses = xp.where(table[:, 0] > 0, senses, NO_SENSE)[its_words]
-        above = (ancestors[:, :, :, None] == its_senses[:, :, None, :, None]).any(4) | same
+        every_ancestor = ancestors.reshape(*words.shape[:2], -1)
         first, second = tensor(array(lexicon.gloss_vectors(tensor(senses)))[words])
         products = array(first @ second.mT)
         cosines = xp.where(same, 1, xp.stack([products, products.mT]).clip(0, None))
-        nearest, repeated, count = xp.amax(cosines, 2), same.any(2).sum(2), is_real.sum(2).clip(1, None)
-        is_above = above.any(2)
+        nearest, repeated, count = xp.amax(cosines, 2), is_repeated.sum(2), is_real.sum(2).clip(1, None)
+        is_above = among(its_senses, every_ancestor) | is_repeated
         is_new, its_grandparents = (is_real & ~is_above)[..., 1:], swapped(ancestors)[..., 1:, 2]
-        is_cousin = (ancestors.reshape(*count.shape, -1, 1) == its_grandparents[:, :, None]).any(2)
+        is_cousin = among(its_grandparents, every_ancestor)
         return OverlapFeatures(
             is_compared=xp.ones_like(count),
             log_words=log(swapped(count), 1),
             share_repeated=repeated / count,
             all_repeated=repeated == count,
-            share_with_prefix=same_prefix.any(2).sum(2) / count,
+            share_with_prefix=shares_prefix.sum(2) / count,
             share_above=is_above.sum(2) / count,
             mean_cosine=2 * nearest.sum(2) / count,
             least_cosine=2 * xp.amin(xp.where(is_real, nearest, 1), 2),
             same_head=same[..., 0, 0],
-            same_head_suffix=same_suffix[..., 0, 0],
+            same_head_suffix=((suffixes == swapped(suffixes)) & is_real)[..., 0],
             head_cosine=2 * cosines[..., 0, 0],
-            its_head_above=above[..., 0, 0],
+            its_head_above=(ancestors[:, :, 0] == its_senses[..., :1]).any(2) | same[..., 0, 0],
             its_head_modifies=same[..., 1:, 0].any(2),
             modifier_cosine=2 * nearest[..., 1:].sum(2) / (count - 1).clip(1, None),
             modifier_above=is_above[..., 1:].any(2),

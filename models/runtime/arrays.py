@@ -54,6 +54,15 @@ def picked(table: Array, columns: Array) -> Array:
     return table.take(starts + columns)
 
 
+def among(values: Array, choices: Array) -> Array:
+    """Whether each of (..., rows, some) is in its own row of (..., rows, others).
+
+    The rows are compared as the last axis, since NumPy is several times as slow along a short one.
+    """
+    values, choices = (array(tensor(each.mT)) for each in (values, choices))
+    return (values[..., None, :] == choices[..., None, :, :]).any(-2).mT
+
+
 def side_by_side(columns: Sequence[Array], width: int = 0) -> Array:
     """(..., columns) in float32, with zeros up to `width`. The later columns broadcast to the first."""
     xp = library(columns[0])
