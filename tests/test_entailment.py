@@ -1,4 +1,6 @@
 import random
+from collections import defaultdict
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,9 +14,11 @@ from lexsem.models.entailment.pairing import SENSES
 from lexsem.models.entailment.word_overlap import OverlapFeatures, WordOverlap
 from lexsem.models.errors import InputError
 from lexsem.models.terms.lexicon import SENSES_KEPT
+from lexsem.models.terms.rival_groups import are_rivals
 from lexsem.models.terms.sense_ids import ADDED_ID
 from lexsem.training.data.wordnet import looked_up
 
+NO_CONTINENT = pytest.mark.xfail(strict=True, reason="The dictionary gives this people no continent.")
 TOO_NEAR = pytest.mark.xfail(strict=True, reason="The network still passes this neighbour.")
 
 
@@ -228,3 +232,39 @@ def test_only_an_unlisted_phrase_without_a_hint_has_its_senses_weighed_again(eng
     assert (refitted[1:] == weights[1:]).all()
     assert refitted[0].sum() == pytest.approx(1)
     assert engine.networks.space.sense_ids[terms.rows[0, refitted[0].argmax()]] == "loudspeaker.n.01"
+
+
+@pytest.mark.parametrize(
+    ("term", "own", "rival"),
+    [
+        ("Senegalese", "African", "European"),
+        ("Belgians", "European", "Asian"),
+        ("Peruvian", "South American", "African"),
+        ("Japanese woman", "Asian", "European"),
+        ("Portugal", "European country", "Asian country"),
+        ("Methodist", "Christian", "Muslim"),
+        ("Shiite", "Muslim", "Buddhist"),
+        pytest.param("Ukrainians", "European", "Asian", marks=NO_CONTINENT),
+        pytest.param("Ghanaian", "African", "European", marks=NO_CONTINENT),
+    ],
+)
+def test_no_one_is_of_a_rival_continent_or_faith(engine, term, own, rival):
+    right, wrong = engine.entailment([(term, own), (term, rival)])
+    assert right.entails > 0.5 > wrong.entails
+    assert wrong.degree < 0.3
+
+
+def test_no_word_is_the_rival_of_its_own_ancestor(engine):
+    lexicon, entries_of = engine.networks.space, defaultdict(list)
+    for entry in lexicon.rival_groups:
+        for candidate in lexicon.candidates_of(entry):
+            entries_of[int(lexicon.on_host.sense[candidate])].append(entry)
+    pairs = {
+        (entry, other)
+        for sense, entries in entries_of.items()
+        for above in (sense, *lexicon.taxonomy.ancestors_of(sense))
+        for entry, other in product(entries, entries_of.get(above, ()))
+    }
+    refused = {lexicon.forms[pair[1]] for pair in pairs if are_rivals(*map(lexicon.rival_groups.get, pair))}
+    assert len(pairs) > 1000
+    assert refused <= {"aboriginal", "aborigine"}  # which mean an Australian, and also any native

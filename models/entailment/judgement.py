@@ -16,6 +16,7 @@ from lexsem.models.runtime.arrays import Array, array, integers, library, side_b
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
+from lexsem.models.terms.rival_groups import are_rivals, groups_of
 from lexsem.models.terms.space import Terms
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
@@ -33,7 +34,7 @@ class Judgement(NamedTuple):
     probabilities: Tensor  # (pairs, relations)
     evidence: DegreeInputs
     same: Tensor  # whether the two are one word in one sense
-    allowed: Tensor  # the share of `entails` that the guard for people lets stand, from 0 to 1
+    allowed: Tensor  # the share of `entails` that the rules about people let stand, from 0 to 1
     is_composed: Tensor | None = None  # whether the answer was put together from those for a phrase's parts
 
     @property
@@ -60,13 +61,18 @@ def by_relation(upward: Array, downward: Array) -> Array:
 
 
 class Rules:
-    """What overrules the network, for pairs within a batch: identity, closed categories, roles and misreadings."""
+    """What overrules the network, for pairs within a batch: identity, closed or rival groups, roles, misreadings."""
 
     def __init__(self, terms: Terms, *, needs_guard: bool, doubts_encoder: bool) -> None:
         self.space, like = terms.space, array(terms.weights)
         self.guard = PeopleGuard(terms) if needs_guard and terms.space.roles else None
         # Added to candidates, these keep an unlisted term apart from its head, and from others with that head.
         self.spellings = integers([0 if r.listed else hash(r.form.lower()) >> 2 for r in terms.readings], like)
+        self.groups = None  # each term's continents and faiths, if two terms have any
+        if isinstance(self.space, Lexicon):
+            index, by_entry = self.space.index, self.space.rival_groups
+            groups = [groups_of(reading, index, by_entry) for reading in terms.readings]
+            self.groups = integers(groups, like) if len(groups) - groups.count(0) > 1 else None
         self.misread = None  # the chance that the encoder has misread each term, if any has no listed head
         if doubts_encoder and any(headless := [not reading.entry for reading in terms.readings]):
             self.misread = (SURE_LENGTH - array(terms.blends.norm(dim=1))).clip(0, None) * integers(headless, like)
@@ -81,11 +87,14 @@ class Rules:
             logits[:, HYPERNYM] += ABSENT_LOGIT * ruled_out[0]
             logits[:, HYPONYM] += ABSENT_LOGIT * ruled_out[1]
             logits[:, SYNONYM] += ABSENT_LOGIT * ruled_out.any(0)
+        is_rival = None if self.groups is None else are_rivals(*self.groups[rows])
+        if is_rival is not None:
+            logits[:, KINDS] += ABSENT_LOGIT * is_rival[:, None]
         probabilities, kept = array(tensor(logits).softmax(1)), xp.ones_like(logits)
         if self.guard:
             allowed, shown = self.guard.allowances(pairing)
             pairing, kept = pairing._replace(candidates=shown), by_relation(*allowed)
-        upward = kept[:, HYPERNYM]
+        upward = kept[:, HYPERNYM] if is_rival is None else kept[:, HYPERNYM] * ~is_rival
         if self.misread is not None:
             kept = kept * (1 - xp.amax(self.misread[rows], 0))[:, None]
         lost = probabilities * (1 - kept) * ~same[:, None]

@@ -144,7 +144,7 @@ class EntailmentModel(Network[EntailmentConfig]):
         if not self.config.extra:
             return None
         rows, count = counting(len(both.known), array(both.weights)), len(both.known) // 2
-        senses = SenseOptions(both, self.opposites)
+        senses = SenseOptions(both, self.opposites, refits_heads=self.config.refits_heads)
         slots = senses.choose(rows[:count], rows[count:]).slots
         candidates = senses.candidates.take(slots)
         if all(map(both.space.concerns_people, (both.readings[:count], both.readings[count:]))):
