@@ -25,21 +25,29 @@ def shop_pairs():
     return random.Random(0).sample(rows, len(rows))
 
 
-def test_adapting_learns_the_users_categories_and_keeps_the_rest(tmp_path, engine, monkeypatch):
-    monkeypatch.setenv("LEXSEM_DATA", str(tmp_path / "no data sets"))
-    path = write(tmp_path / "pairs.csv", shop_pairs())
-    f1, _ = adapt("entailment", tmp_path / "bundle", lambda run: own_pairs.train(run, path))
+@pytest.fixture(scope="module")
+def adapted(tmp_path_factory):
+    """The held-out F1, and the engine."""
+    folder = tmp_path_factory.mktemp("shop")
+    path = write(folder / "pairs.csv", shop_pairs())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LEXSEM_DATA", str(folder / "no data sets"))
+        f1, _ = adapt("entailment", folder / "bundle", lambda run: own_pairs.train(run, path))
+    return f1, LexSem.load(folder / "bundle")
+
+
+def test_adapting_learns_the_users_categories_and_keeps_the_rest(engine, adapted):
+    f1, shop = adapted
     assert f1.value > f1.baseline_value + 0.5
-    pairs = [
-        ("jigsaw (tool)", "garage"),
-        ("lettuce", "garage"),
-        ("poodle", "dog"),
-        ("wheel", "car"),
-        ("hammer", "tool"),
-    ]
-    assert engine.entailment(pairs)[0].entails < 0.5
-    adapted = LexSem.load(tmp_path / "bundle").entailment(pairs)
-    assert [answer.entails > 0.5 for answer in adapted] == [True, False, True, False, True]
+    new = [("jigsaw (tool)", "garage"), ("lettuce", "garage")]
+    assert engine.entailment(new)[0].entails < 0.5
+    answers = shop.entailment([*new, ("poodle", "dog"), ("wheel", "car"), ("hammer", "tool")])
+    assert [answer.entails > 0.5 for answer in answers] == [True, False, True, False, True]
+
+
+@pytest.mark.xfail(strict=True, reason="Nothing links the category to the tool's sense, so the puzzle's is taken.")
+def test_an_adapted_category_takes_a_word_in_its_less_usual_sense(adapted):
+    assert adapted[1].entailment([("jigsaw", "garage")])[0].entails > 0.5
 
 
 @pytest.mark.parametrize(
