@@ -11,10 +11,10 @@ from lexsem.models.entailment.features import feature, with_heads_refitted
 from lexsem.models.entailment.judgement import RELATIONS, verdicts
 from lexsem.models.entailment.model import CONVERSE, EntailmentModel
 from lexsem.models.entailment.pairing import SENSES
+from lexsem.models.entailment.rival_groups import are_rivals, groups_by_entry
 from lexsem.models.entailment.word_overlap import OverlapFeatures, WordOverlap
 from lexsem.models.errors import InputError
 from lexsem.models.terms.lexicon import SENSES_KEPT
-from lexsem.models.terms.rival_groups import are_rivals
 from lexsem.models.terms.sense_ids import ADDED_ID
 from lexsem.training.data.wordnet import looked_up
 
@@ -254,9 +254,29 @@ def test_no_one_is_of_a_rival_continent_or_faith(engine, term, own, rival):
     assert wrong.degree < 0.3
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("African bullfrog", "frog"),
+        ("Moroccan footstool", "ottoman"),
+        ("Japanese bamboo rod", "pole"),
+        ("Italian porcelain", "china"),
+        ("Brazil", "Portuguese speaking country"),
+        ("Brazilian chef", "Italian restaurant worker"),
+        pytest.param(
+            ("Brazilian", "Portuguese speaker"),
+            marks=pytest.mark.xfail(strict=True, reason="An origin is refused as any particular kind of person."),
+        ),
+        ("Nigerian American", "North American"),
+    ],
+)
+def test_a_mention_of_another_continent_rules_nothing_out(engine, pair):
+    assert engine.entailment([pair])[0].entails > 0.5
+
+
 def test_no_word_is_the_rival_of_its_own_ancestor(engine):
     lexicon, entries_of = engine.networks.space, defaultdict(list)
-    for entry in lexicon.rival_groups:
+    for entry in (groups := groups_by_entry(lexicon)):
         for candidate in lexicon.candidates_of(entry):
             entries_of[int(lexicon.on_host.sense[candidate])].append(entry)
     pairs = {
@@ -265,6 +285,6 @@ def test_no_word_is_the_rival_of_its_own_ancestor(engine):
         for above in (sense, *lexicon.taxonomy.ancestors_of(sense))
         for entry, other in product(entries, entries_of.get(above, ()))
     }
-    refused = {lexicon.forms[pair[1]] for pair in pairs if are_rivals(*map(lexicon.rival_groups.get, pair))}
+    refused = {lexicon.forms[pair[1]] for pair in pairs if are_rivals(*map(groups.get, pair))}
     assert len(pairs) > 1000
     assert refused <= {"aboriginal", "aborigine"}  # which mean an Australian, and also any native

@@ -8,6 +8,8 @@ from torch.nn import functional as F
 
 from lexsem.models.runtime.network import Linear, perceptron
 
+ESTIMATE_COLUMN = -2  # of `Grader.inputs`
+
 
 class DegreeInputs(NamedTuple):
     attributes: Tensor  # (2, pairs, attributes)
@@ -50,7 +52,7 @@ class Grader(nn.Module):
         return torch.cat([summary, evidence.estimate[:, None], typicality[:, None]], dim=1)
 
     def corrected(self, inputs: Tensor) -> Tensor:
-        return torch.sigmoid(inputs[:, -2] + self.correction(inputs)[:, 0])
+        return torch.sigmoid(inputs[:, ESTIMATE_COLUMN] + self.correction(inputs)[:, 0])
 
     def forward(self, evidence: DegreeInputs) -> Tensor:
         return self.corrected(self.inputs(evidence))

@@ -12,11 +12,11 @@ from lexsem.models.entailment.composition import BothWays, Composer, Pair
 from lexsem.models.entailment.degree import DegreeInputs
 from lexsem.models.entailment.pairing import SENSES, Pairing
 from lexsem.models.entailment.people import PeopleGuard
-from lexsem.models.runtime.arrays import Array, array, integers, library, side_by_side, tensor
+from lexsem.models.entailment.rival_groups import are_rivals, groups_of
+from lexsem.models.runtime.arrays import Array, array, integers, library, side_by_side, swapped, tensor
 from lexsem.models.runtime.devices import upload
 from lexsem.models.runtime.network import chunks
 from lexsem.models.terms.lexicon import Lexicon
-from lexsem.models.terms.rival_groups import are_rivals, groups_of
 from lexsem.models.terms.space import Terms
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
@@ -34,7 +34,7 @@ class Judgement(NamedTuple):
     probabilities: Tensor  # (pairs, relations)
     evidence: DegreeInputs
     same: Tensor  # whether the two are one word in one sense
-    allowed: Tensor  # the share of `entails` that the rules about people let stand, from 0 to 1
+    allowed: Tensor  # the share of `entails` that the rules let stand, from 0 to 1
     is_composed: Tensor | None = None  # whether the answer was put together from those for a phrase's parts
 
     @property
@@ -68,33 +68,38 @@ class Rules:
         self.guard = PeopleGuard(terms) if needs_guard and terms.space.roles else None
         # Added to candidates, these keep an unlisted term apart from its head, and from others with that head.
         self.spellings = integers([0 if r.listed else hash(r.form.lower()) >> 2 for r in terms.readings], like)
-        self.groups = None  # each term's continents and faiths, if two terms have any
-        if isinstance(self.space, Lexicon):
-            index, by_entry = self.space.index, self.space.rival_groups
-            groups = [groups_of(reading, index, by_entry) for reading in terms.readings]
-            self.groups = integers(groups, like) if len(groups) - groups.count(0) > 1 else None
+        self.groups = None  # (2, terms): each term's continents and faiths, as a member and as a category
+        if isinstance(self.space, Lexicon) and any(groups := groups_of(self.space, terms.readings)):
+            # An unlisted category may only mention one: a Brazilian chef may be an Italian restaurant worker.
+            as_categories = [bits * reading.listed for bits, reading in zip(groups, terms.readings, strict=True)]
+            self.groups = integers([groups, as_categories], like)
         self.misread = None  # the chance that the encoder has misread each term, if any has no listed head
         if doubts_encoder and any(headless := [not reading.entry for reading in terms.readings]):
             self.misread = (SURE_LENGTH - array(terms.blends.norm(dim=1))).clip(0, None) * integers(headless, like)
+
+    def ruled_out(self, pairing: Pairing, rows: Array) -> Array | None:
+        """(2, pairs): whether each term cannot be a kind of the other, which is closed or of a rival group."""
+        found = None if self.groups is None else are_rivals(self.groups[0][rows], self.groups[1][swapped(rows)])
+        if isinstance(self.space, Lexicon) and self.space.taxonomy.is_closed is not None:
+            is_outside = self.space.taxonomy.rules_out(array(self.space.sense).take(pairing.candidates))
+            found = is_outside if found is None else found | is_outside
+        return found
 
     def apply(self, pairing: Pairing, logits: Array, evidence: DegreeInputs) -> Judgement:
         xp, rows = library(logits), pairing.slots // SENSES
         one, other = pairing.candidates + self.spellings[rows]
         same = one == other
         logits[:, SYNONYM] += IDENTITY_LOGIT * same
-        if isinstance(self.space, Lexicon) and self.space.taxonomy.is_closed is not None:
-            ruled_out = self.space.taxonomy.rules_out(array(self.space.sense).take(pairing.candidates))
+        ruled_out = self.ruled_out(pairing, rows)
+        if ruled_out is not None:
             logits[:, HYPERNYM] += ABSENT_LOGIT * ruled_out[0]
             logits[:, HYPONYM] += ABSENT_LOGIT * ruled_out[1]
             logits[:, SYNONYM] += ABSENT_LOGIT * ruled_out.any(0)
-        is_rival = None if self.groups is None else are_rivals(*self.groups[rows])
-        if is_rival is not None:
-            logits[:, KINDS] += ABSENT_LOGIT * is_rival[:, None]
         probabilities, kept = array(tensor(logits).softmax(1)), xp.ones_like(logits)
         if self.guard:
             allowed, shown = self.guard.allowances(pairing)
             pairing, kept = pairing._replace(candidates=shown), by_relation(*allowed)
-        upward = kept[:, HYPERNYM] if is_rival is None else kept[:, HYPERNYM] * ~is_rival
+        upward = kept[:, HYPERNYM] if ruled_out is None else kept[:, HYPERNYM] * ~ruled_out[0]
         if self.misread is not None:
             kept = kept * (1 - xp.amax(self.misread[rows], 0))[:, None]
         lost = probabilities * (1 - kept) * ~same[:, None]

@@ -34,10 +34,10 @@ class OverlapFeatures(NamedTuple):
     its_head_above: Array
     its_head_modifies: Array  # as `car` does in `car cover`
     modifier_cosine: Array  # the mean, of its modifiers alone
-    modifier_above: Array  # whether any of its modifiers is
-    head_to_modifier_cosine: Array  # the highest, as is the next. A `racket` goes with `tennis`,
-    rival_cosine: Array  # while `golf` stands in its place: of two modifiers, where its own is not above
-    has_rival: Array  # whether such a modifier's grandparent is above
+    modifier_above: Array  # whether any of its modifiers repeats, or stands above, one of this term's words
+    head_to_modifier_cosine: Array  # this term's head with the nearest of its modifiers: `racket` with `tennis`
+    rival_cosine: Array  # the highest between a modifier of this term's and one of its that is not above: `golf`
+    has_rival: Array  # whether such a modifier has a grandparent above one of this term's words
 
 
 OVERLAP_FEATURES = len(OverlapFeatures._fields)

@@ -21,7 +21,6 @@ from lexsem.models.terms.encoder import Encoded, Encoder
 from lexsem.models.terms.extension import LEXICON, Extension, NewSenses
 from lexsem.models.terms.hints import as_inflected, with_nearby_words, without_needless_context
 from lexsem.models.terms.reading import ANY_POS, POS_BITS, Reading
-from lexsem.models.terms.rival_groups import groups_by_entry
 from lexsem.models.terms.roles import ROLES, Role, RoleModel, columns
 from lexsem.models.terms.sense_table import BATCH, SenseTable
 from lexsem.models.terms.space import EncoderAdjustment, Space, Terms
@@ -31,7 +30,6 @@ from lexsem.models.terms.weighing import TermColumns, Weigher
 
 SENSES_KEPT = 5
 RARE_SENSES = 11  # the next likeliest, which are considered only when two terms are compared
-LAZY_TABLES = "definitions", "apostrophes", "usual_roles", "may_name_group", "has_role", "has_quality", "rival_groups"
 NOUN, VERB = POS_BITS["n"], POS_BITS["v"]
 USAGE_LABEL = re.compile("slur|slang|insult|offensive|derogatory|disparag|pejorative", re.IGNORECASE)
 
@@ -143,7 +141,7 @@ class Lexicon(Dictionary):
         if extension.source == LEXICON:
             self.stored_forms = len(self.forms)
         self.tabulate_words()
-        for table in LAZY_TABLES:
+        for table in "definitions", "apostrophes", "usual_roles", "may_name_group", "has_role", "has_quality":
             vars(self).pop(table, None)  # it is worked out again on its next use
 
     def add_senses(self, senses: NewSenses) -> None:
@@ -236,10 +234,6 @@ class Lexicon(Dictionary):
         flags = torch.zeros(len(self.table), dtype=torch.bool)
         flags[list(self.annotations.qualities)] = True
         return flags.to(self.table.device)
-
-    @cached_property
-    def rival_groups(self) -> dict[int, int]:
-        return groups_by_entry(self, self.taxonomy)
 
     @cached_property
     def may_name_group(self) -> Tensor:

@@ -31,7 +31,7 @@ class SenseNames(NamedTuple):
     rare_forms: dict[int, list[str]]  # for each sense, the forms of which it is a rare sense
 
 
-def frequency(form: str) -> float:
+def rarest_word_frequency(form: str) -> float:
     return min(float(zipf_frequency(word, "en")) for word in form.split()) - PHRASE_PENALTY * (" " in form)
 
 
@@ -50,7 +50,7 @@ def sense_names(lexicon: Lexicon) -> SenseNames:
             continue
         if prior > USUAL_PRIOR and form in map(key, synsets[sense].lemmas):
             names.forms[sense].append(form)
-            names.frequency[form, sense] = frequency(form)
+            names.frequency[form, sense] = rarest_word_frequency(form)
         elif prior < RARE_PRIOR:
             names.rare_senses[form].append(sense)
             names.rare_forms[sense].append(form)
@@ -108,7 +108,7 @@ def from_definitions(lexicon: Lexicon) -> Iterator[LabelledPair]:
         candidate = int(lexicon.usual_on_host[entry, 0])
         sense = int(lexicon.on_host.sense[candidate])
         is_noun = sense < len(synsets) and synsets[sense].pos == "n"
-        if not is_noun or lexicon.has_role[entry] or frequency(form) < DEFINED_FREQUENCY:
+        if not is_noun or lexicon.has_role[entry] or rarest_word_frequency(form) < DEFINED_FREQUENCY:
             continue
         for words in finder.phrases(lexicon.gloss(candidate))[:1]:
             genus = head_noun(lexicon, words)
