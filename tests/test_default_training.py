@@ -155,6 +155,11 @@ def test_entailment_and_hypernyms(shrink):
     categories = sorted({row[1] for row in labels.table("modern_dev")})  # a sliver has too few common ones
     shrink.set(wordnet_pairs, "zipf_frequency", lambda *_: 3)
     shrink.set(wordnet_pairs, "sample", lambda *arguments: islice(sample(*arguments), 200))
+    shrink.set(unlisted_negatives, "PHRASES", 200)
+    for name in "from_definitions", "at_random":
+        source = getattr(wordnet_pairs, name)
+        shrink.set(wordnet_pairs, name, lambda *arguments, source=source: islice(source(*arguments), 200))
+    shrink.set(near_misses, "joined_names", lambda lexicon, every=near_misses.joined_names: islice(every(lexicon), 50))
     shrink.set(
         unlisted_negatives,
         "nearest_categories",
