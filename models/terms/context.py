@@ -28,10 +28,19 @@ def context_words(context: str) -> Words:
     return tuple(key(context).split())
 
 
+@lru_cache(maxsize=512)
+def bare_words(context: str) -> frozenset[str]:
+    """Without their punctuation."""
+    return frozenset(WORD.findall(" ".join(context_words(context))))
+
+
 @lru_cache(maxsize=1024)  # called twice for each term of a batch
 def place_of(form: str, words: Words) -> int:
     """Where a term stands, which may be inflected there: the word that begins most like it, the shortest on a tie."""
     parts = form.lower().split(" ")
+
+    if len(parts) == 1 and parts[0] in (stripped := [word.strip(PUNCTUATION) for word in words]):
+        return stripped.index(parts[0])
 
     def likeness(at: int) -> tuple[int, int]:
         found = [word.strip(PUNCTUATION) for word in words[at : at + len(parts)]]
@@ -60,7 +69,7 @@ def passage(form: str, context: str) -> Passage:
 
 def mentions(space: Space, reading: Reading) -> bool:
     """Whether the reading's context has the term or its head, in any inflection, or as the user misspelled it."""
-    words, form = set(WORD.findall(key(reading.context))), WORD.findall(reading.form.lower())
+    words, form = bare_words(reading.context), WORD.findall(reading.form.lower())
     names = {*form[-1:], "".join(form), *WORD.findall(space.forms[reading.entry])[-1:]}
     if reading.correction:
         names.update(WORD.findall(key(reading.text)))

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from lexsem.models.runtime.devices import upload_arrays
-from lexsem.models.terms.context import around
+from lexsem.models.terms.context import around, bare_words
 from lexsem.models.terms.dictionary import Dictionary
 from lexsem.models.terms.reading import Reading
 from lexsem.models.terms.sense_table import sum_rows
@@ -47,8 +47,8 @@ def without_needless_context(dictionary: Dictionary, reading: Reading) -> Readin
 
 def as_inflected(dictionary: Dictionary, reading: Reading) -> Reading:
     """With the irregular form that its sentence has, by which the encoder finds it there: `mice` for `mouse`."""
-    words = WORD.findall(reading.context.lower())
-    if not reading.listed or reading.form.lower() in words:
+    if not reading.listed or reading.form.lower() in bare_words(reading.context):
         return reading
+    words = WORD.findall(reading.context.lower())
     irregular = (word for word in words if dictionary.aliases.get(word, ("",))[0] == dictionary.forms[reading.entry])
     return reading._replace(form=next(irregular, reading.form))

@@ -107,11 +107,12 @@ class States(NamedTuple):
 
     def means(self, bags: Iterable[Iterable[int]]) -> Tensor:
         """(bags, width): the mean of each one's rows, or zero if it has none."""
-        rows, offsets, weights = list[int](), [], list[float]()
+        rows, bounds = list[int](), [0]
         for bag in bags:
-            offsets.append(len(rows))
             rows += bag
-            if size := len(rows) - offsets[-1]:
-                weights += [1 / size] * size  # a weighted sum is several times as fast as PyTorch's own mean
-        columns = np.array(rows, np.int64), np.array(offsets), np.array(weights, np.float32)
+            bounds.append(len(rows))
+        edges = np.array(bounds)
+        sizes = edges[1:] - edges[:-1]
+        weights = np.reciprocal(sizes.repeat(sizes), dtype=np.float32)  # their sum is faster than PyTorch's own mean
+        columns = np.array(rows, np.int64), edges[:-1], weights
         return sum_rows(self.values, *upload_arrays(*columns, device=self.values.device))
