@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lexsem.training.data import wordnet
+from lexsem.training.data import sources, wordnet
 from lexsem.training.data.labels import table
 from lexsem.training.data.people import people_set, unseen_people
 from lexsem.training.people import annotations
@@ -180,6 +180,7 @@ def test_a_group_is_not_like_an_insult(engine):
 
 
 @pytest.mark.skipif(not wordnet.folder().is_dir(), reason="WordNet is not installed")
+@pytest.mark.skipif(not (sources.folder() / "extracts/wiktionary.tsv.gz").exists(), reason="run `lexsem data extract`")
 def test_the_shipped_annotations_are_those_of_the_tables(engine):
     made, shipped = annotations.train(Run(engine.bundle)).content, engine.bundle.tensors["annotations"]
     assert made.keys() == shipped.keys()
