@@ -141,10 +141,10 @@ class EntailmentModel(Network[EntailmentConfig]):
 
     def chosen_senses(self, both: Terms) -> Tensor | None:
         """The candidate that each term takes beside its partner in the batch's other half, if this model chooses."""
-        if not self.config.extra:
+        senses = self.senses(both)
+        if not isinstance(senses, SenseOptions):
             return None
         rows, count = counting(len(both.known), array(both.weights)), len(both.known) // 2
-        senses = SenseOptions(both, self.opposites, refits_heads=self.config.refits_heads)
         slots = senses.choose(rows[:count], rows[count:]).slots
         candidates = senses.candidates.take(slots)
         if all(map(both.space.concerns_people, (both.readings[:count], both.readings[count:]))):

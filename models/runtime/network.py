@@ -62,13 +62,8 @@ class Network(nn.Module, Generic[C]):
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """On large batches oneDNN is twice as fast as the default library with AVX-512. With AVX2 it is slower."""
     large = inputs.dim() == 2 and inputs.shape[0] * weight.numel() >= LARGE_PRODUCT
-    if (
-        large
-        and weight.is_cpu
-        and inputs.dtype == torch.float32
-        and ONEDNN_IS_FASTER
-        and torch.is_inference_mode_enabled()
-    ):
+    is_host_float = weight.is_cpu and inputs.dtype == torch.float32
+    if large and is_host_float and ONEDNN_IS_FASTER and torch.is_inference_mode_enabled():
         return in_blocks(lambda rows: F.linear(rows.to_mkldnn(), weight, bias).to_dense(), inputs)
     return F.linear(inputs, weight, bias)
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lexsem.models.runtime import network
-from lexsem.models.runtime.network import BLOCK_ROWS, LARGE_MATRIX, in_blocks
+from lexsem.models.runtime.network import BLOCK_ROWS, LARGE_MATRIX, Network, in_blocks
 from lexsem.models.runtime.packing import rounded_rows
 
 FULL_BATCH = 512  # terms or tokens, on a CPU. More would spill from its cache, and fault in new pages
@@ -206,7 +206,7 @@ def use_eight_bits(
     replace_linear_layers(module, replacement)
 
 
-def use_sixteen_bits(module: nn.Module, device: torch.device, levels: int = 127) -> None:
+def use_sixteen_bits(module: nn.Module, device: torch.device) -> None:
     """In the linear layers within `module` whose weights are stored rounded."""
 
     def replacement(layer: nn.Linear) -> nn.Module:
@@ -215,6 +215,7 @@ def use_sixteen_bits(module: nn.Module, device: torch.device, levels: int = 127)
         if device.type == "cuda":
             return HalfLinear(layer)
         has_kernels = fast_dtype(device) == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        return BfloatLinear(layer, levels) if has_kernels and not layer.in_features % BYTE_BLOCK else FloatLinear(layer)
+        is_supported = has_kernels and not layer.in_features % BYTE_BLOCK
+        return BfloatLinear(layer, Network.levels) if is_supported else FloatLinear(layer)
 
     replace_linear_layers(module, replacement)
